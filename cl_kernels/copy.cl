@@ -1,0 +1,10 @@
+// Moves elements between views, converting them if the types differ. Needs FROM and TO: the element types.
+#include "include/tiles.h"
+
+KERNEL void copy(Tiles tiles, MATRIX(const FROM, x), MATRIX(TO, y)) {
+    FOR_EACH(i, j, y, tiles) AT(y, i, j) = (TO)AT(x, i, j);
+}
+
+KERNEL void fill(Tiles tiles, TO value, MATRIX(TO, y)) {
+    FOR_EACH(i, j, y, tiles) AT(y, i, j) = value;
+}

@@ -1,0 +1,13 @@
+// The native vector of the CPU kernels. Needs VECTOR: the reals in one.
+#include "include/real.h"
+
+typedef JOIN(REAL, VECTOR) realv;
+#define load_vector(from) JOIN(vload, VECTOR)(0, from)
+#define store_vector(x, to) JOIN(vstore, VECTOR)(x, 0, to)
+
+#if VECTOR * REAL_BITS == 512 && defined(__AVX512F__)
+// Without this, clang splits each 512-bit vector in two.
+#define CPU_KERNEL KERNEL_OF(1) __attribute__((min_vector_width(512)))
+#else
+#define CPU_KERNEL KERNEL_OF(1)
+#endif

@@ -1,0 +1,19 @@
+// What all of the library's kernels share. Needs GROUP: the work-items in a group, a power of two, and 1 on a CPU.
+#include "prelude.cl"
+
+#define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1)))
+#define KERNEL KERNEL_OF(GROUP)
+#define INLINE static inline __attribute__((always_inline))
+
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+
+#define LOCAL_ID ((int)get_local_id(0))
+#define GROUP_ID ((long)get_group_id(0))
+#define GLOBAL_ID ((long)get_global_id(0))
+
+// Shares the indices from..to among a group's work-items.
+#define FOR_SHARE(i, from, to) for (long i = (from) + LOCAL_ID; i < (to); i += GROUP)
+
+INLINE void sync_local(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+INLINE void sync_global(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }

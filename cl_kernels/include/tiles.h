@@ -1,0 +1,17 @@
+// Visits every element of a matrix. A group owns one tile, with `lanes` work-items down its rows and the rest across.
+#include "include/kernel.h"
+
+// Mirrors `Tiles` in src/array/tiles.rs. `down` is the number of tiles in a column of tiles.
+typedef struct { int rows, cols, lanes; uint down; } Tiles;
+
+INLINE long tile_row(Tiles tiles) { return (long)((uint)get_group_id(0) % tiles.down) * tiles.rows; }
+INLINE long tile_col(Tiles tiles) { return (long)((uint)get_group_id(0) / tiles.down) * tiles.cols; }
+INLINE int tile_lanes(Tiles tiles) { return GROUP == 1 ? 1 : tiles.lanes; }
+
+#define FOR_EACH(i, j, a, tiles)                                                                          \
+    for (long j = tile_col(tiles) + LOCAL_ID / tile_lanes(tiles),                                         \
+              j##_end = min(COLS(a), tile_col(tiles) + tiles.cols),                                       \
+              i##_start = tile_row(tiles) + LOCAL_ID % tile_lanes(tiles),                                 \
+              i##_end = min(ROWS(a), tile_row(tiles) + tiles.rows);                                       \
+         j < j##_end; j += GROUP / tile_lanes(tiles))                                                     \
+        for (long i = i##_start; i < i##_end; i += tile_lanes(tiles))

@@ -1,0 +1,49 @@
+// The tree of divide and conquer, and the state of one level's merges.
+//
+// Level l cuts the n rows into 2^l nearly equal blocks. Merging a block's halves means diagonalising D + rho·z·zᵀ, where
+// D holds their eigenvalues, the poles, and z the rows of their eigenvectors on either side of the cut.
+#include "include/real.h"
+
+typedef struct { long start, middle, end; } Block;
+
+// Mirrors `boundary` in src/lapack/eigen/divide.rs.
+INLINE Block block_at(long index, int level, long n) {
+    Block block = {index * n >> level, (2 * index + 1) * n >> (level + 1), (index + 1) * n >> level};
+    return block;
+}
+
+INLINE Block block_holding(long i, int level, long n) { return block_at((((i + 1) << level) - 1) / n, level, n); }
+
+// The entry of T that joins the halves.
+INLINE real coupling_of(Block block, MATRIX(const real, couplings)) {
+    return block.start < block.middle && block.middle < block.end ? ITEM(couplings, block.middle - 1) : 0;
+}
+
+// Each merge uses its block's rows of two tables, `reals` and `links`, whose widths divide.rs repeats.
+// Sorted by pole:
+#define SORTED_POLE(i) AT(reals, i, 0)
+#define SORTED_Z(i) AT(reals, i, 1)
+#define SORTED_SOURCE(i) AT(links, i, 0)
+// After deflation, with the survivors first, ascending, and then the deflated, latest first:
+#define POLE(i) AT(reals, i, 2)
+#define SOURCE(i) AT(links, i, 1)                    // the half's eigenvector that it belongs to
+#define SURVIVORS_END(block) AT(links, block.start, 2)
+// Of a survivor, and of the root just above it, which is POLE(ORIGIN) + OFFSET:
+#define Z(i) AT(reals, i, 3)
+#define EXACT_Z(i) AT(reals, i, 4)
+#define OFFSET(i) AT(reals, i, 5)
+#define ORIGIN(i) AT(links, i, 3)
+// Of a deflated pole, the rotation that moved its weight to another eigenvector. PARTNER is -1 if there was none.
+#define COSINE(i) AT(reals, i, 6)
+#define SINE(i) AT(reals, i, 7)
+#define PARTNER(i) AT(links, i, 4)
+
+// Pole i less root j, to full relative accuracy however close they are.
+#define DISTANCE(i, j) ((POLE(i) - POLE(ORIGIN(j))) - OFFSET(j))
+
+// The place of values(i) among values(start..end), with ties in order of index.
+INLINE long rank_among(MATRIX(const real, values), long i, long start, long end) {
+    long rank = start;
+    for (long j = start; j < end; j++) rank += ITEM(values, j) < ITEM(values, i) || (ITEM(values, j) == ITEM(values, i) && j < i);
+    return rank;
+}

@@ -1,0 +1,16 @@
+// Updates each element of y from itself, a number alpha and the matching element of x.
+#include "include/real.h"
+#include "include/tiles.h"
+
+// Mirrors `Update` in src/ops/elementwise.rs.
+enum { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
+
+KERNEL void update(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
+    switch (how) {
+    case ADD_MULTIPLE: FOR_EACH(i, j, y, tiles) AT(y, i, j) = fma(alpha, AT(x, i, j), AT(y, i, j)); break;
+    case MULTIPLY:     FOR_EACH(i, j, y, tiles) AT(y, i, j) *= AT(x, i, j); break;
+    case DIVIDE:       FOR_EACH(i, j, y, tiles) AT(y, i, j) /= AT(x, i, j); break;
+    case SCALE:        FOR_EACH(i, j, y, tiles) AT(y, i, j) *= alpha; break;
+    case SHIFT:        FOR_EACH(i, j, y, tiles) AT(y, i, j) += alpha; break;
+    }
+}

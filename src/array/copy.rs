@@ -1,0 +1,80 @@
+//! Filling, copying and converting. Transfers need these, so they live here; users find them in `ops`.
+
+use super::{AsMatMut, AsMatRef, Element, MatMut, MatRef, Real, Tiles};
+use crate::error::Result;
+use crate::runtime::{Event, Launch, Queue, programs};
+
+/// Sets every element of `y` to `value`.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, ndarray::array, ops};
+/// # let queue = Queue::new()?;
+/// let mut a = Matrix::<f32>::zeros(&queue, 2, 2)?;
+/// let filled = ops::fill(&queue, a.view_mut().diagonal(), 7.0, &[])?;
+/// assert_eq!(a.to_ndarray(&queue, &[&filled])?, array![[7.0, 0.0], [0.0, 7.0]]);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: &[&Event]) -> Result<Event> {
+    let queue = &queue.call("fill");
+    let y = y.as_mat_mut();
+    let (_, mut y, tiles, count) = Tiles::align(y.0, y, queue.group_size());
+    let ready = queue.admit(&[], &[y.access()], deps)?;
+    kernel(queue, "fill", bits::<T>(), bits::<T>())?.bytes(tiles).value(value).write(&mut y).run(queue, count, &[&ready])
+}
+
+/// Copies `x` to `y`, bit for bit. Their shapes must be equal, and their layouts need not be.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, ndarray::array, ops};
+/// # let queue = Queue::new()?;
+/// let a = Matrix::from_ndarray(&queue, &array![[1.0_f32, 2.0]])?;
+/// let mut transposed = Matrix::zeros(&queue, 2, 1)?;
+/// let copied = ops::copy(&queue, a.t(), &mut transposed, &[])?;
+/// assert_eq!(transposed.to_ndarray(&queue, &[&copied])?, array![[1.0], [2.0]]);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn copy<T: Element>(queue: &Queue, x: impl AsMatRef<T>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+    convert(&queue.call("copy"), (x.as_mat_ref(), bits::<T>()), (y.as_mat_mut(), bits::<T>()), deps)
+}
+
+/// Converts `x` to `y`'s type, rounding to nearest. What is too large for `f32` becomes infinite.
+///
+/// ```
+/// # use clflow::{Queue, Vector, ndarray::array, ops};
+/// # let queue = Queue::new()?;
+/// let wide = Vector::from_ndarray(&queue, &array![0.1_f64])?;
+/// let mut narrow = Vector::<f32>::zeros(&queue, 1)?;
+/// let converted = ops::cast(&queue, &wide, &mut narrow, &[])?;
+/// assert_eq!(narrow.get(&queue, 0, &[&converted])?, 0.1_f32);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn cast<S: Real, T: Real>(queue: &Queue, x: impl AsMatRef<S>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+    let queue = &queue.call("cast");
+    queue.require::<S>().and(queue.require::<T>())?;
+    convert(queue, (x.as_mat_ref(), S::CL_NAME), (y.as_mat_mut(), T::CL_NAME), deps)
+}
+
+/// Each array comes with the OpenCL type to treat it as.
+fn convert<S: Element, T: Element>(
+    queue: &Queue,
+    (x, from): (MatRef<'_, S>, &str),
+    (y, to): (MatMut<'_, T>, &str),
+    deps: &[&Event],
+) -> Result<Event> {
+    x.check_same_shape(y.view(), queue.site())?;
+    let ready = queue.admit(&[x.access()], &[y.access()], deps)?;
+    let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
+    kernel(queue, "copy", from, to)?.bytes(tiles).read(&x).write(&mut y).run(queue, count, &[&ready])
+}
+
+fn kernel(queue: &Queue, name: &'static str, from: &str, to: &str) -> Result<Launch<'static>> {
+    queue.untyped_kernel(programs::COPY, name, &format!("-DFROM={from} -DTO={to}"))
+}
+
+/// The integer type as wide as `T`, so that one program moves every type of that width.
+fn bits<T>() -> &'static str {
+    if size_of::<T>() == 8 { "ulong" } else { "uint" }
+}

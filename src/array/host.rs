@@ -1,0 +1,97 @@
+//! Moving data between ndarray and the device.
+
+use ndarray::{Array1, Array2, ArrayView2, ShapeBuilder, s};
+
+use super::layout::Layout;
+use super::{Element, MatRef, Matrix, VecRef};
+use crate::error::Result;
+use crate::runtime::{Allocation, Event, Pending, Queue};
+
+/// Uploads `array` in the order that is nearest to how it lies.
+pub(super) fn upload<T: Element>(queue: &Queue, array: ArrayView2<'_, T>) -> Result<Matrix<T>> {
+    let ((rows, cols), strides) = (array.dim(), array.strides());
+    let by_rows = cols > 1 && (rows <= 1 || strides[1].unsigned_abs() < strides[0].unsigned_abs());
+    let (lines, layout) = if by_rows { (array, Layout::row_major(rows, cols)) } else { (array.t(), Layout::column_major(rows, cols)) };
+    let allocation = Allocation::upload(queue, layout.len(), |first, to| gather(lines, first, to))?;
+    Ok(Matrix::over(allocation, layout))
+}
+
+/// Fills `to` with the elements of `lines` from number `first` on, row after row.
+fn gather<T: Element>(lines: ArrayView2<'_, T>, mut first: usize, mut to: &mut [T]) {
+    if let Some(all) = lines.as_slice() {
+        return to.copy_from_slice(&all[first..first + to.len()]);
+    }
+    while !to.is_empty() {
+        let (line, start) = (first / lines.ncols(), first % lines.ncols());
+        let (part, rest) = to.split_at_mut(to.len().min(lines.ncols() - start));
+        let from = lines.row(line).slice_move(s![start..start + part.len()]);
+        from.assign_to(&mut *part);
+        (first, to) = (first + part.len(), rest);
+    }
+}
+
+/// Runs `work` on `array` as the device sees it: where it lies if the device can read that, and uploaded otherwise. The
+/// device has finished with the host's memory on return.
+pub(crate) fn with_device_copy<T: Element, R>(
+    queue: &Queue,
+    array: ArrayView2<'_, T>,
+    work: impl FnOnce(MatRef<'_, T>) -> Result<R>,
+) -> Result<R> {
+    let ((rows, cols), strides) = (array.dim(), array.strides());
+    if let (Ok(row_stride), Ok(col_stride)) = (usize::try_from(strides[0]), usize::try_from(strides[1])) {
+        let layout = Layout { offset: 0, rows, cols, row_stride, col_stride };
+        let bytes = layout.span() * size_of::<T>();
+        if queue.context().reads_host_memory() && (1..=queue.profile().max_allocation_bytes).contains(&bytes) {
+            let in_place = |allocation: &Allocation| work(MatRef::new(allocation, layout));
+            // SAFETY: the span runs from the view's first element to its last, within one host allocation. The view is
+            // borrowed throughout, and kernels read only its elements.
+            return unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), bytes, in_place) };
+        }
+    }
+    work(upload(queue, array)?.view())
+}
+
+impl<T: Element> MatRef<'_, T> {
+    /// Starts a download after `deps`, without waiting. The array is in the order nearest to the view's.
+    #[track_caller]
+    pub fn download(self, queue: &Queue, deps: &[&Event]) -> Result<Pending<Array2<T>>> {
+        let queue = &queue.call("download");
+        let ready = queue.admit(&[self.access()], &[], deps)?;
+        if !self.layout.is_contiguous() {
+            let (packed, copied) = self.packed(queue, &[&ready])?;
+            return packed.view().download(queue, &[&copied]);
+        }
+        let shape = self.shape().set_f(self.layout.rows_are_fastest());
+        let elements = self.allocation.download(queue, self.layout.offset, self.layout.len(), &[&ready])?;
+        Ok(elements.map(move |elements| Array2::from_shape_vec(shape, elements).expect("the shape gave the length")))
+    }
+
+    /// Downloads after `deps`, and waits.
+    #[track_caller]
+    pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array2<T>> {
+        self.download(&queue.call("to_ndarray"), deps)?.wait()
+    }
+
+    /// A contiguous copy, in the order nearest to the view's.
+    pub(super) fn packed(self, queue: &Queue, deps: &[&Event]) -> Result<(Matrix<T>, Event)> {
+        let (rows, cols) = self.shape();
+        let layout = if self.layout.rows_are_fastest() { Layout::column_major(rows, cols) } else { Layout::row_major(rows, cols) };
+        let mut packed = Matrix::over(Allocation::new(queue, layout.len() * size_of::<T>(), deps)?, layout);
+        let copied = super::copy(queue, self, &mut packed, deps)?;
+        Ok((packed, copied))
+    }
+}
+
+impl<T: Element> VecRef<'_, T> {
+    /// Starts a download after `deps`, without waiting.
+    #[track_caller]
+    pub fn download(self, queue: &Queue, deps: &[&Event]) -> Result<Pending<Array1<T>>> {
+        Ok(self.0.download(queue, deps)?.map(|column| column.index_axis_move(ndarray::Axis(1), 0)))
+    }
+
+    /// Downloads after `deps`, and waits.
+    #[track_caller]
+    pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array1<T>> {
+        self.download(&queue.call("to_ndarray"), deps)?.wait()
+    }
+}

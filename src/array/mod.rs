@@ -1,0 +1,24 @@
+//! Arrays on the device, their views, and transfers to and from ndarray.
+
+mod copy;
+mod element;
+mod host;
+mod kernel;
+mod layout;
+mod matrix;
+mod operand;
+mod scalar;
+mod tiles;
+mod vector;
+mod view;
+
+pub use copy::{cast, copy, fill};
+pub use element::{Element, Real};
+pub(crate) use host::with_device_copy;
+pub use layout::Uplo;
+pub use matrix::Matrix;
+pub use operand::{AsMatMut, AsMatRef, AsVecMut, AsVecRef};
+pub use scalar::Scalar;
+pub(crate) use tiles::Tiles;
+pub use vector::Vector;
+pub use view::{MatMut, MatRef, VecMut, VecRef};

@@ -1,0 +1,46 @@
+//! The geometry of kernels that visit every element of a matrix.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::layout::Layout;
+use super::{Element, MatMut, MatRef};
+
+/// As `Tiles` in cl_kernels/include/tiles.h.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Tiles {
+    rows: u32,
+    cols: u32,
+    lanes: u32,
+    down: u32,
+}
+
+impl Tiles {
+    /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along rows.
+    pub fn cover((rows, cols): (usize, usize), square: bool, group_size: usize) -> (Self, usize) {
+        // Enough work in a tile to hide what it costs to start one.
+        let area: usize = if group_size == 1 { 16384 } else { 8 * group_size };
+        let tallest = if square { 1 << (area.ilog2() / 2) } else { area };
+        let tile_rows = rows.next_power_of_two().min(tallest);
+        let (tile_cols, down) = (area / tile_rows, rows.div_ceil(tile_rows));
+        let lanes = tile_rows.min(group_size);
+        let tiles = Self { rows: tile_rows as u32, cols: tile_cols as u32, lanes: lanes as u32, down: down as u32 };
+        (tiles, down * cols.div_ceil(tile_cols))
+    }
+
+    /// Rearranges equally shaped `x` and `y` alike, so that `y` is written in memory order, and covers them.
+    pub fn align<'x, 'y, S: Element, T: Element>(
+        x: MatRef<'x, S>,
+        y: MatMut<'y, T>,
+        group_size: usize,
+    ) -> (MatRef<'x, S>, MatMut<'y, T>, Self, usize) {
+        let (x, y) = if y.layout().rows_are_fastest() { (x, y) } else { (x.t(), y.t()) };
+        let (x, y) = match (x.layout.flattened(), y.layout().flattened()) {
+            (Some(flat_x), Some(flat_y)) => (x.with(flat_x), y.with(flat_y)),
+            _ => (x, y),
+        };
+        let Layout { row_stride, col_stride, .. } = x.layout;
+        let (tiles, count) = Self::cover(y.shape(), row_stride > col_stride.max(1) && x.ncols() > 1, group_size);
+        (x, y, tiles, count)
+    }
+}

@@ -1,0 +1,92 @@
+//! The symmetric eigenproblem: scale, reduce to tridiagonal form, solve that, and transform back.
+
+mod divide;
+mod tridiagonal;
+
+use tridiagonal::Tridiagonal;
+
+use crate::array::{AsMatMut, AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, Scalar, Tiles, Uplo};
+use crate::error::Result;
+use crate::ops::fold::{Combine, Fold, Term};
+use crate::ops::{copy, mirror};
+use crate::runtime::{Event, Queue, programs};
+
+/// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left in
+/// the columns of `a`. The method is Householder reduction, then divide and conquer.
+///
+/// `info` becomes 0, or −1 if the triangle holds NaN or infinity; the values are then NaN.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, Scalar, Uplo, Vector, lapack, ndarray::array};
+/// # let queue = Queue::new()?;
+/// let mut a = Matrix::from_ndarray(&queue, &array![[2.0_f32, 1.0], [1.0, 2.0]])?;
+/// let (mut values, mut info) = (Vector::zeros(&queue, 2)?, Scalar::new(&queue, 0)?);
+/// let decomposed = lapack::syevd(&queue, Uplo::Lower, &mut a, &mut values, &mut info, &[])?;
+/// lapack::check(&queue, &info, &[&decomposed])?;
+/// assert!((values.get(&queue, 1, &[])? - 3.0).abs() < 1e-5);
+/// assert!((a.get(&queue, (0, 1), &[])?.abs() - 0.5_f32.sqrt()).abs() < 1e-5);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn syevd<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, mut values: impl AsVecMut<T>, info: &mut Scalar<i32>, deps: &[&Event]) -> Result<Event> {
+    let queue = &queue.call("syevd");
+    let (mut a, values) = (a.as_mat_mut(), values.as_mat_mut());
+    let ready = queue.admit(&[], &[a.access(), values.access(), info.as_mat_mut().access()], deps)?;
+    through_tridiagonal(queue, uplo, a.alias(), values, info, &ready, |reduced, values, ready| {
+        let conquered = divide::solve(queue, reduced, values, a.view_mut(), ready)?;
+        reduced.transform_back(queue, a.view_mut(), &conquered)
+    })
+}
+
+/// As [`syevd`], without the eigenvectors and leaving `a` as it is. With no vectors to merge, the tridiagonal problem is
+/// solved by bisection.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, Scalar, Uplo, Vector, lapack, ndarray::array};
+/// # let queue = Queue::new()?;
+/// let a = Matrix::from_ndarray(&queue, &array![[2.0_f32, 1.0], [1.0, 2.0]])?;
+/// let (mut values, mut info) = (Vector::zeros(&queue, 2)?, Scalar::new(&queue, 0)?);
+/// let found = lapack::syevd_values(&queue, Uplo::Lower, &a, &mut values, &mut info, &[])?;
+/// assert!((values.get(&queue, 0, &[&found])? - 1.0).abs() < 1e-5);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn syevd_values<T: Real>(queue: &Queue, uplo: Uplo, a: impl AsMatRef<T>, mut values: impl AsVecMut<T>, info: &mut Scalar<i32>, deps: &[&Event]) -> Result<Event> {
+    let queue = &queue.call("syevd_values");
+    let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
+    let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
+    through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, mut values, ready| {
+        let kernel = queue.kernel::<T>(programs::EIGEN, "bisect")?.read(&reduced.diagonal).read(&reduced.couplings);
+        kernel.write(&mut values).run_items(queue, a.nrows(), &[ready])
+    })
+}
+
+/// Reduces a copy of `a` at unit size, has `solve` find that problem's values, and scales them back.
+fn through_tridiagonal<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    a: MatRef<'_, T>,
+    mut values: MatMut<'_, T>,
+    info: &mut Scalar<i32>,
+    ready: &Event,
+    solve: impl FnOnce(&Tridiagonal<T>, MatMut<'_, T>, &Event) -> Result<Event>,
+) -> Result<Event> {
+    let n = a.side("A", queue.site())?;
+    if values.nrows() != n {
+        return Err(queue.site().shape(format!("A is {} but there is room for {} values; it needs {n}", a.layout, values.nrows())));
+    }
+    if n == 0 {
+        return info.set(queue, 0, &[ready]);
+    }
+    let (mut work, mut largest) = (Matrix::workspace(queue, n, n, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let copied = copy(queue, a, &mut work, &[ready])?;
+    let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;
+    let sized = Fold::new(Term::Magnitude, Combine::Max).all(queue, work.view(), largest.as_mat_mut(), &[&mirrored])?;
+    let (tiles, count) = Tiles::cover((n, n), false, queue.group_size());
+    let kernel = queue.kernel::<T>(programs::EIGEN, "scale_to_unit")?.bytes(tiles);
+    let scaled = kernel.read(&largest).write(&mut work).write(info).run(queue, count, &[&sized])?;
+
+    let (tridiagonal, reduced) = Tridiagonal::reduce(queue, work, scaled)?;
+    let solved = solve(&tridiagonal, values.view_mut(), &reduced)?;
+    queue.kernel::<T>(programs::EIGEN, "scale_back")?.read(&largest).write(&mut values).run_items(queue, n, &[&solved])
+}

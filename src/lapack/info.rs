@@ -1,0 +1,35 @@
+//! Turning a routine's status code into an error.
+
+use crate::array::Scalar;
+use crate::error::{Error, Result};
+use crate::runtime::{Event, Queue};
+
+/// Waits for `deps`, reads `info`, and fails if it is not 0.
+///
+/// | `info` | Error |
+/// |---|---|
+/// | k > 0 | [`Error::NotPositiveDefinite`] at pivot k − 1 |
+/// | −1 | [`Error::NonFinite`] |
+///
+/// ```
+/// # use clflow::{Error, Matrix, Queue, Scalar, Uplo, lapack, ndarray::array};
+/// # let queue = Queue::new()?;
+/// let mut a = Matrix::from_ndarray(&queue, &array![[1.0_f32, 1.0], [1.0, 1.0]])?;
+/// let mut info = Scalar::new(&queue, 0)?;
+/// let factored = lapack::potrf(&queue, Uplo::Lower, &mut a, &mut info, &[])?;
+/// assert!(matches!(lapack::check(&queue, &info, &[&factored]), Err(Error::NotPositiveDefinite { pivot: 1, .. })));
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn check(queue: &Queue, info: &Scalar<i32>, deps: &[&Event]) -> Result<()> {
+    /// As in cl_kernels/lapack/eigen/scaling.cl.
+    const NOT_FINITE: i32 = -1;
+
+    let queue = &queue.call("lapack::check");
+    match info.get(queue, deps)? {
+        0 => Ok(()),
+        NOT_FINITE => Err(Error::NonFinite { message: "the matrix holds NaN or infinity".into(), at: queue.site() }),
+        code @ 1.. => Err(Error::NotPositiveDefinite { pivot: code as usize - 1, at: queue.site() }),
+        code => Err(queue.site().invalid(format!("info is {code}, which no routine writes"))),
+    }
+}

@@ -1,0 +1,15 @@
+//! Linear algebra and regression on any OpenCL device.
+
+mod array;
+pub mod blas;
+mod error;
+pub mod lapack;
+pub mod ops;
+mod runtime;
+
+pub use array::{AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut, VecRef, Vector};
+pub use error::{CallSite, Error, Result};
+pub use ndarray;
+pub use runtime::{
+    Context, ContextBuilder, Device, DeviceKind, Event, Gate, Hazards, Launch, MemoryUsage, Pending, Program, Queue, QueueBuilder, Variant,
+};

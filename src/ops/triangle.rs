@@ -1,0 +1,26 @@
+//! Making a symmetric matrix from one triangle.
+
+use crate::array::{AsMatMut, Real, Tiles, Uplo};
+use crate::error::Result;
+use crate::runtime::{Event, Queue, programs};
+
+/// Copies the triangle `from` of the square matrix `a` over the other one, which is not read.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, Uplo, ndarray::array, ops};
+/// # let queue = Queue::new()?;
+/// let mut a = Matrix::from_ndarray(&queue, &array![[1.0_f32, 0.0], [2.0, 3.0]])?;
+/// let mirrored = ops::mirror(&queue, Uplo::Lower, &mut a, &[])?;
+/// assert_eq!(a.to_ndarray(&queue, &[&mirrored])?, array![[1.0, 2.0], [2.0, 3.0]]);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn mirror<T: Real>(queue: &Queue, from: Uplo, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+    let queue = &queue.call("mirror");
+    let a = a.as_mat_mut();
+    a.view().side("A", queue.site())?;
+    let ready = queue.admit(&[], &[a.access()], deps)?;
+    let (tiles, count) = Tiles::cover(a.shape(), true, queue.group_size());
+    let kernel = queue.kernel::<T>(programs::OPS, "mirror_lower")?;
+    kernel.bytes(tiles).write(&mut a.with_lower(from)).run(queue, count, &[&ready])
+}

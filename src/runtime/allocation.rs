@@ -1,0 +1,151 @@
+//! Device memory in use: allocating it, initialising it, and reading it back.
+
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+
+use super::driver::{During, RawBuffer, RawQueue};
+use super::event::Past;
+use super::hazards::{History, Mode};
+use super::pool::{Block, Pool};
+use super::{Event, Pending, Queue, Region, lock};
+use crate::error::{CallSite, Error, Result};
+
+/// One buffer. Dropping it never blocks: a pooled one goes back with its unfinished accesses on record.
+pub(crate) struct Allocation {
+    pub(super) raw: Arc<RawBuffer>,
+    pub(super) history: Mutex<History>,
+    pub(super) pool: Arc<Pool>,
+    /// The size of the pool's block, or `None` for memory that is someone else's.
+    pooled_bytes: Option<usize>,
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some(bytes) = self.pooled_bytes {
+            let history = std::mem::take(&mut *lock(&self.history));
+            self.pool.give_back(Block { raw: Arc::clone(&self.raw), bytes, history });
+        }
+    }
+}
+
+/// A command's use of part of an allocation.
+#[derive(Clone, Copy)]
+pub(crate) struct Access<'a> {
+    pub allocation: &'a Allocation,
+    pub region: Region,
+    pub(super) mode: Mode,
+}
+
+impl Access<'_> {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        ptr::eq(self.allocation, other.allocation) && self.region.overlaps(other.region)
+    }
+}
+
+impl Allocation {
+    /// Dirty memory, for commands that come after `deps`.
+    pub fn new(queue: &Queue, bytes: usize, deps: &[&Event]) -> Result<Self> {
+        let (context, site) = (queue.context(), queue.site());
+        let past = Past::of(context.raw(), deps, site)?;
+        let Block { raw, bytes, history } = context.pool().take(bytes, &past.clock, site)?;
+        let pool = Arc::clone(context.pool());
+        let allocation = Self { raw, history: Mutex::new(history), pool, pooled_bytes: Some(bytes) };
+        if context.poisons_memory() {
+            allocation.initialise(queue, u32::MAX, bytes / 4 * 4)?;
+        }
+        Ok(allocation)
+    }
+
+    pub(super) fn foreign(pool: &Arc<Pool>, raw: RawBuffer) -> Self {
+        Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled_bytes: None }
+    }
+
+    /// Runs `work` on a read-only buffer over host memory, and waits for every command that used it, however `work` ends.
+    ///
+    /// # Safety
+    /// The `bytes` from `start` must stay allocated during the call, and those that `work` reads unchanged.
+    pub unsafe fn with_host_memory<R>(
+        queue: &Queue,
+        start: *const u8,
+        bytes: usize,
+        work: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<R> {
+        struct Borrowed(Allocation);
+        impl Drop for Borrowed {
+            fn drop(&mut self) {
+                // A failed command has ended too, and its event reports the failure.
+                let _ = self.0.wait_for_conflicts(Mode::Write);
+            }
+        }
+        // SAFETY: `Borrowed` outwaits the commands, and `work` cannot keep the allocation.
+        let raw = unsafe { RawBuffer::over_host(queue.context().raw(), start, bytes) }.during(queue.site())?;
+        work(&Borrowed(Self::foreign(queue.context().pool(), raw)).0)
+    }
+
+    pub fn read(&self, region: Region) -> Access<'_> {
+        Access { allocation: self, region, mode: Mode::Read }
+    }
+
+    pub fn write(&self, region: Region) -> Access<'_> {
+        Access { allocation: self, region, mode: Mode::Write }
+    }
+
+    pub(super) fn first_write(&self, start: usize, bytes: usize) -> Access<'_> {
+        Access { allocation: self, region: Region::span(start, bytes), mode: Mode::Initialise }
+    }
+
+    /// Sets the first `bytes` of a new allocation to copies of `word`.
+    pub fn initialise(&self, queue: &Queue, word: u32, bytes: usize) -> Result<()> {
+        if bytes > 0 {
+            queue.submit(&[self.first_write(0, bytes)], &[], |lane, waits| lane.fill(&self.raw, word, bytes, waits))?;
+        }
+        Ok(())
+    }
+
+    /// Lets later commands follow the writes made so far without declaring it. For constructors that run kernels.
+    pub fn count_writes_as_initialisation(&self) {
+        lock(&self.history).change_owner();
+    }
+
+    /// Starts to read `len` elements from element `offset` into host memory that the result owns.
+    pub fn download<T: Pod + Send>(&self, queue: &Queue, offset: usize, len: usize, deps: &[&Event]) -> Result<Pending<Vec<T>>> {
+        let mut host = host_vec::<T>(len, queue.site())?;
+        if len == 0 {
+            return Ok(Pending::new(queue.after(deps)?, None, host));
+        }
+        let to = ptr::from_mut::<[u8]>(bytemuck::cast_slice_mut(&mut host));
+        let start = offset * size_of::<T>();
+        let (command, event) = queue.submit(&[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
+            // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
+            unsafe { lane.read(&self.raw, start, to, waits) }
+        })?;
+        Ok(Pending::new(event, Some(Arc::clone(&command.raw)), host))
+    }
+
+    /// The first `len` elements, once every write so far has ended. For callers that have no queue.
+    pub fn snapshot<T: Pod>(&self, len: usize, site: CallSite) -> Result<Vec<T>> {
+        self.wait_for_conflicts(Mode::Read)?;
+        let mut host = host_vec::<T>(len, site)?;
+        if len > 0 {
+            let lane = RawQueue::new(&self.pool.context, self.pool.device.raw, false).during(site)?;
+            // SAFETY: the wait ends the command before `host` is used or dropped.
+            let read = unsafe { lane.read(&self.raw, 0, bytemuck::cast_slice_mut(&mut host), &[]) };
+            read.and_then(|event| event.wait()).during(site)?;
+        }
+        Ok(host)
+    }
+
+    /// Waits for all of them, even after one has failed.
+    fn wait_for_conflicts(&self, mode: Mode) -> Result<()> {
+        let commands = lock(&self.history).conflicts(mode);
+        let outcomes: Vec<Result<()>> = commands.iter().map(|command| command.raw.wait().during(command.site)).collect();
+        outcomes.into_iter().collect()
+    }
+}
+
+fn host_vec<T: Pod>(len: usize, at: CallSite) -> Result<Vec<T>> {
+    let refuse = |()| Error::OutOfMemory { requested: len * size_of::<T>(), reason: "host memory is full".into(), at };
+    bytemuck::allocation::try_zeroed_vec(len).map_err(refuse)
+}

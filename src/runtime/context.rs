@@ -1,0 +1,219 @@
+//! The owner of a device's programs and memory.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::driver::{DriverResult, During, RawContext, RawQueue};
+use super::lanes::Lane;
+use super::pool::Pool;
+use super::program::Programs;
+use super::staging::Ring;
+use super::{Device, MemoryUsage, Program, Source, Variant, disk_cache, lock, programs};
+use crate::error::{CallSite, Result};
+
+/// One device's programs, memory pool and pinned upload ring. Clones share them. Arrays and events work with any
+/// [`Queue`](crate::Queue) of the context that they came from.
+///
+/// Dropping the last clone, queue or gate waits for the work in flight. Arrays and events may outlive it.
+///
+/// ```
+/// use clflow::{Context, Device};
+///
+/// let context = Context::builder().device(Device::preferred()?).memory_limit(1 << 30).build()?;
+/// let queue = context.queue();
+/// assert_eq!(queue.context().memory_usage().live_bytes, 0);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Context(Arc<Inner>);
+
+struct Inner {
+    pool: Arc<Pool>,
+    programs: Programs,
+    variant: Variant,
+    poison: bool,
+    ring: Mutex<Ring>,
+    /// The lanes of queues that have gone, for new queues to take over.
+    spare_lanes: Mutex<Vec<Lane>>,
+    /// Held from a command's hazard check until it is on record.
+    submission: Mutex<()>,
+}
+
+impl Drop for Inner {
+    /// Some drivers crash if the process exits with work in flight.
+    fn drop(&mut self) {
+        for failure in lock(&self.spare_lanes).iter().filter_map(|lane| lane.raw.finish().err()) {
+            log::warn!("draining a context failed with {}", failure.code_name());
+        }
+    }
+}
+
+/// Options for a [`Context`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ContextBuilder {
+    device: Option<Device>,
+    variant: Option<Variant>,
+    memory_limit: Option<usize>,
+    poison: bool,
+    cache_dir: Option<PathBuf>,
+}
+
+impl ContextBuilder {
+    /// The device. By default, [`Device::preferred`].
+    pub fn device(self, device: Device) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// Forces one of the device's [`variants`](Device::variants). By default, the first.
+    pub fn variant(self, variant: Variant) -> Self {
+        Self { variant: Some(variant), ..self }
+    }
+
+    /// Caps the bytes that the pool holds, in use and cached. By default there is no cap.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Fills all memory with NaN as it leaves the pool, to expose reads of what was never written. Off by default.
+    pub fn poison_memory(self, poison: bool) -> Self {
+        Self { poison, ..self }
+    }
+
+    /// Where compiled programs are kept, or `None` to keep none. By default `CLFLOW_CACHE_DIR` if that is set, else
+    /// `clflow` in the user's cache folder.
+    pub fn cache_dir(self, cache_dir: Option<PathBuf>) -> Self {
+        Self { cache_dir, ..self }
+    }
+
+    /// Makes the context.
+    #[track_caller]
+    pub fn build(self) -> Result<Context> {
+        let site = CallSite::here("Context::new");
+        let device = match self.device.clone() {
+            Some(device) => device,
+            None => Device::preferred()?,
+        };
+        self.assemble(RawContext::new(device.raw).during(site)?, device, site)
+    }
+
+    pub(super) fn assemble(self, raw: RawContext, device: Device, site: CallSite) -> Result<Context> {
+        let variants = device.variants();
+        let variant = self.variant.unwrap_or(variants[0]);
+        if !variants.contains(&variant) {
+            return Err(site.unsupported(format!("{} cannot run the {variant} kernels", device.name())));
+        }
+        Ok(Context(Arc::new(Inner {
+            pool: Arc::new(Pool::new(Arc::new(raw), device, self.memory_limit)),
+            programs: Programs::new(self.cache_dir),
+            variant,
+            poison: self.poison,
+            ring: Mutex::default(),
+            spare_lanes: Mutex::default(),
+            submission: Mutex::default(),
+        })))
+    }
+}
+
+impl Context {
+    /// A context on [`Device::preferred`], with the default options.
+    #[track_caller]
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts from the default options.
+    pub fn builder() -> ContextBuilder {
+        let cache_dir = disk_cache::default_folder();
+        ContextBuilder { device: None, variant: None, memory_limit: None, poison: false, cache_dir }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &Device {
+        &self.0.pool.device
+    }
+
+    /// The kernels in use.
+    pub fn variant(&self) -> Variant {
+        self.0.variant
+    }
+
+    /// Builds OpenCL C 1.2 of your own, or finds it in the caches. The source can use these macros to take the arrays
+    /// that a [`Launch`](crate::Launch) passes, whatever their offset and strides:
+    ///
+    /// | Macro | Meaning |
+    /// |---|---|
+    /// | `MATRIX(type, a)` | Declares the parameters for a matrix, vector or scalar `a`. |
+    /// | `ROWS(a)`, `COLS(a)`, `LENGTH(a)` | Its shape, as `long`. A vector is one column. |
+    /// | `AT(a, i, j)`, `ITEM(a, i)`, `VALUE(a)` | An element of a matrix, a vector, a scalar. |
+    /// | `PASS(a)` | Hands `a` to a function that declares it with `MATRIX`. |
+    #[track_caller]
+    pub fn program(&self, source: &str) -> Result<Program> {
+        let text = format!("{}#line 1 \"source\"\n{source}\n", programs::PRELUDE.text);
+        let source = Source { name: "user", hash: xxhash_rust::xxh3::xxh3_128(text.as_bytes()), text: &text };
+        self.build_program(source, "", CallSite::here("Context::program"))
+    }
+
+    /// The pool's byte counts.
+    pub fn memory_usage(&self) -> MemoryUsage {
+        self.0.pool.usage()
+    }
+
+    /// Starts [`MemoryUsage::peak_bytes`] again from what is in use now.
+    pub fn reset_peak_memory(&self) {
+        self.0.pool.reset_peak();
+    }
+
+    /// Returns the pool's cached memory to the driver.
+    pub fn free_cached_memory(&self) {
+        self.0.pool.free_cache();
+    }
+
+    pub(crate) fn build_program(&self, source: Source<'_>, options: &str, site: CallSite) -> Result<Program> {
+        self.0.programs.get(self, source, options, site)
+    }
+
+    /// Whether kernels read host arrays where they lie. A CPU that is made to run GPU kernels uploads as a GPU would.
+    pub(crate) fn reads_host_memory(&self) -> bool {
+        self.device().profile().shares_host_memory && self.variant() == self.device().variants()[0]
+    }
+
+    pub(super) fn raw(&self) -> &Arc<RawContext> {
+        &self.0.pool.context
+    }
+
+    pub(super) fn pool(&self) -> &Arc<Pool> {
+        &self.0.pool
+    }
+
+    pub(super) fn ring(&self) -> &Mutex<Ring> {
+        &self.0.ring
+    }
+
+    pub(super) fn poisons_memory(&self) -> bool {
+        self.0.poison
+    }
+
+    pub(super) fn begin_submission(&self) -> MutexGuard<'_, ()> {
+        lock(&self.0.submission)
+    }
+
+    pub(super) fn open_lane(&self, timestamps: bool) -> DriverResult<Lane> {
+        let mut spares = lock(&self.0.spare_lanes);
+        match spares.iter().position(|lane| lane.timestamps == timestamps && lane.is_idle()) {
+            Some(index) => Ok(spares.swap_remove(index)),
+            None => Ok(Lane { raw: RawQueue::new(self.raw(), self.device().raw, timestamps)?, timestamps, tail: None }),
+        }
+    }
+
+    pub(super) fn retire_lanes(&self, lanes: &mut Vec<Lane>) {
+        lock(&self.0.spare_lanes).append(lanes);
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("device", &self.device().name()).field("variant", &self.variant()).finish()
+    }
+}

@@ -1,0 +1,72 @@
+//! The in-order OpenCL queues behind a [`Queue`](super::Queue), and which of them a command goes to.
+//!
+//! NVIDIA's out-of-order queues do not overlap kernels, and several in-order ones do.
+
+use std::sync::Arc;
+
+use super::driver::{DriverResult, RawEvent, RawQueue};
+use super::event::{Command, Past};
+
+/// Independent work spreads over this many lanes. More are opened only to get around closed gates.
+const USUAL_LANES: usize = 4;
+
+pub(super) struct Lane {
+    pub raw: RawQueue,
+    pub timestamps: bool,
+    /// The last command enqueued.
+    pub tail: Option<Arc<Command>>,
+}
+
+impl Lane {
+    pub fn is_idle(&self) -> bool {
+        self.tail.as_ref().is_none_or(|tail| tail.stamp.is_waited() || tail.raw.has_ended())
+    }
+
+    fn ends_with(&self, command: &Arc<Command>) -> bool {
+        self.tail.as_ref().is_some_and(|tail| Arc::ptr_eq(tail, command))
+    }
+
+    /// Whether the lane waits behind a closed gate other than `holds`.
+    fn is_held_beyond(&self, holds: &[Arc<RawEvent>]) -> bool {
+        let mut own = self.tail.iter().flat_map(|tail| &tail.holds);
+        own.any(|hold| !holds.iter().any(|other| Arc::ptr_eq(hold, other)) && !hold.has_ended())
+    }
+
+    /// The events that a command on this lane must be told to wait for.
+    pub fn wait_list<'a>(&self, past: &'a Past) -> Vec<&'a RawEvent> {
+        past.commands.iter().filter(|command| !self.ends_with(command)).map(|command| &*command.raw).collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Lanes {
+    pub all: Vec<Lane>,
+    /// Where the search for a lane to share starts next.
+    turn: usize,
+}
+
+impl Lanes {
+    /// The lane for a command that follows `past` and waits behind `holds`: one whose work it must wait for anyway, an
+    /// idle one, a new one, or a busy one that no other gate holds, in that order.
+    pub fn choose(
+        &mut self,
+        past: &Past,
+        holds: &[Arc<RawEvent>],
+        open: impl FnOnce() -> DriverResult<Lane>,
+    ) -> DriverResult<&mut Lane> {
+        let (lanes, count) = (&self.all, self.all.len());
+        let follows = |lane: &Lane| lane.tail.as_ref().is_some_and(|tail| past.clock.covers(&tail.stamp));
+        let mut found = (past.commands.iter().rev())
+            .find_map(|latest| lanes.iter().position(|lane| lane.ends_with(latest)))
+            .or_else(|| lanes.iter().position(follows))
+            .or_else(|| lanes.iter().position(Lane::is_idle));
+        if found.is_none() && count >= USUAL_LANES {
+            self.turn = (self.turn + 1) % count;
+            found = (0..count).map(|i| (self.turn + i) % count).find(|&i| !lanes[i].is_held_beyond(holds));
+        }
+        if found.is_none() {
+            self.all.push(open()?);
+        }
+        Ok(&mut self.all[found.unwrap_or(count)])
+    }
+}

@@ -1,0 +1,47 @@
+//! Devices, queues, events, memory and programs. No other module names OpenCL's API.
+
+mod allocation;
+mod clock;
+mod context;
+mod device;
+mod disk_cache;
+mod driver;
+mod event;
+mod gate;
+mod hazards;
+#[cfg(feature = "interop")]
+mod interop;
+mod lanes;
+mod launch;
+mod pending;
+mod pool;
+mod profile;
+mod program;
+mod queue;
+mod region;
+mod staging;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use allocation::{Access, Allocation};
+pub use context::{Context, ContextBuilder};
+pub use device::{Device, DeviceKind};
+pub use event::Event;
+pub use gate::Gate;
+pub use hazards::Hazards;
+#[cfg(feature = "interop")]
+pub use interop::Loan;
+pub use launch::Launch;
+pub use pending::Pending;
+pub use pool::MemoryUsage;
+pub(crate) use profile::Profile;
+pub use profile::Variant;
+pub use program::Program;
+pub(crate) use program::{Source, programs};
+pub use queue::{Queue, QueueBuilder};
+pub(crate) use region::Region;
+
+/// Locks `mutex`, poisoned or not: the runtime's state is valid between any two of its statements that can panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

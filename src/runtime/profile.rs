@@ -1,0 +1,114 @@
+//! What a device is like, and the kernel variants that follow from that.
+
+use std::fmt;
+
+use super::DeviceKind;
+
+/// A family of kernels. A context uses its device's best unless [`ContextBuilder::variant`] forces another.
+///
+/// [`ContextBuilder::variant`]: crate::ContextBuilder::variant
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Variant {
+    /// One work-item a group, explicit vector types and packed panels.
+    Cpu,
+    /// Local-memory tiles, with no assumption about warp width.
+    PortableGpu,
+    /// The portable kernels, with NVIDIA's f64 matrix units where they pay. Exact f64 arithmetic, never TF32.
+    NvidiaMma,
+}
+
+impl Variant {
+    /// Work-items in a group, for kernels that do not choose their own number.
+    pub(crate) fn group_size(self) -> usize {
+        match self {
+            Self::Cpu => 1,
+            Self::PortableGpu | Self::NvidiaMma => 256,
+        }
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::PortableGpu => "portable-gpu",
+            Self::NvidiaMma => "nvidia-mma",
+        })
+    }
+}
+
+/// The facts about a device that kernels and their geometry are chosen from.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    pub name: String,
+    pub platform: String,
+    pub driver: String,
+    pub kind: DeviceKind,
+    pub compute_units: usize,
+    pub memory_bytes: u64,
+    pub max_allocation_bytes: usize,
+    pub max_group_size: usize,
+    pub vector_bytes: usize,
+    pub fp64: bool,
+    pub exact_f32_division: bool,
+    pub shares_host_memory: bool,
+    /// Compute capability, under NVIDIA's own driver.
+    pub nvidia_capability: Option<(u32, u32)>,
+}
+
+impl Profile {
+    /// The variants that the device can run, best first.
+    pub fn variants(&self) -> Vec<Variant> {
+        // The data-centre chips. The others have slow f64 matrix units or none.
+        let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
+        let tiles = self.max_group_size >= Variant::PortableGpu.group_size();
+        let mut variants: Vec<Variant> = [(Variant::NvidiaMma, mma), (Variant::PortableGpu, tiles), (Variant::Cpu, true)]
+            .into_iter()
+            .filter_map(|(variant, runs)| runs.then_some(variant))
+            .collect();
+        if self.kind == DeviceKind::Cpu {
+            variants.reverse();
+        }
+        variants
+    }
+
+    /// Elements of `element_bytes` in one vector of the CPU kernels: AVX-512's width if the device has it, else AVX2's.
+    pub fn vector_width(&self, element_bytes: usize) -> usize {
+        self.vector_bytes.clamp(32, 64) / element_bytes
+    }
+
+    #[cfg(test)]
+    pub fn example(kind: DeviceKind, compute_units: usize) -> Self {
+        Self {
+            name: "example".into(),
+            platform: "example".into(),
+            driver: "1".into(),
+            kind,
+            compute_units,
+            memory_bytes: 8 << 30,
+            max_allocation_bytes: 2 << 30,
+            max_group_size: 1024,
+            vector_bytes: 32,
+            fp64: true,
+            exact_f32_division: true,
+            shares_host_memory: kind == DeviceKind::Cpu,
+            nvidia_capability: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_variant_follows_the_kind_of_chip() {
+        let gpu = |nvidia_capability| Profile { nvidia_capability, ..Profile::example(DeviceKind::Gpu, 100) };
+        assert_eq!(gpu(Some((9, 0))).variants()[0], Variant::NvidiaMma);
+        assert_eq!(gpu(Some((8, 6))).variants()[0], Variant::PortableGpu);
+        assert_eq!(gpu(None).variants()[0], Variant::PortableGpu);
+        assert_eq!(Profile { max_group_size: 128, ..gpu(None) }.variants(), [Variant::Cpu]);
+        assert_eq!(Profile::example(DeviceKind::Cpu, 2).variants(), [Variant::Cpu, Variant::PortableGpu]);
+    }
+}

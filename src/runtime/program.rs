@@ -1,0 +1,117 @@
+//! Building programs, once for each source and set of options.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::disk_cache::Entry;
+use super::driver::{During, RawContext, RawKernel, RawProgram};
+use super::{Context, lock};
+use crate::error::{CallSite, Error, Result};
+
+/// OpenCL C with its includes resolved.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+    pub hash: u128,
+}
+
+/// The programs in `cl_kernels/`.
+pub(crate) mod programs {
+    use super::Source;
+
+    include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+}
+
+/// Compiled OpenCL C, from [`Context::program`]. [`Program::kernel`] starts a launch.
+#[derive(Clone)]
+pub struct Program(Arc<Built>);
+
+struct Built {
+    raw: RawProgram,
+    context: Arc<RawContext>,
+    kernels: Mutex<HashMap<String, Arc<Kernel>>>,
+}
+
+pub(super) struct Kernel {
+    pub raw: RawKernel,
+    pub parameters: usize,
+}
+
+impl Program {
+    pub(super) fn find_kernel(&self, context: &Context, name: &str, site: CallSite) -> Result<Arc<Kernel>> {
+        if !Arc::ptr_eq(&self.0.context, context.raw()) {
+            return Err(site.invalid("the program belongs to another context"));
+        }
+        let mut kernels = lock(&self.0.kernels);
+        if let Some(kernel) = kernels.get(name) {
+            return Ok(Arc::clone(kernel));
+        }
+        let raw = self.0.raw.kernel(name).during(site)?;
+        let kernel = Arc::new(Kernel { parameters: raw.parameter_count().during(site)?, raw });
+        kernels.insert(name.to_owned(), Arc::clone(&kernel));
+        Ok(kernel)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").finish_non_exhaustive()
+    }
+}
+
+/// Each program has a lock of its own, so that one thread builds it while others use the rest.
+type Cell = Arc<Mutex<Option<Program>>>;
+
+/// A context's programs, by source hash and options.
+pub(super) struct Programs {
+    folder: Option<PathBuf>,
+    built: Mutex<HashMap<(u128, String), Cell>>,
+}
+
+impl Programs {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, built: Mutex::default() }
+    }
+
+    pub fn get(&self, context: &Context, source: Source<'_>, options: &str, site: CallSite) -> Result<Program> {
+        let cell = Arc::clone(lock(&self.built).entry((source.hash, options.to_owned())).or_default());
+        let mut cell = lock(&cell);
+        if let Some(program) = &*cell {
+            return Ok(program.clone());
+        }
+        let raw = self.build(context, source, options, site)?;
+        let built = Built { raw, context: Arc::clone(context.raw()), kernels: Mutex::default() };
+        Ok(cell.insert(Program(Arc::new(built))).clone())
+    }
+
+    fn build(&self, context: &Context, source: Source<'_>, options: &str, at: CallSite) -> Result<RawProgram> {
+        let (device, profile) = (context.device().raw, context.device().profile());
+        // OpenCL lets an f32 division be 2.5 ulp off unless asked.
+        let division = if profile.exact_f32_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+        let options = format!("-cl-std=CL1.2 {division} {options}");
+        let entry = self.folder.clone().map(|folder| Entry::new(folder, source, &options, profile));
+
+        if let Some(binary) = entry.as_ref().and_then(Entry::load)
+            && let Ok(program) = RawProgram::from_binary(context.raw(), device, &binary)
+            && program.build(device, &options).is_ok()
+        {
+            return Ok(program);
+        }
+        let program = RawProgram::from_source(context.raw(), source.text).during(at)?;
+        program.build(device, &options).map_err(|failure| Error::Build {
+            program: format!("the {} program", source.name),
+            code: failure.code,
+            code_name: failure.code_name(),
+            log: program.log(device),
+            at,
+        })?;
+        log::debug!("built {} with {options}\n{}", source.name, program.log(device));
+        if let Some(entry) = entry {
+            entry.store(|| program.binary());
+        }
+        Ok(program)
+    }
+}

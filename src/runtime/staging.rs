@@ -1,0 +1,140 @@
+//! Uploads. Large ones pass through a ring of pinned chunks, which several threads fill while the device drains them.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::{ptr, slice, thread};
+
+use bytemuck::Pod;
+use rayon::prelude::*;
+
+use super::driver::{DriverResult, During, RawBuffer, RawEvent, RawQueue};
+use super::{Allocation, Context, Queue, lock};
+use crate::error::Result;
+
+const SLOTS: usize = 3;
+const SLOT_BYTES: usize = 16 << 20;
+/// What one thread copies at a time. An upload no larger than this skips the ring.
+const PIECE_BYTES: usize = 256 << 10;
+/// The host's memory bandwidth runs out near here.
+const MAX_THREADS: usize = 16;
+
+/// A pinned buffer that stays mapped.
+struct Slot {
+    buffer: RawBuffer,
+    mapper: RawQueue,
+    start: *mut u8,
+    /// The transfer that last read it.
+    transfer: Option<Arc<RawEvent>>,
+}
+
+// SAFETY: the mapping belongs to the slot, not to the thread that made it.
+unsafe impl Send for Slot {}
+
+impl Slot {
+    fn new(context: &Context) -> DriverResult<Self> {
+        let buffer = RawBuffer::pinned(context.raw(), SLOT_BYTES)?;
+        let mapper = RawQueue::new(context.raw(), context.device().raw, false)?;
+        let start = mapper.map(&buffer, SLOT_BYTES)?;
+        // SAFETY: the mapping is `SLOT_BYTES` long. Zeroing makes it valid as a slice.
+        unsafe { start.write_bytes(0, SLOT_BYTES) };
+        Ok(Self { buffer, mapper, start, transfer: None })
+    }
+
+    /// The slot's memory, once the device has finished with it.
+    fn reclaim(&mut self) -> DriverResult<&mut [u8]> {
+        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait())?;
+        // SAFETY: the mapping is alive, initialised, and no longer read by the device.
+        Ok(unsafe { slice::from_raw_parts_mut(self.start, SLOT_BYTES) })
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        // SAFETY: the context has drained its transfers, and the pointer goes with the slot.
+        if let Err(failure) = unsafe { self.mapper.unmap(&self.buffer, self.start) }.and_then(|unmapped| unmapped.wait()) {
+            log::warn!("unmapping a pinned buffer failed with {}", failure.code_name());
+        }
+    }
+}
+
+/// A context's pinned chunks and the threads that fill them, all made on first use.
+#[derive(Default)]
+pub(super) struct Ring {
+    slots: Vec<Slot>,
+    turn: usize,
+    threads: Option<rayon::ThreadPool>,
+}
+
+impl Ring {
+    /// The next slot, with its first `len` elements set by `gather`.
+    fn fill<T: Pod + Send>(
+        &mut self,
+        context: &Context,
+        len: usize,
+        gather: impl Fn(usize, &mut [T]) + Sync,
+    ) -> DriverResult<&mut Slot> {
+        let index = self.turn % SLOTS;
+        if index == self.slots.len() {
+            self.slots.push(Slot::new(context)?);
+        }
+        self.turn += 1;
+        if self.threads.is_none() {
+            let count = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+            self.threads = rayon::ThreadPoolBuilder::new().num_threads(count).build().ok();
+        }
+        let elements: &mut [T] = bytemuck::cast_slice_mut(&mut self.slots[index].reclaim()?[..len * size_of::<T>()]);
+        let piece = PIECE_BYTES / size_of::<T>();
+        match &self.threads {
+            Some(threads) => {
+                threads.install(|| elements.par_chunks_mut(piece).enumerate().for_each(|(i, to)| gather(i * piece, to)));
+            }
+            None => gather(0, elements),
+        }
+        Ok(&mut self.slots[index])
+    }
+}
+
+impl Allocation {
+    /// A new allocation of `len` elements. `gather(first, to)` must fill `to` with the elements from `first` on, and is
+    /// finished with on return; the transfer itself may still be in flight.
+    pub fn upload<T: Pod + Send>(queue: &Queue, len: usize, gather: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
+        // With no dependencies the memory is idle, so no transfer can be held by a gate while it occupies the ring.
+        let allocation = Self::new(queue, len.saturating_mul(size_of::<T>()), &[])?;
+        if len * size_of::<T>() > PIECE_BYTES {
+            allocation.upload_through_ring(queue, len, gather)?;
+        } else if len > 0 {
+            let mut host = vec![T::zeroed(); len];
+            gather(0, &mut host);
+            // SAFETY: the transfer keeps `host`.
+            unsafe { allocation.transfer(queue, 0, bytemuck::cast_slice(&host)) }?.keep_until_ended(host);
+        }
+        Ok(allocation)
+    }
+
+    fn upload_through_ring<T: Pod + Send>(
+        &self,
+        queue: &Queue,
+        len: usize,
+        gather: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<()> {
+        let (context, chunk) = (queue.context(), SLOT_BYTES / size_of::<T>());
+        for first in (0..len).step_by(chunk) {
+            let (mut ring, count) = (lock(context.ring()), chunk.min(len - first));
+            let slot = ring.fill(context, count, |at, to| gather(first + at, to)).during(queue.site())?;
+            let filled = ptr::slice_from_raw_parts(slot.start, count * size_of::<T>());
+            // SAFETY: the slot waits for this transfer before it is filled again, and the context before it is freed.
+            slot.transfer = Some(unsafe { self.transfer(queue, first * size_of::<T>(), filled) }?);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `from` must stay alive and unchanged until the returned event ends.
+    unsafe fn transfer(&self, queue: &Queue, offset: usize, from: *const [u8]) -> Result<Arc<RawEvent>> {
+        let (command, _) = queue.submit(&[self.first_write(offset, from.len())], &[], |lane, waits| {
+            // SAFETY: the caller keeps the host memory.
+            unsafe { lane.write(&self.raw, offset, from, waits) }
+        })?;
+        Ok(Arc::clone(&command.raw))
+    }
+}

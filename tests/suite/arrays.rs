@@ -1,0 +1,129 @@
+//! Making arrays, viewing them and reading them back.
+
+use clflow::ndarray::{Array1, Array2, Order, array, s};
+use clflow::{Error, Matrix, Scalar, Vector, ops};
+
+use crate::support::*;
+
+for_each_real! {
+    fn any_ndarray_comes_back_as_it_went<T>(queue) {
+        let a = random::<T>(37, 12, 1);
+        let row = a.row(3);
+        let views = [
+            a.view(),
+            a.t(),
+            a.slice(s![3..20, 2..7]),
+            a.slice(s![..;-1, ..]),
+            a.slice(s![..;3, ..;-2]).reversed_axes(),
+            a.slice(s![4..5, ..]),
+            a.slice(s![.., 4..5]),
+            a.slice(s![0..0, ..]),
+            row.broadcast((5, 12)).unwrap(),
+        ];
+        for view in views {
+            assert_eq!(Matrix::from_ndarray(queue, view).unwrap().to_ndarray(queue, &[]).unwrap(), view);
+        }
+        let backwards = a.slice(s![..;-2, 1]);
+        assert_eq!(Vector::from_ndarray(queue, backwards).unwrap().to_ndarray(queue, &[]).unwrap(), backwards);
+    }
+}
+
+#[test]
+fn uploads_longer_than_the_pinned_ring_arrive_whole() {
+    let a = Array2::from_shape_fn((30_011, 701), |(i, j)| (i * 701 + j) as u32);
+    for view in [a.view(), a.slice(s![.., 1..]).reversed_axes(), a.slice(s![..;-7, ..;2])] {
+        assert!(Matrix::from_ndarray(queue(), view).unwrap().to_ndarray(queue(), &[]).unwrap() == view);
+    }
+}
+
+#[test]
+fn an_upload_keeps_its_order() {
+    let a = random::<f32>(3, 4, 1);
+    assert_eq!(Matrix::from_ndarray(queue(), &a).unwrap().order(), Order::RowMajor);
+    assert_eq!(Matrix::from_ndarray(queue(), a.t()).unwrap().order(), Order::ColumnMajor);
+    assert_eq!(Matrix::<f32>::zeros(queue(), 3, 4).unwrap().order(), Order::ColumnMajor);
+}
+
+for_each_real! {
+    fn constructors_initialise_dirty_memory_and_need_no_edge<T>(queue) {
+        assert_eq!(Matrix::<T>::empty(queue).unwrap().to_ndarray(queue, &[]).unwrap().dim(), (0, 0));
+        assert_eq!(Matrix::<T>::zeros(queue, 5, 7).unwrap().to_ndarray(queue, &[]).unwrap(), Array2::zeros((5, 7)));
+        assert_eq!(Matrix::<T>::identity(queue, 9).unwrap().to_ndarray(queue, &[]).unwrap(), Array2::eye(9));
+        assert_eq!(Vector::<T>::zeros(queue, 3).unwrap().to_ndarray(queue, &[]).unwrap(), Array1::zeros(3));
+    }
+}
+
+#[test]
+fn a_matrix_over_a_buffer_shares_its_memory() {
+    let queue = queue();
+    let mut buffer = Vector::from_ndarray(queue, &[1, 2, 3, 4, 5, 6, 7]).unwrap();
+    let by_rows = Matrix::from_buffer(buffer.share(), 2, 3, Order::RowMajor).unwrap();
+    let by_cols = Matrix::from_buffer(buffer.share(), 2, 3, Order::ColumnMajor).unwrap();
+    let changed = buffer.set(queue, 1, 20, &[]).unwrap();
+    assert_eq!(by_rows.to_ndarray(queue, &[&changed]).unwrap(), array![[1, 20, 3], [4, 5, 6]]);
+    assert_eq!(by_cols.to_ndarray(queue, &[&changed]).unwrap(), array![[1, 3, 5], [20, 4, 6]]);
+    assert_eq!(by_rows.into_buffer().to_ndarray(queue, &[]).unwrap(), array![1, 20, 3, 4, 5, 6]);
+    assert!(matches!(Matrix::from_buffer(buffer, 2, 4, Order::RowMajor), Err(Error::Shape { .. })));
+}
+
+for_each_real! {
+    fn a_shallow_copy_follows_its_source_and_a_deep_one_does_not<T>(queue) {
+        let before = random::<T>(4, 3, 1);
+        let mut a = Matrix::from_ndarray(queue, &before).unwrap();
+        let (shallow, (deep, copied)) = (a.share(), a.copy(queue, &[]).unwrap());
+        let filled = a.fill(queue, T::ONE, &[&copied]).unwrap();
+        assert_eq!(shallow.to_ndarray(queue, &[&filled]).unwrap(), Array2::ones((4, 3)));
+        assert_eq!(deep.to_ndarray(queue, &[&filled]).unwrap(), before);
+        let cleared = a.zero(queue, &[]).unwrap();
+        assert_eq!(shallow.to_ndarray(queue, &[&cleared]).unwrap(), Array2::zeros((4, 3)));
+    }
+}
+
+for_each_real! {
+    fn single_elements_can_be_read_and_changed<T>(queue) {
+        let mut expected = random::<T>(3, 4, 1);
+        let mut a = Matrix::from_ndarray(queue, &expected).unwrap();
+        let set = a.set(queue, (2, 1), real(5.0), &[]).unwrap();
+        let added = a.add_to(queue, (2, 1), real(0.5), &[&set]).unwrap();
+        let subtracted = a.subtract_from(queue, (0, 3), T::ONE, &[]).unwrap();
+        expected[(2, 1)] = real(5.5);
+        expected[(0, 3)] -= T::ONE;
+        assert_eq!(a.get(queue, (2, 1), &[&added]).unwrap(), real(5.5));
+        assert_eq!(a.to_ndarray(queue, &[&subtracted]).unwrap(), expected);
+        assert!(matches!(a.get(queue, (3, 0), &[]), Err(Error::Shape { .. })));
+        assert!(matches!(a.add_to(queue, (0, usize::MAX), T::ONE, &[]), Err(Error::Shape { .. })));
+    }
+}
+
+#[test]
+fn views_select_what_ndarray_does() {
+    let (queue, host) = (queue(), Array2::from_shape_fn((6, 5), |(i, j)| (10 * i + j) as i64));
+    let a = Matrix::from_ndarray(queue, &host).unwrap();
+    let block = a.view().block(1..5, 2..).unwrap();
+    assert_eq!(block.t().to_ndarray(queue, &[]).unwrap(), host.slice(s![1..5, 2..]).t());
+    assert_eq!(block.diagonal().to_ndarray(queue, &[]).unwrap(), array![12, 23, 34]);
+    assert_eq!(block.row(1).unwrap().to_ndarray(queue, &[]).unwrap(), array![22, 23, 24]);
+    let stepped = a.view().col(4).unwrap().slice(1..).unwrap().step_by(2).unwrap();
+    assert_eq!(stepped.as_row().to_ndarray(queue, &[]).unwrap(), array![[14, 34, 54]]);
+    let (left, right) = a.view().split_at_col(5).unwrap();
+    assert_eq!((left.shape(), right.shape()), ((6, 5), (6, 0)));
+    assert!(a.view().split_at_row(7).is_err() && a.view().col(5).is_err() && stepped.step_by(0).is_err());
+}
+
+#[test]
+fn display_prints_the_latest_elements_even_after_the_context_has_gone() {
+    let queue = clflow::Queue::new().unwrap();
+    let mut a = Matrix::from_ndarray(&queue, &array![[1.0_f32, 2.0], [3.0, 4.0]]).unwrap();
+    let (x, s) = (Vector::from_ndarray(&queue, &[1, 2]).unwrap(), Scalar::new(&queue, 7_u64).unwrap());
+    ops::fill(&queue, a.view_mut().diagonal(), 0.25, &[]).unwrap();
+    assert_eq!(format!("{a:.1}"), "[[0.2, 2.0],\n [3.0, 0.2]]");
+    drop(queue);
+    assert_eq!(format!("{x} {s}"), "[1, 2] 7");
+}
+
+#[test]
+fn impossible_sizes_are_errors() {
+    for (rows, cols) in [(usize::MAX, 2), (1 << 30, 1 << 20), (0, usize::MAX)] {
+        assert!(matches!(Matrix::<f64>::zeros(queue(), rows, cols), Err(Error::OutOfMemory { .. })));
+    }
+}

@@ -1,0 +1,125 @@
+//! Every primitive behind a closed gate: it returns, its event stays incomplete, and it sees what its dependencies wrote.
+
+use std::time::Duration;
+
+use clflow::blas::{self, Diag};
+use clflow::ndarray::Array2;
+use clflow::ops::{self, Reduction};
+use clflow::{Event, Gate, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
+
+use crate::support::*;
+
+/// Everything that a primitive might read or write.
+struct Operands<T> {
+    a: Matrix<T>,
+    b: Matrix<T>,
+    c: Matrix<T>,
+    x: Vector<T>,
+    y: Vector<T>,
+    number: Scalar<T>,
+    index: Scalar<i64>,
+    info: Scalar<i32>,
+}
+
+impl<T: Real> Operands<T> {
+    /// Operands that hold NaN until the returned event, which comes after `deps`.
+    fn new(queue: &Queue, n: usize, deps: &[&Event]) -> (Self, Event) {
+        let mut written = Vec::new();
+        let mut late = |contents: Array2<T>| {
+            let mut matrix = Matrix::from_ndarray(queue, &nans(contents.nrows(), contents.ncols())).unwrap();
+            written.push(ops::copy(queue, Matrix::from_ndarray(queue, &contents).unwrap(), &mut matrix, deps).unwrap());
+            matrix
+        };
+        let ascending = Array2::from_shape_fn((n, 1), |(i, _)| real(i as f64 - 3.5));
+        let operands = Self {
+            a: late(positive_definite(n, 1)),
+            b: late(random(n, n, 2)),
+            c: late(random(n, n, 3)),
+            x: late(ascending).into_buffer(),
+            y: late(random(n, 1, 4)).into_buffer(),
+            number: nan_scalar(queue),
+            index: Scalar::new(queue, -7).unwrap(),
+            info: Scalar::new(queue, -7).unwrap(),
+        };
+        (operands, Event::join(written).unwrap())
+    }
+
+    /// Every value after `done`, as bits.
+    fn contents(&self, queue: &Queue, done: &Event) -> Vec<u64> {
+        let mut reals = vec![self.number.get(queue, &[done]).unwrap()];
+        reals.extend([&self.a, &self.b, &self.c].into_iter().flat_map(|a| a.to_ndarray(queue, &[done]).unwrap()));
+        reals.extend([&self.x, &self.y].into_iter().flat_map(|x| x.to_ndarray(queue, &[done]).unwrap()));
+        let integers = [self.index.get(queue, &[done]).unwrap() as u64, self.info.get(queue, &[done]).unwrap() as u64];
+        reals.into_iter().map(|x| x.into_f64().to_bits()).chain(integers).collect()
+    }
+}
+
+type Primitive<T> = fn(&Queue, &mut Operands<T>, &[&Event]) -> Result<Event>;
+
+#[rustfmt::skip]
+fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
+    const LOWER: Uplo = Uplo::Lower;
+    vec![
+        ("gemm", |q, o, deps| blas::gemm(q, T::ONE, &o.a, &o.b, T::ONE, &mut o.c, deps)),
+        ("syrk", |q, o, deps| blas::syrk(q, LOWER, T::ONE, &o.b, T::ONE, &mut o.c, deps)),
+        ("gemv", |q, o, deps| blas::gemv(q, T::ONE, &o.b, &o.x, T::ONE, &mut o.y, deps)),
+        ("trsm", |q, o, deps| blas::trsm(q, LOWER, Diag::NonUnit, T::ONE, &o.a, &mut o.b, deps)),
+        ("dot", |q, o, deps| blas::dot(q, &o.x, &o.y, &mut o.number, deps)),
+        ("nrm2", |q, o, deps| blas::nrm2(q, &o.x, &mut o.number, deps)),
+        ("axpy", |q, o, deps| blas::axpy(q, T::ONE, &o.x, &mut o.y, deps)),
+        ("scale", |q, o, deps| blas::scale(q, real(2.0), &mut o.b, deps)),
+        ("iamin", |q, o, deps| blas::iamin(q, &o.y, &mut o.index, deps)),
+        ("iamax", |q, o, deps| blas::iamax(q, &o.y, &mut o.index, deps)),
+        ("fill", |q, o, deps| ops::fill(q, &mut o.c, T::ONE, deps)),
+        ("copy", |q, o, deps| ops::copy(q, o.b.t(), &mut o.c, deps)),
+        ("cast", |q, o, deps| ops::cast(q, &o.b, &mut o.c, deps)),
+        ("multiply", |q, o, deps| ops::multiply(q, &o.b, &mut o.c, deps)),
+        ("divide", |q, o, deps| ops::divide(q, &o.b, &mut o.c, deps)),
+        ("mirror", |q, o, deps| ops::mirror(q, LOWER, &mut o.c, deps)),
+        ("reduce", |q, o, deps| ops::reduce(q, Reduction::Sum, &o.b, &mut o.number, deps)),
+        ("reduce_rows", |q, o, deps| ops::reduce_rows(q, Reduction::Max, &o.b, &mut o.y, deps)),
+        ("reduce_cols", |q, o, deps| ops::reduce_cols(q, Reduction::Mean, &o.b, &mut o.y, deps)),
+        ("diagonal_min", |q, o, deps| ops::diagonal_min(q, &o.b, &mut o.number, deps)),
+        ("first_above", |q, o, deps| ops::first_above(q, &o.x, T::ZERO, &mut o.index, deps)),
+        ("multiply_rows", |q, o, deps| ops::multiply_rows(q, &o.x, &mut o.c, deps)),
+        ("multiply_cols", |q, o, deps| ops::multiply_cols(q, &o.x, &mut o.c, deps)),
+        ("divide_rows", |q, o, deps| ops::divide_rows(q, &o.x, &mut o.c, deps)),
+        ("divide_cols", |q, o, deps| ops::divide_cols(q, &o.x, &mut o.c, deps)),
+        ("subtract_rows", |q, o, deps| ops::subtract_rows(q, &o.x, &mut o.c, deps)),
+        ("subtract_cols", |q, o, deps| ops::subtract_cols(q, &o.x, &mut o.c, deps)),
+        ("potrf", |q, o, deps| lapack::potrf(q, LOWER, &mut o.a, &mut o.info, deps)),
+        ("potrs", |q, o, deps| lapack::potrs(q, LOWER, &o.a, &mut o.b, deps)),
+        ("potri", |q, o, deps| lapack::potri(q, LOWER, &mut o.a, deps)),
+        ("log_determinant", |q, o, deps| lapack::log_determinant(q, &o.a, &mut o.number, deps)),
+        ("syevd", |q, o, deps| lapack::syevd(q, LOWER, &mut o.a, &mut o.y, &mut o.info, deps)),
+        ("syevd_values", |q, o, deps| lapack::syevd_values(q, LOWER, &o.a, &mut o.y, &mut o.info, deps)),
+        ("download", |q, o, deps| Ok(o.b.download(q, deps)?.event().clone())),
+    ]
+}
+
+// The other tests show that an ungated call is right, and the same call gives the same bits.
+for_each_real! {
+    fn every_primitive_returns_at_once_and_runs_only_when_its_gate_opens<T>(queue) {
+        for n in [0, 70] {
+            let gate = Gate::new(queue.context()).unwrap();
+            let start = |primitive: Primitive<T>, deps: &[&Event]| {
+                let (mut operands, written) = Operands::new(queue, n, deps);
+                let done = primitive(queue, &mut operands, &[&written]).unwrap();
+                (operands, done)
+            };
+            let held: Vec<_> = primitives().into_iter().map(|(_, primitive)| start(primitive, &[gate.event()])).collect();
+            // These finish while the gate is closed, so they were not queued behind it.
+            let free = primitives().into_iter().map(|(name, primitive)| (name, start(primitive, &[])));
+            let expected: Vec<_> = free.map(|(name, (operands, done))| (name, operands.contents(queue, &done))).collect();
+
+            std::thread::sleep(Duration::from_millis(20));
+            for ((name, _), (_, done)) in expected.iter().zip(&held) {
+                assert!(!done.is_complete().unwrap(), "{name} on {n} rows completed behind a closed gate");
+            }
+            gate.open();
+            for ((name, expected), (operands, done)) in expected.iter().zip(&held) {
+                assert!(operands.contents(queue, done) == *expected, "{name} on {n} rows differs after a gate");
+            }
+        }
+    }
+}
