@@ -1,7 +1,6 @@
 //! Embeds the OpenCL programs. Each `cl_kernels/NAME.cl` becomes the constant `NAME`, with its includes resolved and
 //! its text hashed for the binary cache.
 
-use std::collections::HashSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -25,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cl")) {
         let name = path.file_stem().and_then(|stem| stem.to_str()).ok_or("a program's name is not UTF-8")?;
         let mut text = String::new();
-        expand(&format!("{name}.cl"), &mut HashSet::new(), &mut text)?;
+        expand(&format!("{name}.cl"), &mut text)?;
         let (constant, hash) = (name.to_uppercase(), xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
         writeln!(
             constants,
@@ -36,22 +35,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Appends `file` to `text`, replacing each `#include "path"` by that file the first time it is named. Paths start at
-/// the kernel root. `#line` marks keep build logs pointing at the real files.
-fn expand(file: &str, seen: &mut HashSet<String>, text: &mut String) -> Result<(), Box<dyn Error>> {
-    if !seen.insert(file.to_owned()) {
-        return Ok(());
-    }
+/// Appends `file` to `text` with each `#include "path"` replaced by that file, under a guard that includes it once. Paths
+/// start at the kernel root. `#line` marks keep build logs pointing at the real files.
+fn expand(file: &str, text: &mut String) -> Result<(), Box<dyn Error>> {
     let source = fs::read_to_string(Path::new(ROOT).join(file)).map_err(|error| format!("{ROOT}/{file}: {error}"))?;
-    writeln!(text, "#line 1 \"{file}\"")?;
+    let guard = format!("CLFLOW_{}", file.replace(['/', '.'], "_"));
+    writeln!(text, "#ifndef {guard}\n#define {guard}\n#line 1 \"{file}\"")?;
     for (index, line) in source.lines().enumerate() {
         match line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"')) {
             Some(included) => {
-                expand(included, seen, text)?;
+                expand(included, text)?;
                 writeln!(text, "#line {} \"{file}\"", index + 2)?;
             }
             None => writeln!(text, "{line}")?,
         }
     }
-    Ok(())
+    Ok(writeln!(text, "#endif")?)
 }

@@ -8,10 +8,12 @@ INLINE long tile_row(Tiles tiles) { return (long)((uint)get_group_id(0) % tiles.
 INLINE long tile_col(Tiles tiles) { return (long)((uint)get_group_id(0) / tiles.down) * tiles.cols; }
 INLINE int tile_lanes(Tiles tiles) { return GROUP == 1 ? 1 : tiles.lanes; }
 
-#define FOR_EACH(i, j, a, tiles)                                                                          \
-    for (long j = tile_col(tiles) + LOCAL_ID / tile_lanes(tiles),                                         \
-              j##_end = min(COLS(a), tile_col(tiles) + tiles.cols),                                       \
-              i##_start = tile_row(tiles) + LOCAL_ID % tile_lanes(tiles),                                 \
-              i##_end = min(ROWS(a), tile_row(tiles) + tiles.rows);                                       \
-         j < j##_end; j += GROUP / tile_lanes(tiles))                                                     \
+#define FOR_EACH_OF(i, j, row_count, col_count, tiles)                   \
+    for (long j = tile_col(tiles) + LOCAL_ID / tile_lanes(tiles),        \
+              j##_end = min(col_count, tile_col(tiles) + tiles.cols),    \
+              i##_start = tile_row(tiles) + LOCAL_ID % tile_lanes(tiles), \
+              i##_end = min(row_count, tile_row(tiles) + tiles.rows);    \
+         j < j##_end; j += GROUP / tile_lanes(tiles))                    \
         for (long i = i##_start; i < i##_end; i += tile_lanes(tiles))
+
+#define FOR_EACH(i, j, a, tiles) FOR_EACH_OF(i, j, ROWS(a), COLS(a), tiles)

@@ -30,6 +30,18 @@ fn gather<T: Element>(lines: ArrayView2<'_, T>, mut first: usize, mut to: &mut [
     }
 }
 
+/// The layout under which the device can read `array` where it lies, if it can.
+fn layout_in_place<T>(queue: &Queue, array: ArrayView2<'_, T>) -> Option<Layout> {
+    let ((rows, cols), stride) = (array.dim(), |axis: usize| usize::try_from(array.strides()[axis]).ok());
+    let layout = Layout { offset: 0, rows, cols, row_stride: stride(0)?, col_stride: stride(1)? };
+    let fits = (1..=queue.profile().max_allocation_bytes).contains(&(layout.span() * size_of::<T>()));
+    (queue.context().reads_host_memory() && fits).then_some(layout)
+}
+
+pub(crate) fn is_readable_in_place<T>(queue: &Queue, array: ArrayView2<'_, T>) -> bool {
+    layout_in_place(queue, array).is_some()
+}
+
 /// Runs `work` on `array` as the device sees it: where it lies if the device can read that, and uploaded otherwise. The
 /// device has finished with the host's memory on return.
 pub(crate) fn with_device_copy<T: Element, R>(
@@ -37,18 +49,13 @@ pub(crate) fn with_device_copy<T: Element, R>(
     array: ArrayView2<'_, T>,
     work: impl FnOnce(MatRef<'_, T>) -> Result<R>,
 ) -> Result<R> {
-    let ((rows, cols), strides) = (array.dim(), array.strides());
-    if let (Ok(row_stride), Ok(col_stride)) = (usize::try_from(strides[0]), usize::try_from(strides[1])) {
-        let layout = Layout { offset: 0, rows, cols, row_stride, col_stride };
-        let bytes = layout.span() * size_of::<T>();
-        if queue.context().reads_host_memory() && (1..=queue.profile().max_allocation_bytes).contains(&bytes) {
-            let in_place = |allocation: &Allocation| work(MatRef::new(allocation, layout));
-            // SAFETY: the span runs from the view's first element to its last, within one host allocation. The view is
-            // borrowed throughout, and kernels read only its elements.
-            return unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), bytes, in_place) };
-        }
-    }
-    work(upload(queue, array)?.view())
+    let Some(layout) = layout_in_place(queue, array) else {
+        return work(upload(queue, array)?.view());
+    };
+    let in_place = |allocation: &Allocation| work(MatRef::new(allocation, layout));
+    // SAFETY: the span runs from the view's first element to its last, within one host allocation. The view is borrowed
+    // throughout, and kernels read only its elements.
+    unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), layout.span() * size_of::<T>(), in_place) }
 }
 
 impl<T: Element> MatRef<'_, T> {

@@ -14,7 +14,7 @@ mod view;
 
 pub use copy::{cast, copy, fill};
 pub use element::{Element, Real};
-pub(crate) use host::with_device_copy;
+pub(crate) use host::{is_readable_in_place, with_device_copy};
 pub use layout::Uplo;
 pub use matrix::Matrix;
 pub use operand::{AsMatMut, AsMatRef, AsVecMut, AsVecRef};

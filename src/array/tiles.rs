@@ -17,9 +17,17 @@ pub(crate) struct Tiles {
 
 impl Tiles {
     /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along rows.
-    pub fn cover((rows, cols): (usize, usize), square: bool, group_size: usize) -> (Self, usize) {
+    pub fn cover(shape: (usize, usize), square: bool, group_size: usize) -> (Self, usize) {
         // Enough work in a tile to hide what it costs to start one.
-        let area: usize = if group_size == 1 { 16384 } else { 8 * group_size };
+        Self::of_area(shape, if group_size == 1 { 16384 } else { 8 * group_size }, square, group_size)
+    }
+
+    /// As [`Self::cover`], for kernels that do much for each element: on a GPU, each gets a work-item.
+    pub fn one_each(shape: (usize, usize), group_size: usize) -> (Self, usize) {
+        Self::of_area(shape, group_size.max(256), false, group_size)
+    }
+
+    fn of_area((rows, cols): (usize, usize), area: usize, square: bool, group_size: usize) -> (Self, usize) {
         let tallest = if square { 1 << (area.ilog2() / 2) } else { area };
         let tile_rows = rows.next_power_of_two().min(tallest);
         let (tile_cols, down) = (area / tile_rows, rows.div_ceil(tile_rows));

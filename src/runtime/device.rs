@@ -43,6 +43,14 @@ pub struct Device {
     profile: Arc<Profile>,
 }
 
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw.0.id() == other.raw.0.id()
+    }
+}
+
+impl Eq for Device {}
+
 impl Device {
     /// Every device of every platform. With none, the error says what to install.
     #[track_caller]

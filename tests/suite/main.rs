@@ -10,3 +10,4 @@ mod elementwise;
 mod gates;
 mod products;
 mod reductions;
+mod regression;

@@ -1,0 +1,16 @@
+// All of the inline PTX. Only NVIDIA's compiler takes it. Needs COMPUTE_CAPABILITY: the major number, 8 or more.
+#include "include/kernel.h"
+
+// C += A·B on a warp's f64 matrix units, for a 16×4 A and a 4×8 B. With g = lane / 4 and t = lane % 4, a lane holds
+//   a = A(g, t), A(g + 8, t)     b = B(t, g)     c = C(g, 2t), C(g, 2t + 1), C(g + 8, 2t), C(g + 8, 2t + 1).
+INLINE void warp_multiply(double c[4], double2 a, double b) {
+#if COMPUTE_CAPABILITY >= 9
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+                 : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3]) : "d"(a.x), "d"(a.y), "d"(b));
+#else
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                 : "+d"(c[0]), "+d"(c[1]) : "d"(a.x), "d"(b));
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                 : "+d"(c[2]), "+d"(c[3]) : "d"(a.y), "d"(b));
+#endif
+}

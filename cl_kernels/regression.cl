@@ -1,0 +1,7 @@
+// The program that solves a regression from its moments. It computes in the wide type.
+#include "include/pair.h"
+#include "models/regression/equations.cl"
+#include "models/regression/condition.cl"
+#include "models/regression/spectrum.cl"
+#include "models/regression/null_space.cl"
+#include "models/regression/report.cl"

@@ -1,0 +1,40 @@
+// The moments of two sets of rows together, by the pairwise update of Chan, Golub and LeVeque.
+#include "include/tiles.h"
+#include "stats/moments.h"
+
+// Column j of both sides in the larger of their units.
+typedef struct { int exponent, from_a, from_b; pair mean_a, gap; } Aligned;
+
+INLINE Aligned align(MOMENTS(a), MOMENTS(b), long j) {
+    Aligned column;
+    column.exponent = fmax(EXPONENT(a, j), EXPONENT(b, j));
+    column.from_a = (int)EXPONENT(a, j) - column.exponent;
+    column.from_b = (int)EXPONENT(b, j) - column.exponent;
+    column.mean_a = pair_ldexp(MEAN(a, j), column.from_a);
+    column.gap = pair_add(pair_ldexp(MEAN(b, j), column.from_b), -column.mean_a);
+    return column;
+}
+
+KERNEL void merge(Tiles tiles, MOMENTS(a), MOMENTS(b), NEW_MOMENTS(m)) {
+    pair weight = pair_add(WEIGHT(a), WEIGHT(b));
+    pair share_of_b = weight.x > 0 ? pair_divide(WEIGHT(b), weight) : pair_of(0);
+    pair leverage = pair_multiply(WEIGHT(a), share_of_b);
+    FOR_EACH_OF(i, j, COLUMN_COUNT(m), COLUMN_COUNT(m), tiles) {
+        if (i < j) continue;
+        Aligned row = align(PASS_MOMENTS(a), PASS_MOMENTS(b), i), col = align(PASS_MOMENTS(a), PASS_MOMENTS(b), j);
+        pair within = pair_add(pair_ldexp(SCATTER(a, i, j), row.from_a + col.from_a),
+                               pair_ldexp(SCATTER(b, i, j), row.from_b + col.from_b));
+        SCATTER(m, i, j) = SCATTER(m, j, i) = pair_add(within, pair_multiply(leverage, pair_multiply(row.gap, col.gap)));
+        if (i == j) {
+            MEAN(m, j) = pair_add(col.mean_a, pair_multiply(col.gap, share_of_b));
+            EXPONENT(m, j) = col.exponent;
+            ROUNDING(m, j) = ldexp(ROUNDING(a, j), 2 * col.from_a) + ldexp(ROUNDING(b, j), 2 * col.from_b);
+        }
+    }
+    if (GLOBAL_ID == 0) {
+        WEIGHT(m) = weight;
+        ROW_COUNT(m) = ROW_COUNT(a) + ROW_COUNT(b);
+        FAULT_ROW(m) = FAULT_ROW(a) >= 0 ? FAULT_ROW(a) : FAULT_ROW(b);
+        FAULT_COLUMN(m) = FAULT_ROW(a) >= 0 ? FAULT_COLUMN(a) : FAULT_COLUMN(b);
+    }
+}

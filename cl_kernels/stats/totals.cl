@@ -1,0 +1,61 @@
+// From the Gram kernel's partial sums to a batch's moments, in pairs throughout.
+#include "include/tiles.h"
+#include "stats/batch.h"
+#include "stats/moments.h"
+
+// The lower triangle of `totals` is the sum of the columns of `partials`, each a Gram matrix of `side` entries a row.
+// A group owns `GROUP / lanes` entries of a row, with `lanes` work-items sharing the partials of each.
+KERNEL void add_partials(int again, long side, int lanes, MATRIX(const int, flags), MATRIX(const real, partials),
+                         MATRIX(real, totals)) {
+    __local pair sums[GROUP];
+    int across = GROUP / lanes, lane = LOCAL_ID / across, pieces = (COLS(totals) + across - 1) / across;
+    long i = (uint)get_group_id(0) / pieces, j = (uint)get_group_id(0) % pieces * across + LOCAL_ID % across;
+    if ((again && !REFRAMED) || j - LOCAL_ID % across > i) return;
+
+    pair sum = 0;
+    #pragma unroll 8
+    for (long p = lane; p < (j <= i ? COLS(partials) : 0); p += lanes) {
+        pair step = two_sum(sum.x, AT(partials, i * side + j, p));
+        sum = (pair)(step.x, sum.y + step.y);
+    }
+    sums[LOCAL_ID] = two_sum(sum.x, sum.y);
+    for (int gap = GROUP / 2; gap > 0; gap /= 2) {
+        sync_local();
+        if (lane < gap && gap < lanes) sums[LOCAL_ID] = pair_add(sums[LOCAL_ID], sums[LOCAL_ID + gap * across]);
+    }
+    if (lane == 0 && j <= i) PAIR_AT(totals, i, j) = sums[LOCAL_ID];
+}
+
+// The power of two that takes column j from its frame to the units of `Moments`.
+INLINE int excess_exponent(MATRIX(const real, totals), MATRIX(const real, frame), long j) {
+    real size = fmax(fabs(SHIFT(j)), sqrt(PAIR_AT(totals, j, j).x));
+    return size > 0 && isfinite(size) ? ilogb(size) : NO_EXPONENT;
+}
+
+// Centres the totals, whose last row holds the column sums and the weight. `rounding` is their relative error, and the
+// batch has `rows` rows from `first_row` on.
+KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX(const real, totals), MATRIX(const real, frame),
+                   MATRIX(const int, flags), MATRIX(const long, bad_rows), NEW_MOMENTS(m)) {
+    long ones = COLUMN_COUNT(m);
+    pair weight = PAIR_AT(totals, ones, ones);
+    bool faulty = BAD_COLUMN < INT_MAX;
+    FOR_EACH_OF(i, j, ones, ones, tiles) {
+        if (i < j) continue;
+        int excess_i = excess_exponent(PASS(totals), PASS(frame), i), excess_j = excess_exponent(PASS(totals), PASS(frame), j);
+        pair sum_i = pair_ldexp(PAIR_AT(totals, ones, i), -excess_i);
+        pair mean_j = pair_divide(pair_ldexp(PAIR_AT(totals, ones, j), -excess_j), weight);
+        pair products = pair_ldexp(PAIR_AT(totals, i, j), -excess_i - excess_j);
+        SCATTER(m, i, j) = SCATTER(m, j, i) = faulty ? pair_of(0) : pair_add(products, -pair_multiply(sum_i, mean_j));
+        if (i == j) {
+            MEAN(m, j) = faulty ? pair_of(0) : pair_add(mean_j, pair_of(ldexp(SHIFT(j), -excess_j)));
+            EXPONENT(m, j) = faulty ? NO_EXPONENT : excess_j - ilogb(SCALE(j));
+            ROUNDING(m, j) = faulty ? 0 : rounding * products.x;
+        }
+    }
+    if (GLOBAL_ID == 0) {
+        WEIGHT(m) = faulty ? pair_of(0) : weight;
+        ROW_COUNT(m) = faulty ? 0 : rows;
+        FAULT_ROW(m) = faulty ? first_row + ITEM(bad_rows, BAD_COLUMN) : -1;
+        FAULT_COLUMN(m) = faulty ? BAD_COLUMN : -1;
+    }
+}

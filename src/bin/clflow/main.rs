@@ -1,0 +1,47 @@
+//! The `clflow` command.
+
+mod devices;
+mod error;
+mod fit;
+mod input;
+mod output;
+mod report;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Failure;
+
+/// Linear regression on any OpenCL device.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the OpenCL devices
+    Devices(devices::Arguments),
+    /// Fit a linear regression to a CSV file
+    Fit(fit::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Devices(arguments) => devices::run(&arguments),
+        Command::Fit(arguments) => fit::run(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has had all that it wanted.
+        Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(failure) => {
+            output::tell("error", &failure);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Statistical models.
+
+mod regression;
+
+pub use regression::{LinearModel, LinearRegression, Solver};

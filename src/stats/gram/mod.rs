@@ -1,0 +1,149 @@
+//! Summing the products of a slab's columns: choosing the variant and its geometry, and launching it.
+
+mod cpu;
+mod staged;
+
+use std::marker::PhantomData;
+
+use crate::array::{MatRef, Matrix, Real, Vector};
+use crate::error::Result;
+use crate::runtime::{Event, Launch, Queue, Variant, programs};
+
+/// The floor under a sum's error, in units of ε, for runs of up to `SHORT_RUN` rows. Like terms round alike, so error grows
+/// in proportion to a longer run: by about ε for every 70 rows, which this covers twice over.
+const ROUNDING_MARGIN: f64 = 8.0;
+const SHORT_RUN: usize = 256;
+/// The runs added to one partial sum. More rows than that allows make another slab.
+const RUNS_PER_PARTIAL: usize = 256;
+
+/// The type that runs of rows are summed in, before they join the wide totals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Runs {
+    /// The data's type. For f32 that is faster on most devices, and accurate enough for well-conditioned data.
+    Native,
+    /// The wide type.
+    Wide,
+}
+
+/// How a slab's rows are shared out, whatever the variant.
+#[derive(Clone, Copy, Debug)]
+struct Sharing {
+    /// Rows and columns of a partial Gram matrix, with padding.
+    side: usize,
+    /// Rows in a run.
+    run: usize,
+    /// Groups on each share, each with some of the tiles.
+    jobs: usize,
+    /// Partial sums that each share keeps.
+    splits: usize,
+    /// A share is a multiple of this many rows.
+    granule: usize,
+    /// Groups that fill the device.
+    groups: usize,
+}
+
+impl Sharing {
+    /// The rows in a slab and in each of its shares, when `rows` remain.
+    fn divide(self, rows: usize) -> (usize, usize) {
+        // Keeps the partial sums within 48 MiB, or two matrices of doubles if that is more.
+        let affordable = ((48 << 20) / (8 * self.side * self.side * self.splits)).max(2);
+        let shares = (self.groups / self.jobs).clamp(1, affordable);
+        let slab_rows = rows.div_ceil(rows.div_ceil(shares * self.splits * self.run * RUNS_PER_PARTIAL));
+        (slab_rows, slab_rows.div_ceil(shares).next_multiple_of(self.granule))
+    }
+}
+
+enum Plan {
+    Cpu(cpu::Plan),
+    /// With its table of jobs.
+    Staged(staged::Plan, Matrix<i32>),
+}
+
+/// The Gram matrix of `[x | y | 1]`, for data of type `T` and totals of type `W`.
+pub(super) struct Gram<'a, T, W> {
+    pub x: MatRef<'a, T>,
+    pub y: MatRef<'a, T>,
+    runs: Runs,
+    plan: Plan,
+    sharing: Sharing,
+    share_rows: usize,
+    wide: PhantomData<W>,
+}
+
+impl<'a, T: Real, W: Real> Gram<'a, T, W> {
+    /// Plans for as many of the leading rows as one slab takes.
+    pub fn plan(queue: &Queue, runs: Runs, x: MatRef<'a, T>, y: MatRef<'a, T>) -> Result<Self> {
+        let (profile, columns) = (queue.profile(), x.ncols() + y.ncols() + 1);
+        let run_bytes = if runs == Runs::Native { size_of::<T>() } else { size_of::<W>() };
+        let (plan, sharing) = if queue.variant() == Variant::Cpu {
+            let plan = cpu::Plan::new(profile, columns, run_bytes);
+            (Plan::Cpu(plan), plan.sharing)
+        } else {
+            let mma = queue.variant() == Variant::NvidiaMma && run_bytes == size_of::<f64>();
+            let plan = staged::Plan::new(profile, mma, columns, run_bytes, !x.layout.rows_are_fastest());
+            let jobs = plan.jobs();
+            (Plan::Staged(plan, Matrix::from_ndarray(queue, jobs.t())?), plan.sharing(profile, jobs.nrows()))
+        };
+        let (rows, share_rows) = sharing.divide(x.nrows());
+        Ok(Self { x: x.block(..rows, ..)?, y: y.block(..rows, ..)?, runs, plan, sharing, share_rows, wide: PhantomData })
+    }
+
+    /// Starts a launch of one of the kernels around the Gram kernel.
+    pub fn kernel(&self, queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
+        queue.kernel_with::<W>(programs::STATS, name, &Self::types())
+    }
+
+    fn types() -> [(&'static str, usize); 2] {
+        [("DATA_BITS", 8 * size_of::<T>()), ("WIDE_BITS", 8 * size_of::<W>())]
+    }
+
+    /// The relative error of the sums.
+    pub fn rounding(&self) -> W {
+        let epsilon = if self.runs == Runs::Native { T::epsilon().into_f64() } else { W::epsilon().into_f64() };
+        let longest_run = self.sharing.run.min(self.share_rows / self.sharing.splits).max(SHORT_RUN);
+        W::from_f64(ROUNDING_MARGIN * epsilon * longest_run as f64 / SHORT_RUN as f64)
+    }
+
+    /// A sum of squares below this may have lost terms to underflow.
+    pub fn smallest_safe_sum(&self) -> W {
+        let smallest = if self.runs == Runs::Native { T::min_positive_value().into_f64() } else { W::min_positive_value().into_f64() };
+        W::from_f64(smallest.sqrt())
+    }
+
+    /// Writes the lower triangle of `totals`, in pairs. With `again`, only if `flags` says that the frame has changed.
+    pub fn sum(&self, queue: &Queue, again: bool, frame: &Matrix<W>, flags: &Vector<i32>, totals: &mut Matrix<W>, ready: &Event) -> Result<Event> {
+        let Sharing { side, splits, .. } = self.sharing;
+        let count = self.x.nrows().div_ceil(self.share_rows) * splits;
+        let mut partials = Matrix::<W>::workspace(queue, side * side, count, &[ready])?;
+        let multiplied = match self.runs {
+            Runs::Native => self.multiply::<T>(queue, again, frame, flags, &mut partials, ready)?,
+            Runs::Wide => self.multiply::<W>(queue, again, frame, flags, &mut partials, ready)?,
+        };
+        // Four neighbouring entries fill a memory transaction.
+        let lanes = (count / 8).next_power_of_two().min(queue.group_size().div_ceil(4));
+        let groups = totals.ncols() * totals.ncols().div_ceil(queue.group_size() / lanes);
+        let add = self.kernel(queue, "add_partials")?.flag(again).index(side).value(lanes as i32);
+        add.read(flags).read(&partials).write(totals).run(queue, groups, &[&multiplied])
+    }
+
+    /// Launches the Gram kernel with runs of type `R`.
+    fn multiply<R: Real>(&self, queue: &Queue, again: bool, frame: &Matrix<W>, flags: &Vector<i32>, partials: &mut Matrix<W>, ready: &Event) -> Result<Event> {
+        let Sharing { side, run, jobs, splits, .. } = self.sharing;
+        let groups = partials.ncols() / splits * jobs;
+        let kernel = |own: &[(&str, usize)]| {
+            let parameters = [&Self::types()[..], &[("RUN", run)], own].concat();
+            Ok(queue.kernel_with::<R>(programs::GRAM, "gram", &parameters)?.flag(again).index(self.share_rows).index(side))
+        };
+        match &self.plan {
+            Plan::Cpu(plan) => {
+                let mut scratch = Matrix::<R>::workspace(queue, plan.scratch_len(), groups, &[ready])?;
+                let gram = kernel(&[])?.value(jobs as i32).read(&self.x).read(&self.y).read(frame).read(flags);
+                gram.write(partials).write(&mut scratch).run(queue, groups, &[ready])
+            }
+            Plan::Staged(plan, table) => {
+                let gram = kernel(&plan.parameters(queue.profile()))?.read(table).read(&self.x).read(&self.y).read(frame).read(flags);
+                gram.write(partials).run_groups(queue, groups, plan.threads(), &[ready])
+            }
+        }
+    }
+}
