@@ -128,7 +128,7 @@ def solve_reference(base: Array, rows: int) -> Array:
     """The least-squares coefficients of `base` repeated to `rows` rows."""
     repeats = rows // len(base) + (np.arange(len(base)) < rows % len(base))
     weighted = np.column_stack([np.ones(len(base)), base.astype(np.float64)]) * np.sqrt(repeats)[:, None]
-    return np.linalg.lstsq(weighted[:, :-1], weighted[:, -1], rcond=None)[0][1:]
+    return np.asarray(np.linalg.lstsq(weighted[:, :-1], weighted[:, -1], rcond=None)[0][1:])
 
 
 def measure(program: str, device: str, case: Case, precision: str) -> list[str]:

@@ -20,14 +20,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (rows, shape) = (rows.parse()?, (base_rows.parse()?, features.parse::<usize>()? + 1));
     let mut bytes = vec![0; shape.0 * shape.1 * size_of::<f64>()];
     io::stdin().read_exact(&mut bytes)?;
-    let base = Array2::from_shape_vec(shape, bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect())?;
-    if precision == "f32" { serve::<f32>(&base, rows, place == "device") } else { serve::<f64>(&base, rows, place == "device") }
+    let base =
+        Array2::from_shape_vec(shape, bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect())?;
+    if precision == "f32" {
+        serve::<f32>(&base, rows, place == "device")
+    } else {
+        serve::<f64>(&base, rows, place == "device")
+    }
 }
 
 fn serve<T: Real>(base: &Array2<f64>, rows: usize, on_device: bool) -> Result<(), Box<dyn Error>> {
     let (queue, base) = (Queue::new()?, base.mapv(T::from_f64));
     let (x, y) = (repeat(base.slice(s![.., ..-1]), rows), repeat(base.slice(s![.., -1..]), rows));
-    let uploaded = if on_device { Some((Matrix::from_ndarray(&queue, &x)?, Matrix::from_ndarray(&queue, &y)?)) } else { None };
+    let uploaded =
+        if on_device { Some((Matrix::from_ndarray(&queue, &x)?, Matrix::from_ndarray(&queue, &y)?)) } else { None };
     queue.finish()?;
     let context = queue.context();
     let data_bytes = context.memory_usage().live_bytes;
@@ -54,7 +60,8 @@ fn serve<T: Real>(base: &Array2<f64>, rows: usize, on_device: bool) -> Result<()
 fn repeat<T: Real>(base: ArrayView2<'_, T>, rows: usize) -> Array2<T> {
     let mut whole = Array2::zeros((rows, base.ncols()));
     for mut part in whole.axis_chunks_iter_mut(Axis(0), base.nrows()) {
-        part.assign(&base.slice(s![..part.nrows(), ..]));
+        let from = base.slice(s![..part.nrows(), ..]);
+        part.assign(&from);
     }
     whole
 }

@@ -5,6 +5,8 @@
 // long sum would drift. With `again` set it does nothing unless the frame has been changed.
 #if GROUP == 1
 #include "stats/gram/cpu.cl"
+#elif BORDER
+#include "stats/gram/mma.cl"
 #else
-#include "stats/gram/staged.cl"
+#include "stats/gram/portable.cl"
 #endif

@@ -1,4 +1,4 @@
-//! Linear algebra and regression on any OpenCL device.
+#![doc = include_str!("../README.md")]
 
 mod array;
 pub mod blas;
@@ -9,11 +9,16 @@ pub mod ops;
 mod runtime;
 mod stats;
 
-pub use array::{AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut, VecRef, Vector};
+pub use array::{
+    AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut, VecRef, Vector,
+};
 pub use error::{CallSite, Error, Result};
 pub use models::{LinearModel, LinearRegression, Solver};
 pub use ndarray;
-pub use stats::Data;
 pub use runtime::{
-    Context, ContextBuilder, Device, DeviceKind, Event, Gate, Hazards, Launch, MemoryUsage, Pending, Program, Queue, QueueBuilder, Variant,
+    Context, ContextBuilder, Device, DeviceKind, Event, Gate, Hazards, Launch, MemoryUsage, Pending, Program, Queue,
+    QueueBuilder, Variant,
 };
+pub use stats::Data;
+#[cfg(feature = "interop")]
+pub use {array::Lending, cl_sys, runtime::Loan};

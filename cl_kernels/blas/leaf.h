@@ -1,8 +1,19 @@
-// The small triangles at which recursive algorithms end. One fits in local memory, packed row by row.
+// The small triangles at which recursive algorithms end. One fits in local memory, packed column by column.
 #include "include/real.h"
 
 // Mirrors `LEAF` in src/blas/trsm.rs.
 #define LEAF 64
 #define PACKED_SIZE (LEAF * (LEAF + 1) / 2)
 
-INLINE int packed(int i, int j) { return i * (i + 1) / 2 + j; }
+// A GPU must unroll loops over a work-item's few values to keep them in registers. A CPU's one work-item has them all.
+#if GROUP == 1
+#define UNROLL_ON_GPU
+#else
+#define UNROLL_ON_GPU _Pragma("unroll")
+#endif
+
+// Where element (i, j) is, for i ≥ j.
+INLINE int packed(int i, int j) { return j * (2 * LEAF - 1 - j) / 2 + i; }
+
+// x / d, given `inverse` = 1 / d. The correction makes it as accurate as a division, at a fraction of the latency.
+#define QUOTIENT(x, d, inverse) fma(fma(-(x) * (inverse), d, x), inverse, (x) * (inverse))

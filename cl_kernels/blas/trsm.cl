@@ -1,5 +1,5 @@
 // Solves A·X = alpha·B in place for a triangular A of at most LEAF rows. A group owns PANEL columns of B, and a
-// work-item a piece of one row of them. An upper triangle is a lower one read backwards.
+// work-item holds pieces of their rows. An upper triangle is a lower one read backwards.
 #include "blas/leaf.h"
 
 // Mirrors `PANEL` in src/blas/trsm.rs.
@@ -10,32 +10,41 @@
 #define PIECE 4
 #endif
 #define PIECES (PANEL / PIECE)
+#define OWNED_PIECES (LEAF * PIECES / GROUP)
 typedef JOIN(REAL, PIECE) Piece;
 
 KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {
-    __local real triangle[PACKED_SIZE];
+    __local real triangle[PACKED_SIZE], inverses[LEAF];
     __local Piece pieces[LEAF * PIECES];
     __local real *x = (__local real *)pieces;
     int n = ROWS(a), first = upper ? n - 1 : 0, direction = upper ? -1 : 1;
     long col = GROUP_ID * PANEL;
     int cols = min((long)PANEL, COLS(b) - col);
 
-    for (int e = LOCAL_ID; e < n * LEAF; e += GROUP) {
-        int i = e % LEAF, j = e / LEAF;
-        if (j <= i && i < n) triangle[packed(i, j)] = unit && i == j ? 1 : AT(a, first + direction * i, first + direction * j);
+    UNROLL_ON_GPU
+    for (int load = 0; load < LEAF * LEAF / GROUP; load++) {
+        int i = (load * GROUP + LOCAL_ID) % LEAF, j = (load * GROUP + LOCAL_ID) / LEAF;
+        real entry = j + unit <= i && i < n ? AT(a, first + direction * i, first + direction * j) : 1;
+        if (j <= i) triangle[packed(i, j)] = entry;
     }
-    for (int e = LOCAL_ID; e < n * PANEL; e += GROUP)
-        x[e] = e % PANEL < cols ? alpha * AT(b, first + direction * (e / PANEL), col + e % PANEL) : 0;
+    UNROLL_ON_GPU
+    for (int load = 0; load < LEAF * PANEL / GROUP; load++) {
+        int e = load * GROUP + LOCAL_ID;
+        x[e] = e / PANEL < n && e % PANEL < cols ? alpha * AT(b, first + direction * (e / PANEL), col + e % PANEL) : 0;
+    }
+    sync_local();
+    FOR_SHARE(i, 0, n) inverses[i] = 1 / triangle[packed(i, i)];
+    Piece own[OWNED_PIECES];
+    for (int o = 0; o < OWNED_PIECES; o++) own[o] = pieces[o * GROUP + LOCAL_ID];
 
     // Step k takes row k - 1 out of the rows below it, which finishes row k.
     for (int k = 0; k < n; k++) {
         sync_local();
-        for (int e = k * PIECES + LOCAL_ID; e < n * PIECES; e += GROUP) {
-            int i = e / PIECES;
-            Piece own = pieces[e];
-            if (k > 0) own = fma((Piece)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + e % PIECES], own);
-            if (i == k) own /= triangle[packed(k, k)];
-            pieces[e] = own;
+        Piece pivot = triangle[packed(k, k)], inverse = inverses[k];
+        for (int o = GROUP == 1 ? k : 0; o < (GROUP == 1 ? n : OWNED_PIECES); o++) {
+            int e = o * GROUP + LOCAL_ID, i = e / PIECES;
+            if (k > 0 && i >= k) own[o] = fma((Piece)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + e % PIECES], own[o]);
+            if (i == k) pieces[e] = QUOTIENT(own[o], pivot, inverse);
         }
     }
     sync_local();

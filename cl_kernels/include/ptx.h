@@ -14,3 +14,20 @@ INLINE void warp_multiply(double c[4], double2 a, double b) {
                  : "+d"(c[2]), "+d"(c[3]) : "d"(a.y), "d"(b));
 #endif
 }
+
+// A work-group barrier that whole warps may reach from different places in the code, which OpenCL's own forbids.
+INLINE void sync_warps(void) { asm volatile("bar.sync 0;" ::: "memory"); }
+
+// Starts to copy 4, 8 or 16 bytes, aligned to their size, without passing them through registers.
+INLINE void copy_async(__local void *to, const __global void *from, const int bytes) {
+    uint address = (uint)(size_t)to;
+    if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(address), "l"(from) : "memory");
+    if (bytes == 8) asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" :: "r"(address), "l"(from) : "memory");
+    if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(address), "l"(from) : "memory");
+}
+
+// Closes a batch of the work-item's copies.
+INLINE void commit_copies(void) { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits for all but its latest `pending` batches.
+#define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" :: "n"(pending) : "memory")

@@ -5,8 +5,9 @@
 
 #define SAMPLE 63
 
-// As `unit_scale`, within the data type's range.
+// As `unit_scale`, within the data type's range. Runs of a wider type than the data have room for any square, unscaled.
 INLINE real datum_scale(real magnitude) {
+    if (RUN_BITS > DATA_BITS) return 1;
     return clamp(unit_scale(magnitude), ldexp((real)1, 2 - DATUM_MAX_EXPONENT), ldexp((real)1, DATUM_MAX_EXPONENT - 2));
 }
 
@@ -29,6 +30,10 @@ INLINE real median_of(const __local real *values, int count, __local real *resul
 
 // The shift is the median, which no outlier moves and which makes a constant column exactly zero. It is rounded to a
 // grid near the spread, so that subtracting it keeps short numbers short and their products exact.
+//
+// Runs of a wider type than the data have bits to spare, so there a column is shifted only if its sample huddles far from
+// zero. The data's own type then subtracts exactly from anything within a factor of two of the shift, and rounds a stray
+// value by no more than it has rounded the others.
 KERNEL void survey(BATCH, MATRIX(real, frame), MATRIX(int, flags)) {
     __local real sample[SAMPLE], middle, scratch[GROUP];
     Column column = column_of(PASS_BATCH, GROUP_ID);
@@ -41,11 +46,17 @@ KERNEL void survey(BATCH, MATRIX(real, frame), MATRIX(int, flags)) {
     }
     real scale = datum_scale(group_max(largest, scratch));
     real median = median_of(sample, count, &middle) * scale;
-    FOR_SHARE(s, 0, count) sample[s] = fabs(sample[s] * scale - median);
+    real farthest = 0;
+    FOR_SHARE(s, 0, count) {
+        sample[s] = fabs(sample[s] * scale - median);
+        farthest = fmax(farthest, sample[s]);
+    }
+    farthest = group_max(farthest, scratch);
     real spread = median_of(sample, count, &middle), steps = 8 * unit_scale(spread);
     if (LOCAL_ID == 0) {
         SCALE(GROUP_ID) = scale;
-        SHIFT(GROUP_ID) = spread > SMALLEST_NORMAL / EPSILON ? rint(median * steps) / steps : median;
+        real shift = spread > SMALLEST_NORMAL / EPSILON ? trunc(median * steps) / steps : median;
+        SHIFT(GROUP_ID) = RUN_BITS > DATA_BITS && farthest > fabs(median) / 8 ? 0 : shift;
     }
     if (GLOBAL_ID == 0) {
         REFRAMED = 0;

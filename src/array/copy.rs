@@ -20,7 +20,11 @@ pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: 
     let y = y.as_mat_mut();
     let (_, mut y, tiles, count) = Tiles::align(y.0, y, queue.group_size());
     let ready = queue.admit(&[], &[y.access()], deps)?;
-    kernel(queue, "fill", bits::<T>(), bits::<T>())?.bytes(tiles).value(value).write(&mut y).run(queue, count, &[&ready])
+    kernel(queue, "fill", bits::<T>(), bits::<T>())?.bytes(tiles).value(value).write(&mut y).run(
+        queue,
+        count,
+        &[&ready],
+    )
 }
 
 /// Copies `x` to `y`, bit for bit. Their shapes must be equal, and their layouts need not be.
@@ -51,7 +55,12 @@ pub fn copy<T: Element>(queue: &Queue, x: impl AsMatRef<T>, mut y: impl AsMatMut
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn cast<S: Real, T: Real>(queue: &Queue, x: impl AsMatRef<S>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn cast<S: Real, T: Real>(
+    queue: &Queue,
+    x: impl AsMatRef<S>,
+    mut y: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("cast");
     queue.require::<S>().and(queue.require::<T>())?;
     convert(queue, (x.as_mat_ref(), S::CL_NAME), (y.as_mat_mut(), T::CL_NAME), deps)

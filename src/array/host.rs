@@ -11,7 +11,8 @@ use crate::runtime::{Allocation, Event, Pending, Queue};
 pub(super) fn upload<T: Element>(queue: &Queue, array: ArrayView2<'_, T>) -> Result<Matrix<T>> {
     let ((rows, cols), strides) = (array.dim(), array.strides());
     let by_rows = cols > 1 && (rows <= 1 || strides[1].unsigned_abs() < strides[0].unsigned_abs());
-    let (lines, layout) = if by_rows { (array, Layout::row_major(rows, cols)) } else { (array.t(), Layout::column_major(rows, cols)) };
+    let (lines, layout) =
+        if by_rows { (array, Layout::row_major(rows, cols)) } else { (array.t(), Layout::column_major(rows, cols)) };
     let allocation = Allocation::upload(queue, layout.len(), |first, to| gather(lines, first, to))?;
     Ok(Matrix::over(allocation, layout))
 }
@@ -82,7 +83,11 @@ impl<T: Element> MatRef<'_, T> {
     /// A contiguous copy, in the order nearest to the view's.
     pub(super) fn packed(self, queue: &Queue, deps: &[&Event]) -> Result<(Matrix<T>, Event)> {
         let (rows, cols) = self.shape();
-        let layout = if self.layout.rows_are_fastest() { Layout::column_major(rows, cols) } else { Layout::row_major(rows, cols) };
+        let layout = if self.layout.rows_are_fastest() {
+            Layout::column_major(rows, cols)
+        } else {
+            Layout::row_major(rows, cols)
+        };
         let mut packed = Matrix::over(Allocation::new(queue, layout.len() * size_of::<T>(), deps)?, layout);
         let copied = super::copy(queue, self, &mut packed, deps)?;
         Ok((packed, copied))

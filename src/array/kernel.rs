@@ -63,7 +63,12 @@ impl Queue {
         self.untyped_kernel(program, name, &options)
     }
 
-    pub(super) fn untyped_kernel(&self, program: Source<'_>, name: &'static str, options: &str) -> Result<Launch<'static>> {
+    pub(super) fn untyped_kernel(
+        &self,
+        program: Source<'_>,
+        name: &'static str,
+        options: &str,
+    ) -> Result<Launch<'static>> {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         let options = format!("-w -DGROUP={} {options}", self.group_size());
         Ok(self.context().build_program(program, &options, self.site())?.kernel(name))

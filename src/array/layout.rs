@@ -58,7 +58,11 @@ impl Layout {
             return Err(site.shape(format!("rows {rows:?} and columns {cols:?} are not within a {self} array")));
         }
         // An empty block keeps the old offset, since its own may lie past the buffer.
-        let skipped = if rows.is_empty() || cols.is_empty() { 0 } else { rows.start * self.row_stride + cols.start * self.col_stride };
+        let skipped = if rows.is_empty() || cols.is_empty() {
+            0
+        } else {
+            rows.start * self.row_stride + cols.start * self.col_stride
+        };
         Ok(Self { offset: self.offset + skipped, rows: rows.len(), cols: cols.len(), ..self })
     }
 
@@ -78,7 +82,11 @@ impl Layout {
 
     /// The columns end to end as one, if one stride reaches them all.
     pub fn flattened(self) -> Option<Self> {
-        (self.cols <= 1 || self.col_stride == self.rows * self.row_stride).then_some(Self { rows: self.len(), cols: 1, ..self })
+        (self.cols <= 1 || self.col_stride == self.rows * self.row_stride).then_some(Self {
+            rows: self.len(),
+            cols: 1,
+            ..self
+        })
     }
 
     /// Whether the elements fill an unbroken range, in either order.
@@ -96,7 +104,9 @@ impl Layout {
         let Self { offset, rows, cols, row_stride, col_stride } = self.oriented();
         match (cols, row_stride) {
             (1, _) => Region::strided(offset * size, size, row_stride * size, rows),
-            (_, 0 | 1) if rows > 0 => Region::strided(offset * size, ((rows - 1) * row_stride + 1) * size, col_stride * size, cols),
+            (_, 0 | 1) if rows > 0 => {
+                Region::strided(offset * size, ((rows - 1) * row_stride + 1) * size, col_stride * size, cols)
+            }
             _ => Region::span(offset * size, self.span() * size),
         }
     }

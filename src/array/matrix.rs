@@ -78,7 +78,8 @@ impl<T: Element> Matrix<T> {
             let message = format!("the buffer has {} elements, too few for a {rows}×{cols} matrix", buffer.len());
             return Err(CallSite::here("from_buffer").shape(message));
         }
-        let layout = if order.is_row_major() { Layout::row_major(rows, cols) } else { Layout::column_major(rows, cols) };
+        let layout =
+            if order.is_row_major() { Layout::row_major(rows, cols) } else { Layout::column_major(rows, cols) };
         Ok(Self { layout, ..buffer.0 })
     }
 

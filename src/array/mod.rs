@@ -3,6 +3,8 @@
 mod copy;
 mod element;
 mod host;
+#[cfg(feature = "interop")]
+mod interop;
 mod kernel;
 mod layout;
 mod matrix;
@@ -15,6 +17,8 @@ mod view;
 pub use copy::{cast, copy, fill};
 pub use element::{Element, Real};
 pub(crate) use host::{is_readable_in_place, with_device_copy};
+#[cfg(feature = "interop")]
+pub use interop::Lending;
 pub use layout::Uplo;
 pub use matrix::Matrix;
 pub use operand::{AsMatMut, AsMatRef, AsVecMut, AsVecRef};

@@ -67,6 +67,12 @@ impl<'a, T: Element> MatRef<'a, T> {
         self.allocation.read(self.layout.region(size_of::<T>()))
     }
 
+    /// Whether each row is contiguous and starts at a multiple of `bytes` in the buffer.
+    pub(crate) fn rows_are_aligned(&self, bytes: usize) -> bool {
+        let Layout { offset, row_stride, col_stride, .. } = self.layout;
+        col_stride == 1 && [offset, row_stride].iter().all(|elements| (elements * size_of::<T>()).is_multiple_of(bytes))
+    }
+
     /// Checks that this input, x, is shaped like the output `y`.
     pub(crate) fn check_same_shape<U: Element>(&self, y: MatRef<'_, U>, site: CallSite) -> Result<()> {
         if self.shape() != y.shape() {
@@ -214,7 +220,11 @@ macro_rules! vector_methods {
                     return Err(CallSite::here("slicing").shape("the step is 0 but must be at least 1"));
                 }
                 let (layout, step) = (self.0.layout, step.min(self.len().max(1)));
-                Ok(Self(self.0.with(Layout { rows: layout.rows.div_ceil(step), row_stride: layout.row_stride * step, ..layout })))
+                Ok(Self(self.0.with(Layout {
+                    rows: layout.rows.div_ceil(step),
+                    row_stride: layout.row_stride * step,
+                    ..layout
+                })))
             }
 
             /// As a matrix of one column.

@@ -18,11 +18,21 @@ use crate::runtime::{Event, Profile, Queue, Variant, programs};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn gemm<T: Real>(queue: &Queue, alpha: T, a: impl AsMatRef<T>, b: impl AsMatRef<T>, beta: T, mut c: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn gemm<T: Real>(
+    queue: &Queue,
+    alpha: T,
+    a: impl AsMatRef<T>,
+    b: impl AsMatRef<T>,
+    beta: T,
+    mut c: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("gemm");
     let (a, b, c) = (a.as_mat_ref(), b.as_mat_ref(), c.as_mat_mut());
     if a.ncols() != b.nrows() {
-        return Err(queue.site().shape(format!("A is {} but B is {}; A's columns must equal B's rows", a.layout, b.layout)));
+        return Err(queue
+            .site()
+            .shape(format!("A is {} but B is {}; A's columns must equal B's rows", a.layout, b.layout)));
     }
     Product { alpha, a, b, beta, part: None }.store(queue, c, deps)
 }
@@ -39,7 +49,15 @@ pub fn gemm<T: Real>(queue: &Queue, alpha: T, a: impl AsMatRef<T>, b: impl AsMat
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn syrk<T: Real>(queue: &Queue, uplo: Uplo, alpha: T, a: impl AsMatRef<T>, beta: T, mut c: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn syrk<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    alpha: T,
+    a: impl AsMatRef<T>,
+    beta: T,
+    mut c: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let a = a.as_mat_ref();
     Product { alpha, a, b: a.t(), beta, part: Some(uplo) }.store(&queue.call("syrk"), c.as_mat_mut(), deps)
 }
@@ -70,7 +88,8 @@ impl<T: Real> Product<'_, T> {
         let terms = if alpha == T::ZERO { 0 } else { a.ncols() };
         let (a, b) = (a.block(.., ..terms)?, b.block(..terms, ..)?);
         // The kernels write down columns.
-        let (a, b, mut c, part) = if c.layout().rows_are_fastest() { (a, b, c, part) } else { (b.t(), a.t(), c.t(), part.map(Uplo::t)) };
+        let (a, b, mut c, part) =
+            if c.layout().rows_are_fastest() { (a, b, c, part) } else { (b.t(), a.t(), c.t(), part.map(Uplo::t)) };
 
         let (rows, cols) = c.shape();
         let part: i32 = part.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { 2 });

@@ -17,15 +17,29 @@ use crate::runtime::{Event, Queue};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn gemv<T: Real>(queue: &Queue, alpha: T, a: impl AsMatRef<T>, x: impl AsVecRef<T>, beta: T, mut y: impl AsVecMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn gemv<T: Real>(
+    queue: &Queue,
+    alpha: T,
+    a: impl AsMatRef<T>,
+    x: impl AsVecRef<T>,
+    beta: T,
+    mut y: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("gemv");
     let (a, x, y) = (a.as_mat_ref(), x.as_mat_ref(), y.as_mat_mut());
     if (y.nrows(), x.nrows()) != a.shape() {
         let (shape, x, y) = (a.layout, x.nrows(), y.nrows());
-        let message = format!("A is {shape}, x has {x} elements and y has {y}; x must match A's columns and y its rows");
+        let message =
+            format!("A is {shape}, x has {x} elements and y has {y}; x must match A's columns and y its rows");
         return Err(queue.site().shape(message));
     }
     let terms = if alpha == T::ZERO { 0 } else { a.ncols() };
     let factors = x.block(..terms, ..)?.repeated(a.nrows());
-    Fold { alpha, beta, ..Fold::new(Term::Product(factors), Combine::Sum) }.columns(queue, a.block(.., ..terms)?.t(), y, deps)
+    Fold { alpha, beta, ..Fold::new(Term::Product(factors), Combine::Sum) }.columns(
+        queue,
+        a.block(.., ..terms)?.t(),
+        y,
+        deps,
+    )
 }

@@ -40,7 +40,15 @@ pub enum Diag {
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn trsm<T: Real>(queue: &Queue, uplo: Uplo, diag: Diag, alpha: T, a: impl AsMatRef<T>, mut b: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn trsm<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    diag: Diag,
+    alpha: T,
+    a: impl AsMatRef<T>,
+    mut b: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("trsm");
     let (a, b) = (a.as_mat_ref(), b.as_mat_mut());
     if a.side("A", queue.site())? != b.nrows() {
@@ -54,7 +62,15 @@ pub fn trsm<T: Real>(queue: &Queue, uplo: Uplo, diag: Diag, alpha: T, a: impl As
 }
 
 /// Solves for the half of X that stands alone, takes it out of the other half's equations, and solves those.
-fn solve<T: Real>(queue: &Queue, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'_, T>, mut b: MatMut<'_, T>, ready: &Event) -> Result<Event> {
+fn solve<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    diag: Diag,
+    alpha: T,
+    a: MatRef<'_, T>,
+    mut b: MatMut<'_, T>,
+    ready: &Event,
+) -> Result<Event> {
     let n = a.nrows();
     if n <= LEAF {
         let (kernel, panels) = (queue.kernel::<T>(programs::BLAS, "trsm_leaf")?, b.ncols().div_ceil(PANEL));

@@ -18,7 +18,13 @@ use crate::runtime::{Event, Queue};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn axpy<T: Real>(queue: &Queue, alpha: T, x: impl AsMatRef<T>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn axpy<T: Real>(
+    queue: &Queue,
+    alpha: T,
+    x: impl AsMatRef<T>,
+    mut y: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     update(&queue.call("axpy"), Update::AddMultiple(alpha), x.as_mat_ref(), y.as_mat_mut(), deps)
 }
 
@@ -49,7 +55,13 @@ pub fn scale<T: Real>(queue: &Queue, alpha: T, mut y: impl AsMatMut<T>, deps: &[
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn dot<T: Real>(queue: &Queue, x: impl AsVecRef<T>, y: impl AsVecRef<T>, out: &mut Scalar<T>, deps: &[&Event]) -> Result<Event> {
+pub fn dot<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    y: impl AsVecRef<T>,
+    out: &mut Scalar<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("dot");
     let (x, y) = (x.as_mat_ref(), y.as_mat_ref());
     x.check_same_shape(y, queue.site())?;

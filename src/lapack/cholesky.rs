@@ -23,7 +23,13 @@ use crate::runtime::{Event, Queue, programs};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn potrf<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, info: &mut Scalar<i32>, deps: &[&Event]) -> Result<Event> {
+pub fn potrf<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    mut a: impl AsMatMut<T>,
+    info: &mut Scalar<i32>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("potrf");
     let a = a.as_mat_mut();
     a.view().side("A", queue.site())?;
@@ -32,7 +38,13 @@ pub fn potrf<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, info: 
 }
 
 /// Factors a diagonal block that starts at pivot `first`.
-fn factor_lower<T: Real>(queue: &Queue, mut a: MatMut<'_, T>, first: usize, info: &mut Scalar<i32>, ready: &Event) -> Result<Event> {
+fn factor_lower<T: Real>(
+    queue: &Queue,
+    mut a: MatMut<'_, T>,
+    first: usize,
+    info: &mut Scalar<i32>,
+    ready: &Event,
+) -> Result<Event> {
     if a.nrows() <= LEAF {
         let kernel = queue.kernel::<T>(programs::BLAS, "potrf_leaf")?;
         return kernel.value(first as i32).write(&mut a).write(info).run(queue, 1, &[ready]);
@@ -60,7 +72,13 @@ fn factor_lower<T: Real>(queue: &Queue, mut a: MatMut<'_, T>, first: usize, info
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn potrs<T: Real>(queue: &Queue, uplo: Uplo, factor: impl AsMatRef<T>, mut b: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn potrs<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    factor: impl AsMatRef<T>,
+    mut b: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("potrs");
     let lower = factor.as_mat_ref().with_lower(uplo);
     let forward = trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, lower, &mut b, deps)?;
@@ -104,7 +122,12 @@ pub fn potri<T: Real>(queue: &Queue, uplo: Uplo, mut factor: impl AsMatMut<T>, d
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn log_determinant<T: Real>(queue: &Queue, factor: impl AsMatRef<T>, out: &mut Scalar<T>, deps: &[&Event]) -> Result<Event> {
+pub fn log_determinant<T: Real>(
+    queue: &Queue,
+    factor: impl AsMatRef<T>,
+    out: &mut Scalar<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("log_determinant");
     let factor = factor.as_mat_ref();
     factor.side("the factor", queue.site())?;

@@ -11,7 +11,14 @@ enum Each {
     Column,
 }
 
-fn broadcast<T: Real>(queue: &Queue, how: Update<T>, each: Each, x: MatRef<'_, T>, a: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+fn broadcast<T: Real>(
+    queue: &Queue,
+    how: Update<T>,
+    each: Each,
+    x: MatRef<'_, T>,
+    a: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let shape = a.layout();
     let (a, line) = match each {
         Each::Row => (a, "row"),
@@ -35,7 +42,12 @@ fn broadcast<T: Real>(queue: &Queue, how: Update<T>, each: Each, x: MatRef<'_, T
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn multiply_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn multiply_rows<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     broadcast(&queue.call("multiply_rows"), Update::Multiply, Each::Row, x.as_mat_ref(), a.as_mat_mut(), deps)
 }
 
@@ -50,7 +62,12 @@ pub fn multiply_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl As
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn multiply_cols<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn multiply_cols<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     broadcast(&queue.call("multiply_cols"), Update::Multiply, Each::Column, x.as_mat_ref(), a.as_mat_mut(), deps)
 }
 
@@ -65,7 +82,12 @@ pub fn multiply_cols<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl As
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn divide_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn divide_rows<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     broadcast(&queue.call("divide_rows"), Update::Divide, Each::Row, x.as_mat_ref(), a.as_mat_mut(), deps)
 }
 
@@ -80,7 +102,12 @@ pub fn divide_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMa
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn divide_cols<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn divide_cols<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     broadcast(&queue.call("divide_cols"), Update::Divide, Each::Column, x.as_mat_ref(), a.as_mat_mut(), deps)
 }
 
@@ -95,8 +122,20 @@ pub fn divide_cols<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMa
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn subtract_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    broadcast(&queue.call("subtract_rows"), Update::AddMultiple(-T::ONE), Each::Row, x.as_mat_ref(), a.as_mat_mut(), deps)
+pub fn subtract_rows<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    broadcast(
+        &queue.call("subtract_rows"),
+        Update::AddMultiple(-T::ONE),
+        Each::Row,
+        x.as_mat_ref(),
+        a.as_mat_mut(),
+        deps,
+    )
 }
 
 /// Subtracts `x[j]` from every element of column j of `a`.
@@ -110,6 +149,18 @@ pub fn subtract_rows<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl As
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn subtract_cols<T: Real>(queue: &Queue, x: impl AsVecRef<T>, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    broadcast(&queue.call("subtract_cols"), Update::AddMultiple(-T::ONE), Each::Column, x.as_mat_ref(), a.as_mat_mut(), deps)
+pub fn subtract_cols<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    mut a: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    broadcast(
+        &queue.call("subtract_cols"),
+        Update::AddMultiple(-T::ONE),
+        Each::Column,
+        x.as_mat_ref(),
+        a.as_mat_mut(),
+        deps,
+    )
 }

@@ -20,14 +20,25 @@ pub(crate) enum Update<T> {
 }
 
 /// Updates `y` from the equally shaped `x`.
-pub(crate) fn update<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+pub(crate) fn update<T: Real>(
+    queue: &Queue,
+    how: Update<T>,
+    x: MatRef<'_, T>,
+    y: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     x.check_same_shape(y.view(), queue.site())?;
     let ready = queue.admit(&[x.access()], &[y.access()], deps)?;
     launch(queue, how, x, y, &ready)
 }
 
 /// Updates `y` in a way that needs no x.
-pub(crate) fn update_in_place<T: Real>(queue: &Queue, how: Update<T>, y: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+pub(crate) fn update_in_place<T: Real>(
+    queue: &Queue,
+    how: Update<T>,
+    y: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let ready = queue.admit(&[], &[y.access()], deps)?;
     launch(queue, how, y.alias(), y, &ready)
 }
@@ -56,7 +67,12 @@ fn launch<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn multiply<T: Real>(queue: &Queue, x: impl AsMatRef<T>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn multiply<T: Real>(
+    queue: &Queue,
+    x: impl AsMatRef<T>,
+    mut y: impl AsMatMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     update(&queue.call("multiply"), Update::Multiply, x.as_mat_ref(), y.as_mat_mut(), deps)
 }
 

@@ -104,8 +104,20 @@ impl<'a, T: Real> Fold<'a, T> {
     }
 
     /// Folds segments of `a` until one is left. Only the first stage makes terms, and only the last one finishes.
-    fn stages(self, queue: &Queue, term: u32, a: MatRef<'_, T>, b: MatRef<'_, T>, mut out: MatMut<'_, T>, ready: &Event) -> Result<Event> {
-        let stage = Stage { term, combine: self.combine as u32, ..Stage::plan(a.shape(), a.layout.rows_are_fastest(), queue.group_size()) };
+    fn stages(
+        self,
+        queue: &Queue,
+        term: u32,
+        a: MatRef<'_, T>,
+        b: MatRef<'_, T>,
+        mut out: MatMut<'_, T>,
+        ready: &Event,
+    ) -> Result<Event> {
+        let stage = Stage {
+            term,
+            combine: self.combine as u32,
+            ..Stage::plan(a.shape(), a.layout.rows_are_fastest(), queue.group_size())
+        };
         let segments = a.nrows().div_ceil(stage.segment_rows as usize).max(1);
         let launch = |stage: Stage, fold: Self, out: &mut MatMut<'_, T>| {
             let kernel = queue.kernel::<T>(programs::OPS, "reduce")?.bytes(stage);

@@ -45,7 +45,13 @@ impl Reduction {
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn reduce<T: Real>(queue: &Queue, reduction: Reduction, a: impl AsMatRef<T>, out: &mut Scalar<T>, deps: &[&Event]) -> Result<Event> {
+pub fn reduce<T: Real>(
+    queue: &Queue,
+    reduction: Reduction,
+    a: impl AsMatRef<T>,
+    out: &mut Scalar<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let a = a.as_mat_ref();
     reduction.of(a.layout.len()).all(&queue.call("reduce"), a, out.as_mat_mut(), deps)
 }
@@ -62,7 +68,13 @@ pub fn reduce<T: Real>(queue: &Queue, reduction: Reduction, a: impl AsMatRef<T>,
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn reduce_rows<T: Real>(queue: &Queue, reduction: Reduction, a: impl AsMatRef<T>, mut out: impl AsVecMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn reduce_rows<T: Real>(
+    queue: &Queue,
+    reduction: Reduction,
+    a: impl AsMatRef<T>,
+    mut out: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     reduce_lines(&queue.call("reduce_rows"), reduction, "rows", a.as_mat_ref().t(), out.as_mat_mut(), deps)
 }
 
@@ -78,14 +90,28 @@ pub fn reduce_rows<T: Real>(queue: &Queue, reduction: Reduction, a: impl AsMatRe
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn reduce_cols<T: Real>(queue: &Queue, reduction: Reduction, a: impl AsMatRef<T>, mut out: impl AsVecMut<T>, deps: &[&Event]) -> Result<Event> {
+pub fn reduce_cols<T: Real>(
+    queue: &Queue,
+    reduction: Reduction,
+    a: impl AsMatRef<T>,
+    mut out: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     reduce_lines(&queue.call("reduce_cols"), reduction, "columns", a.as_mat_ref(), out.as_mat_mut(), deps)
 }
 
 /// Reduces the columns of `a`, which the user knows as `lines`.
-fn reduce_lines<T: Real>(queue: &Queue, reduction: Reduction, lines: &str, a: MatRef<'_, T>, out: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+fn reduce_lines<T: Real>(
+    queue: &Queue,
+    reduction: Reduction,
+    lines: &str,
+    a: MatRef<'_, T>,
+    out: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     if out.nrows() != a.ncols() {
-        let message = format!("A has {} {lines} but the output has {} elements; they must be equal", a.ncols(), out.nrows());
+        let message =
+            format!("A has {} {lines} but the output has {} elements; they must be equal", a.ncols(), out.nrows());
         return Err(queue.site().shape(message));
     }
     reduction.of(a.nrows()).columns(queue, a, out, deps)
@@ -103,6 +129,11 @@ fn reduce_lines<T: Real>(queue: &Queue, reduction: Reduction, lines: &str, a: Ma
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn diagonal_min<T: Real>(queue: &Queue, a: impl AsMatRef<T>, out: &mut Scalar<T>, deps: &[&Event]) -> Result<Event> {
+pub fn diagonal_min<T: Real>(
+    queue: &Queue,
+    a: impl AsMatRef<T>,
+    out: &mut Scalar<T>,
+    deps: &[&Event],
+) -> Result<Event> {
     reduce(&queue.call("diagonal_min"), Reduction::Min, a.as_mat_ref().diagonal(), out, deps)
 }

@@ -17,13 +17,30 @@ use crate::runtime::{Event, Queue, programs};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn first_above<T: Real>(queue: &Queue, x: impl AsVecRef<T>, threshold: T, index: &mut Scalar<i64>, deps: &[&Event]) -> Result<Event> {
+pub fn first_above<T: Real>(
+    queue: &Queue,
+    x: impl AsVecRef<T>,
+    threshold: T,
+    index: &mut Scalar<i64>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("first_above");
-    queue.kernel::<T>(programs::OPS, "first_above")?.value(threshold).read(&x).write(index).run_groups(queue, 1, 1, deps)
+    queue
+        .kernel::<T>(programs::OPS, "first_above")?
+        .value(threshold)
+        .read(&x)
+        .write(index)
+        .run_groups(queue, 1, 1, deps)
 }
 
 /// The first index at which `sign·|x|` is largest or NaN, or −1 for an empty `x`.
-pub(crate) fn find_extreme<T: Real>(queue: &Queue, sign: T, x: MatRef<'_, T>, index: &mut Scalar<i64>, deps: &[&Event]) -> Result<Event> {
+pub(crate) fn find_extreme<T: Real>(
+    queue: &Queue,
+    sign: T,
+    x: MatRef<'_, T>,
+    index: &mut Scalar<i64>,
+    deps: &[&Event],
+) -> Result<Event> {
     /// The least that is worth a group of its own.
     const MIN_SEGMENT: usize = 4096;
     let ready = queue.admit(&[x.access()], &[index.as_mat_mut().access()], deps)?;

@@ -110,7 +110,13 @@ impl Allocation {
     }
 
     /// Starts to read `len` elements from element `offset` into host memory that the result owns.
-    pub fn download<T: Pod + Send>(&self, queue: &Queue, offset: usize, len: usize, deps: &[&Event]) -> Result<Pending<Vec<T>>> {
+    pub fn download<T: Pod + Send>(
+        &self,
+        queue: &Queue,
+        offset: usize,
+        len: usize,
+        deps: &[&Event],
+    ) -> Result<Pending<Vec<T>>> {
         let mut host = host_vec::<T>(len, queue.site())?;
         if len == 0 {
             return Ok(Pending::new(queue.after(deps)?, None, host));
@@ -140,7 +146,8 @@ impl Allocation {
     /// Waits for all of them, even after one has failed.
     fn wait_for_conflicts(&self, mode: Mode) -> Result<()> {
         let commands = lock(&self.history).conflicts(mode);
-        let outcomes: Vec<Result<()>> = commands.iter().map(|command| command.raw.wait().during(command.site)).collect();
+        let outcomes: Vec<Result<()>> =
+            commands.iter().map(|command| command.raw.wait().during(command.site)).collect();
         outcomes.into_iter().collect()
     }
 }

@@ -201,14 +201,22 @@ impl Context {
 
     pub(super) fn open_lane(&self, timestamps: bool) -> DriverResult<Lane> {
         let mut spares = lock(&self.0.spare_lanes);
-        match spares.iter().position(|lane| lane.timestamps == timestamps && lane.is_idle()) {
+        match spares.iter().position(|lane| lane.timestamps == timestamps && !lane.is_foreign && lane.is_idle()) {
             Some(index) => Ok(spares.swap_remove(index)),
-            None => Ok(Lane { raw: RawQueue::new(self.raw(), self.device().raw, timestamps)?, timestamps, tail: None }),
+            None => Ok(Lane {
+                raw: RawQueue::new(self.raw(), self.device().raw, timestamps)?,
+                timestamps,
+                is_foreign: false,
+                tail: None,
+            }),
         }
     }
 
     pub(super) fn retire_lanes(&self, lanes: &mut Vec<Lane>) {
-        lock(&self.0.spare_lanes).append(lanes);
+        let mut spares = lock(&self.0.spare_lanes);
+        spares.append(lanes);
+        // A caller's queue is kept only to be drained.
+        spares.retain(|lane| !lane.is_foreign || !lane.is_idle());
     }
 }
 

@@ -154,7 +154,8 @@ mod tests {
     #[test]
     fn selectors_pick_by_kind_index_or_name_and_prefer_a_discrete_gpu() {
         let cpu = Profile { name: "EPYC 7763".into(), platform: "PoCL".into(), ..Profile::example(DeviceKind::Cpu, 2) };
-        let integrated = Profile { name: "Iris".into(), shares_host_memory: true, ..Profile::example(DeviceKind::Gpu, 8) };
+        let integrated =
+            Profile { name: "Iris".into(), shares_host_memory: true, ..Profile::example(DeviceKind::Gpu, 8) };
         let discrete = Profile { name: "RTX 4090".into(), ..Profile::example(DeviceKind::Gpu, 128) };
         let all = [&cpu, &integrated, &discrete];
         for (selector, index) in [("", 2), ("GPU", 2), ("cpu", 0), ("1", 1), ("iris", 1), ("pocl", 0), ("4090", 2)] {

@@ -47,7 +47,8 @@ impl Command {
         if first {
             let waiters = Arc::clone(&self.waiters);
             let wake = move || {
-                let wakers = std::mem::replace(&mut *lock(&waiters), Waiters { ended: true, ..Waiters::default() }).wakers;
+                let wakers =
+                    std::mem::replace(&mut *lock(&waiters), Waiters { ended: true, ..Waiters::default() }).wakers;
                 wakers.into_iter().for_each(Waker::wake);
             };
             self.raw.when_ended(wake).during(self.site).inspect_err(|_| lock(&self.waiters).registered = false)?;

@@ -13,6 +13,8 @@ const USUAL_LANES: usize = 4;
 pub(super) struct Lane {
     pub raw: RawQueue,
     pub timestamps: bool,
+    /// Whether it is a caller's own queue, and so the only lane.
+    pub is_foreign: bool,
     /// The last command enqueued.
     pub tail: Option<Arc<Command>>,
 }
@@ -58,7 +60,7 @@ impl Lanes {
         let follows = |lane: &Lane| lane.tail.as_ref().is_some_and(|tail| past.clock.covers(&tail.stamp));
         let mut found = (past.commands.iter().rev())
             .find_map(|latest| lanes.iter().position(|lane| lane.ends_with(latest)))
-            .or_else(|| lanes.iter().position(follows))
+            .or_else(|| lanes.iter().position(|lane| lane.is_foreign || follows(lane)))
             .or_else(|| lanes.iter().position(Lane::is_idle));
         if found.is_none() && count >= USUAL_LANES {
             self.turn = (self.turn + 1) % count;

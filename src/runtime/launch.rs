@@ -98,7 +98,8 @@ impl<'a> Launch<'a> {
             return queue.after(deps);
         }
 
-        let buffer = |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
+        let buffer =
+            |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
         let accesses: Vec<Access<'_>> = self.arguments.iter().filter_map(buffer).collect();
         // SAFETY: the context's submissions run one at a time, so no other thread sets this kernel's arguments. All of
         // them are set here, and the caller vouches for their types and for the kernel.

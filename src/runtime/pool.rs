@@ -111,7 +111,8 @@ impl Pool {
 impl State {
     fn reuse(&mut self, bytes: usize, clock: &Clock) -> Option<Block> {
         let blocks = self.cache.get_mut(&bytes)?;
-        let (newest, oldest) = ((0..blocks.len()).rev().take(Pool::CANDIDATES), (0..blocks.len()).take(Pool::CANDIDATES));
+        let (newest, oldest) =
+            ((0..blocks.len()).rev().take(Pool::CANDIDATES), (0..blocks.len()).take(Pool::CANDIDATES));
         let index = newest.chain(oldest).find(|&index| blocks[index].history.is_free_after(clock))?;
         let mut block = blocks.remove(index)?;
         block.history.change_owner();

@@ -63,10 +63,11 @@ impl Profile {
         // The data-centre chips. The others have slow f64 matrix units or none.
         let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
         let tiles = self.max_group_size >= Variant::PortableGpu.group_size();
-        let mut variants: Vec<Variant> = [(Variant::NvidiaMma, mma), (Variant::PortableGpu, tiles), (Variant::Cpu, true)]
-            .into_iter()
-            .filter_map(|(variant, runs)| runs.then_some(variant))
-            .collect();
+        let mut variants: Vec<Variant> =
+            [(Variant::NvidiaMma, mma), (Variant::PortableGpu, tiles), (Variant::Cpu, true)]
+                .into_iter()
+                .filter_map(|(variant, runs)| runs.then_some(variant))
+                .collect();
         if self.kind == DeviceKind::Cpu {
             variants.reverse();
         }

@@ -142,6 +142,11 @@ impl Queue {
         self.variant().group_size()
     }
 
+    #[cfg(feature = "interop")]
+    pub(super) fn with_lanes<R>(&self, work: impl FnOnce(&mut Lanes) -> R) -> R {
+        work(&mut lock(&self.shared.state).lanes)
+    }
+
     /// The event of a call that has nothing to do.
     pub(crate) fn after(&self, deps: &[&Event]) -> Result<Event> {
         Ok(Past::of(self.context().raw(), deps, self.site())?.into_event())
@@ -159,7 +164,11 @@ impl Queue {
     }
 
     /// The past of a command that makes `accesses` after `deps`.
-    pub(super) fn order<'a>(&self, accesses: impl IntoIterator<Item = &'a Access<'a>>, deps: &[&Event]) -> Result<Past> {
+    pub(super) fn order<'a>(
+        &self,
+        accesses: impl IntoIterator<Item = &'a Access<'a>>,
+        deps: &[&Event],
+    ) -> Result<Past> {
         let (context, site, policy) = (self.context(), self.site(), self.shared.options.hazards);
         let mut past = Past::of(context.raw(), deps, site)?;
         for access in accesses {
@@ -184,7 +193,8 @@ impl Queue {
         let holds = past.holds();
 
         let mut state = lock(&self.shared.state);
-        let lane = state.lanes.choose(&past, &holds, || context.open_lane(self.shared.options.timestamps)).during(site)?;
+        let lane =
+            state.lanes.choose(&past, &holds, || context.open_lane(self.shared.options.timestamps)).during(site)?;
         let waits = lane.wait_list(&past);
         let mut enqueued = enqueue(&lane.raw, &waits);
         // Some drivers allocate a buffer only when a command first uses it.

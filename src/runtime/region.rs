@@ -3,7 +3,7 @@
 /// `count` runs of `run` bytes, `pitch` bytes apart: a rectangle in the coordinates of the matrix that owns them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Region {
-    start: usize,
+    pub(super) start: usize,
     run: usize,
     pitch: usize,
     count: usize,
@@ -51,7 +51,8 @@ impl Region {
     /// Whether every byte of `other` is in the region. May say no when the pitches differ.
     pub fn contains(self, other: Self) -> bool {
         let in_phase = || {
-            (other.count == 1 || other.pitch == self.pitch) && (other.start - self.start) % self.pitch + other.run <= self.run
+            (other.count == 1 || other.pitch == self.pitch)
+                && (other.start - self.start) % self.pitch + other.run <= self.run
         };
         self.start <= other.start && other.end() <= self.end() && (self.count == 1 || in_phase())
     }

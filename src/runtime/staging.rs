@@ -12,9 +12,12 @@ use super::{Allocation, Context, Queue, lock};
 use crate::error::Result;
 
 const SLOTS: usize = 3;
-const SLOT_BYTES: usize = 16 << 20;
-/// What one thread copies at a time. An upload no larger than this skips the ring.
-const PIECE_BYTES: usize = 256 << 10;
+/// Waking the threads for a slot costs about what copying 4 MiB does.
+const SLOT_BYTES: usize = 32 << 20;
+/// What one thread copies at a time.
+const PIECE_BYTES: usize = 128 << 10;
+/// An upload no larger than this skips the ring.
+const DIRECT_BYTES: usize = 256 << 10;
 /// The host's memory bandwidth runs out near here.
 const MAX_THREADS: usize = 16;
 
@@ -51,7 +54,8 @@ impl Slot {
 impl Drop for Slot {
     fn drop(&mut self) {
         // SAFETY: the context has drained its transfers, and the pointer goes with the slot.
-        if let Err(failure) = unsafe { self.mapper.unmap(&self.buffer, self.start) }.and_then(|unmapped| unmapped.wait()) {
+        let unmapping = unsafe { self.mapper.unmap(&self.buffer, self.start) };
+        if let Err(failure) = unmapping.and_then(|unmapped| unmapped.wait()) {
             log::warn!("unmapping a pinned buffer failed with {}", failure.code_name());
         }
     }
@@ -86,7 +90,8 @@ impl Ring {
         let piece = PIECE_BYTES / size_of::<T>();
         match &self.threads {
             Some(threads) => {
-                threads.install(|| elements.par_chunks_mut(piece).enumerate().for_each(|(i, to)| gather(i * piece, to)));
+                threads
+                    .install(|| elements.par_chunks_mut(piece).enumerate().for_each(|(i, to)| gather(i * piece, to)));
             }
             None => gather(0, elements),
         }
@@ -100,7 +105,7 @@ impl Allocation {
     pub fn upload<T: Pod + Send>(queue: &Queue, len: usize, gather: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
         // With no dependencies the memory is idle, so no transfer can be held by a gate while it occupies the ring.
         let allocation = Self::new(queue, len.saturating_mul(size_of::<T>()), &[])?;
-        if len * size_of::<T>() > PIECE_BYTES {
+        if len * size_of::<T>() > DIRECT_BYTES {
             allocation.upload_through_ring(queue, len, gather)?;
         } else if len > 0 {
             let mut host = vec![T::zeroed(); len];

@@ -72,7 +72,12 @@ impl<T: Real> Table<'_, T> {
         matches!(self, Self::Host(array) if is_absent(array))
     }
 
-    fn with_rows<R>(&self, queue: &Queue, rows: Range<usize>, work: impl FnOnce(MatRef<'_, T>) -> Result<R>) -> Result<R> {
+    fn with_rows<R>(
+        &self,
+        queue: &Queue,
+        rows: Range<usize>,
+        work: impl FnOnce(MatRef<'_, T>) -> Result<R>,
+    ) -> Result<R> {
         match self {
             Self::Host(array) => with_device_copy(queue, array.slice(s![rows, ..]), work),
             Self::Device(view) => work(view.block(rows, ..)?),
@@ -95,7 +100,9 @@ pub(crate) fn for_each_batch<T: Real>(
     let (rows, width) = (x.shape().0, x.shape().1 + y.shape().1);
     // Wide data needs several rows for each column to outweigh the work that each batch does on a Gram matrix.
     let uploaded_rows = (BATCH_BYTES / (width.max(1) * size_of::<T>())).max(2 * width);
-    let batch_rows = if x.needs_upload(queue) || y.needs_upload(queue) { uploaded_rows } else { rows.max(1) };
+    let most_rows = if x.needs_upload(queue) || y.needs_upload(queue) { uploaded_rows } else { usize::MAX };
+    // Equal batches reuse each other's memory.
+    let batch_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).max(1);
     let mut in_flight = VecDeque::new();
     for first in (0..rows).step_by(batch_rows) {
         if in_flight.len() == IN_FLIGHT {

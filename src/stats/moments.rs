@@ -3,7 +3,7 @@
 use super::gram::{Gram, Runs};
 use crate::array::{MatRef, Matrix, Real, Tiles, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Pending, Queue, programs};
+use crate::runtime::{Event, Launch, Queue, programs};
 
 /// The count, means and centred cross-products of the columns of `[x | y]`, on the device.
 ///
@@ -15,13 +15,6 @@ pub(crate) struct Moments<W> {
     counts: Vector<i64>,
     /// Completes when the arrays are written.
     pub ready: Event,
-}
-
-/// What the host needs to know of [`Moments`].
-pub(crate) struct Counts {
-    pub rows: usize,
-    /// The row and column of a NaN or infinity. The rows around it were left out.
-    pub fault: Option<(usize, usize)>,
 }
 
 impl<'a> Launch<'a> {
@@ -67,7 +60,8 @@ impl<W: Real> Moments<W> {
         let width = x.ncols() + y.ncols();
         let mut frame = Matrix::<W>::workspace(queue, width, 2, &[ready])?;
         let mut totals = Matrix::<W>::workspace(queue, 2 * (width + 1), width + 1, &[ready])?;
-        let (mut flags, mut bad_rows) = (Vector::<i32>::workspace(queue, 2, &[ready])?, Vector::<i64>::workspace(queue, width, &[ready])?);
+        let (mut flags, mut bad_rows) =
+            (Vector::<i32>::workspace(queue, 2, &[ready])?, Vector::<i64>::workspace(queue, width, &[ready])?);
 
         let survey = gram.kernel(queue, "survey")?.read(x).read(y).write(&mut frame).write(&mut flags);
         let framed = survey.run(queue, width, &[ready])?;
@@ -77,7 +71,8 @@ impl<W: Real> Moments<W> {
         let settled = gram.sum(queue, true, &frame, &flags, &mut totals, &audited)?;
 
         Self::written_by(queue, width, &settled, |tiles| {
-            let centre = gram.kernel(queue, "centre")?.bytes(tiles).value(gram.rounding()).index(first_row).index(x.nrows());
+            let centre =
+                gram.kernel(queue, "centre")?.bytes(tiles).value(gram.rounding()).index(first_row).index(x.nrows());
             Ok(centre.read(&totals).read(&frame).read(&flags).read(&bad_rows))
         })
     }
@@ -86,17 +81,28 @@ impl<W: Real> Moments<W> {
     pub fn merge(&self, queue: &Queue, other: &Self) -> Result<Self> {
         Self::written_by(queue, self.width(), &Event::join([&self.ready, &other.ready])?, |tiles| {
             let bits = 8 * size_of::<W>();
-            let merge = queue.kernel_with::<W>(programs::STATS, "merge", &[("DATA_BITS", bits), ("WIDE_BITS", bits)])?;
+            let merge = queue.kernel_with::<W>(
+                programs::STATS,
+                "merge",
+                &[("DATA_BITS", bits), ("RUN_BITS", bits), ("WIDE_BITS", bits)],
+            )?;
             Ok(merge.bytes(tiles).moments(self).moments(other))
         })
     }
 
     /// New moments from a kernel that visits every pair of columns, and lacks only its last argument.
-    fn written_by<'a>(queue: &Queue, width: usize, ready: &Event, kernel: impl FnOnce(Tiles) -> Result<Launch<'a>>) -> Result<Self> {
+    fn written_by<'a>(
+        queue: &Queue,
+        width: usize,
+        ready: &Event,
+        kernel: impl FnOnce(Tiles) -> Result<Launch<'a>>,
+    ) -> Result<Self> {
         let mut scatter = Matrix::workspace(queue, 2 * width, width, &[ready])?;
-        let (mut columns, mut counts) = (Matrix::workspace(queue, 4, width + 1, &[ready])?, Vector::workspace(queue, 3, &[ready])?);
+        let (mut columns, mut counts) =
+            (Matrix::workspace(queue, 4, width + 1, &[ready])?, Vector::workspace(queue, 3, &[ready])?);
         let (tiles, count) = Tiles::one_each((width, width), queue.group_size());
-        let ready = kernel(tiles)?.write(&mut scatter).write(&mut columns).write(&mut counts).run(queue, count, &[ready])?;
+        let ready =
+            kernel(tiles)?.write(&mut scatter).write(&mut columns).write(&mut counts).run(queue, count, &[ready])?;
         Ok(Self { scatter, columns, counts, ready })
     }
 
@@ -105,10 +111,9 @@ impl<W: Real> Moments<W> {
         self.scatter.ncols()
     }
 
-    pub fn counts(&self, queue: &Queue) -> Result<Pending<Counts>> {
-        Ok(self.counts.download(queue, &[&self.ready])?.map(|counts| Counts {
-            rows: counts[0] as usize,
-            fault: usize::try_from(counts[1]).ok().map(|row| (row, counts[2] as usize)),
-        }))
+    /// Waits, and gives the row and column of a NaN or infinity if one was met. The rows around it were left out.
+    pub fn fault(&self, queue: &Queue) -> Result<Option<(usize, usize)>> {
+        let counts = self.counts.to_ndarray(queue, &[&self.ready])?;
+        Ok(usize::try_from(counts[1]).ok().map(|row| (row, counts[2] as usize)))
     }
 }

@@ -30,7 +30,7 @@ for_each_real! {
 
 #[test]
 fn uploads_longer_than_the_pinned_ring_arrive_whole() {
-    let a = Array2::from_shape_fn((30_011, 701), |(i, j)| (i * 701 + j) as u32);
+    let a = Array2::from_shape_fn((40_009, 701), |(i, j)| (i * 701 + j) as u32);
     for view in [a.view(), a.slice(s![.., 1..]).reversed_axes(), a.slice(s![..;-7, ..;2])] {
         assert!(Matrix::from_ndarray(queue(), view).unwrap().to_ndarray(queue(), &[]).unwrap() == view);
     }

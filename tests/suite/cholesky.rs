@@ -6,8 +6,13 @@ use clflow::{Error, Event, Queue, Real, Scalar, Uplo, lapack};
 use crate::support::*;
 
 /// Factors the triangle `uplo` of `a`, with NaN in the other.
-fn factor<T: Real>(queue: &Queue, a: &Array2<T>, (uplo, by_rows): (Uplo, bool)) -> (Guarded<T>, Event, clflow::Result<()>) {
-    let (mut factor, mut info) = (Guarded::new(queue, &triangle(uplo, a, T::nan()), by_rows), Scalar::new(queue, 99).unwrap());
+fn factor<T: Real>(
+    queue: &Queue,
+    a: &Array2<T>,
+    (uplo, by_rows): (Uplo, bool),
+) -> (Guarded<T>, Event, clflow::Result<()>) {
+    let (mut factor, mut info) =
+        (Guarded::new(queue, &triangle(uplo, a, T::nan()), by_rows), Scalar::new(queue, 99).unwrap());
     let factored = lapack::potrf(queue, uplo, factor.view_mut(), &mut info, &[]).unwrap();
     let outcome = lapack::check(queue, &info, &[&factored]);
     (factor, factored, outcome)

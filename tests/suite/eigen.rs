@@ -18,9 +18,11 @@ struct Eigen<T> {
 fn decompose<T: Real>(queue: &Queue, a: &Array2<T>, (uplo, by_rows): (Uplo, bool)) -> Eigen<T> {
     let mut vectors = Guarded::new(queue, &triangle(uplo, a, T::nan()), by_rows);
     let (mut values, mut info) = (Guarded::new(queue, &nans(a.nrows(), 2), by_rows), Scalar::new(queue, 99).unwrap());
-    let alone = lapack::syevd_values(queue, uplo, vectors.view(), values.view_mut().col(1).unwrap(), &mut info, &[]).unwrap();
+    let alone =
+        lapack::syevd_values(queue, uplo, vectors.view(), values.view_mut().col(1).unwrap(), &mut info, &[]).unwrap();
     let first_outcome = lapack::check(queue, &info, &[&alone]);
-    let done = lapack::syevd(queue, uplo, vectors.view_mut(), values.view_mut().col(0).unwrap(), &mut info, &[]).unwrap();
+    let done =
+        lapack::syevd(queue, uplo, vectors.view_mut(), values.view_mut().col(0).unwrap(), &mut info, &[]).unwrap();
     let (outcome, values) = (lapack::check(queue, &info, &[&done]), values.read(queue, &done));
     assert_eq!(outcome.is_ok(), first_outcome.is_ok());
     let column = |j| values.column(j).to_owned();
@@ -46,12 +48,18 @@ fn check<T: Real>(queue: &Queue, name: &str, a: &Array2<T>, layout: (Uplo, bool)
 
     let residual = one_norm(&(a.dot(&v) - &v * &values)) / (one_norm(&a).max(1.0) * unit);
     let orthogonality = one_norm(&(v.t().dot(&v) - Array2::<f64>::eye(n))) / unit;
-    assert!(residual < LIMIT && orthogonality < LIMIT, "{name}, n = {n}: residual {residual}, orthogonality {orthogonality}");
+    assert!(
+        residual < LIMIT && orthogonality < LIMIT,
+        "{name}, n = {n}: residual {residual}, orthogonality {orthogonality}"
+    );
 
     let two_norm = values.fold(0.0, |norm, x| x.abs().max(norm));
     for other in [eigen.values_alone.mapv(at_unit_size)].into_iter().chain(expected.map(|values| values / size)) {
         assert!(values.iter().is_sorted() && other.iter().is_sorted(), "{name}: the values do not ascend");
-        assert!((&values - &other).iter().all(|gap| gap.abs() <= LIMIT * unit * two_norm), "{name}: {values} but {other}");
+        assert!(
+            (&values - &other).iter().all(|gap| gap.abs() <= LIMIT * unit * two_norm),
+            "{name}: {values} but {other}"
+        );
     }
 }
 
@@ -128,7 +136,8 @@ fn tridiagonal_collection() -> Vec<(String, Array2<f64>, Array1<f64>)> {
     let load = |(name, facts): (String, serde_json::Value)| {
         let (rows, values) = (numbers(format!("{name}.dat")), Array1::from(numbers(format!("{name}.eig"))));
         let scale = facts["norm2"].as_f64().unwrap().log2().round().exp2();
-        let entry = |(i, j): (usize, usize)| if i.abs_diff(j) < 2 { rows[3 * i.min(j) + 1 + i.abs_diff(j)] } else { 0.0 };
+        let entry =
+            |(i, j): (usize, usize)| if i.abs_diff(j) < 2 { rows[3 * i.min(j) + 1 + i.abs_diff(j)] } else { 0.0 };
         (name, Array2::from_shape_fn((values.len(), values.len()), entry) / scale, values / scale)
     };
     index.into_iter().map(load).collect()

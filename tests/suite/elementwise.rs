@@ -68,7 +68,8 @@ for_each_real! {
 
 #[test]
 fn casts_round_to_nearest_and_widen_exactly() {
-    for (queue, (rows, cols)) in queues().iter().flat_map(|queue| shapes().into_iter().map(move |shape| (queue, shape))) {
+    for (queue, (rows, cols)) in queues().iter().flat_map(|queue| shapes().into_iter().map(move |shape| (queue, shape)))
+    {
         let mut wide = random::<f64>(rows, cols, 1);
         wide.iter_mut().zip([1e300, f64::NAN, -1e-300]).for_each(|(x, special)| *x = special);
         for [wide_by_rows, narrow_by_rows] in orders() {

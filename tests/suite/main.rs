@@ -5,9 +5,16 @@ mod support;
 
 mod arrays;
 mod cholesky;
+#[cfg(feature = "cli")]
+mod cli;
 mod eigen;
 mod elementwise;
+mod events;
 mod gates;
+#[cfg(feature = "interop")]
+mod interop;
+mod memory;
 mod products;
+mod programs;
 mod reductions;
 mod regression;

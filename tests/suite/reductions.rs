@@ -6,7 +6,8 @@ use clflow::{Matrix, Queue, Real, Scalar, VecRef, Vector, blas, ops};
 
 use crate::support::*;
 
-const REDUCTIONS: [Reduction; 5] = [Reduction::Sum, Reduction::SumOfSquares, Reduction::Mean, Reduction::Min, Reduction::Max];
+const REDUCTIONS: [Reduction; 5] =
+    [Reduction::Sum, Reduction::SumOfSquares, Reduction::Mean, Reduction::Min, Reduction::Max];
 /// Sums are taken as trees of short runs, so one bound serves every length.
 const BOUND: f64 = 6.0;
 
@@ -120,7 +121,7 @@ for_each_real! {
             out.get(queue, &[&measured]).unwrap()
         };
         for size in [T::max_value() / real(201.0), T::min_positive_value()] {
-            let ratio = (norm(&vec![size; 40_000]) / size).into_f64();
+            let ratio = (norm(&[size; 40_000]) / size).into_f64();
             approx::assert_relative_eq!(ratio, 200.0, max_relative = 16.0 * epsilon::<T>());
         }
         assert_eq!(norm(&[T::ZERO, -T::max_value()]), T::max_value());
@@ -132,7 +133,8 @@ for_each_real! {
 
 fn extremes<T: Real>(queue: &Queue, x: VecRef<T>) -> (i64, i64) {
     let (mut low, mut high) = (Scalar::new(queue, -7).unwrap(), Scalar::new(queue, -7).unwrap());
-    let (lowest, highest) = (blas::iamin(queue, x, &mut low, &[]).unwrap(), blas::iamax(queue, x, &mut high, &[]).unwrap());
+    let (lowest, highest) =
+        (blas::iamin(queue, x, &mut low, &[]).unwrap(), blas::iamax(queue, x, &mut high, &[]).unwrap());
     (low.get(queue, &[&lowest]).unwrap(), high.get(queue, &[&highest]).unwrap())
 }
 

@@ -35,12 +35,18 @@ fn assert_model<T: Real>(model: &LinearModel<T>, rank: usize, coefficients: &[f6
 #[track_caller]
 fn assert_least_squares<T: Real>(x: &Array2<T>, y: &Array2<T>, model: &LinearModel<T>, intercept: bool) {
     let fitted = exact_product(x.view(), model.coefficients());
-    let residuals = Array2::from_shape_fn(y.dim(), |(i, k)| fitted[(i, k)].plus(model.intercepts()[k], T::ONE).minus(y[(i, k)]));
+    let residuals =
+        Array2::from_shape_fn(y.dim(), |(i, k)| fitted[(i, k)].plus(model.intercepts()[k], T::ONE).minus(y[(i, k)]));
     let columns = concatenate![Axis(1), x.mapv(T::into_f64), Array2::ones((x.nrows(), usize::from(intercept)))];
     let norm = |column: clflow::ndarray::ArrayView1<f64>| column.dot(&column).sqrt();
     for ((j, k), product) in exact_product(columns.t(), residuals.view()).indexed_iter() {
         let size = norm(columns.column(j)) * norm(y.column(k).mapv(T::into_f64).view());
-        assert!(product.value().abs() <= 16.0 * epsilon::<T>() * size, "column {j} of {:?}: {}", x.dim(), product.value() / size);
+        assert!(
+            product.value().abs() <= 16.0 * epsilon::<T>() * size,
+            "column {j} of {:?}: {}",
+            x.dim(),
+            product.value() / size
+        );
     }
 }
 
@@ -95,17 +101,22 @@ for_each_real! {
 
 #[test]
 fn workspace_is_bounded_for_host_data_larger_than_the_bound() {
-    let x = Array2::from_shape_fn((2_400_000, 15), |(i, j)| ((i * (j + 3)) % (1009 + 2 * j)) as f64 + (i / 1000) as f64);
+    let x =
+        Array2::from_shape_fn((2_400_000, 15), |(i, j)| ((i * (j + 3)) % (1009 + 2 * j)) as f64 + (i / 1000) as f64);
     let y = x.dot(&Array1::range(1.0, 16.0, 1.0)) + 5.0;
     for queue in queues() {
         let queue = strict(Context::builder().variant(queue.context().variant()));
         // Reversed rows cannot be read in place, so every device uploads them in batches.
         let (x, y) = (x.slice(s![..;-1, ..]), y.slice(s![..;-1]));
         let model = LinearRegression::new().fit(&queue, x, y).unwrap();
-        assert!(relative_error(model.coefficients(), Array1::range(1.0, 16.0, 1.0).insert_axis(Axis(1)).view()) < 1e-13);
+        assert!(
+            relative_error(model.coefficients(), Array1::range(1.0, 16.0, 1.0).insert_axis(Axis(1)).view()) < 1e-13
+        );
         let usage = queue.context().memory_usage();
         assert!(usage.live_bytes == 0 && usage.cached_bytes < 256 << 20, "{usage:?}");
-        assert!(Zip::from(model.predict(&queue, x).unwrap().column(0)).and(y).all(|fitted, y| (fitted - y).abs() < 1e-7));
+        assert!(
+            Zip::from(model.predict(&queue, x).unwrap().column(0)).and(y).all(|fitted, y| (fitted - y).abs() < 1e-7)
+        );
     }
 }
 
@@ -206,7 +217,9 @@ for_each_real! {
 fn the_condition_estimate_is_within_a_third() {
     for (features, condition) in [(2, 1.0), (2, 30.0), (9, 1e3), (40, 1e5)] {
         // Cosines are orthogonal and centred. A sum and a difference of two of them have unit length and this condition.
-        let mut x = Array2::from_shape_fn((128, features), |(i, j)| (std::f64::consts::PI * (i as f64 + 0.5) * (j + 1) as f64 / 128.0).cos());
+        let mut x = Array2::from_shape_fn((128, features), |(i, j)| {
+            (std::f64::consts::PI * (i as f64 + 0.5) * (j + 1) as f64 / 128.0).cos()
+        });
         let (first, second) = (x.column(0).to_owned(), &x.column(1) / condition);
         x.column_mut(0).assign(&(&first + &second));
         x.column_mut(1).assign(&(&first - &second));

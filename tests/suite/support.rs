@@ -39,8 +39,9 @@ macro_rules! for_each_real {
 }
 
 /// A queue that reports hazards, on a context that hands out NaN-filled memory.
+/// It keeps no binaries: PoCL would compile every kernel a second time to produce them.
 pub fn strict(context: ContextBuilder) -> Queue {
-    Queue::builder(&context.poison_memory(true).build().unwrap()).hazards(Hazards::Report).build()
+    Queue::builder(&context.poison_memory(true).cache_dir(None).build().unwrap()).hazards(Hazards::Report).build()
 }
 
 /// A strict queue for each variant that the device can run, best first.
@@ -105,7 +106,11 @@ pub fn assert_same<T: Real>(actual: &Array2<T>, expected: &Array2<T>) {
     assert_eq!(actual.dim(), expected.dim());
     for (at, &wanted) in expected.indexed_iter() {
         let got = actual[at];
-        assert!(got == wanted || (got.is_nan() && wanted.is_nan()), "{got} is not {wanted} at {at:?} of {:?}", actual.dim());
+        assert!(
+            got == wanted || (got.is_nan() && wanted.is_nan()),
+            "{got} is not {wanted} at {at:?} of {:?}",
+            actual.dim()
+        );
     }
 }
 

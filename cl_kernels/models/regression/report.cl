@@ -37,26 +37,23 @@ KERNEL void report_targets(int centred, int narrow, MOMENTS(m), MATRIX(const rea
     }
 }
 
-// `figures` gets the number of features that vary, κ₂ of the scaled X from the last power step, and the noise that the
-// inverse lets through: Σ N_j·(A⁻¹)_jj, or infinity if `info` is a failure. One group.
-KERNEL void report_solver(MATRIX(const real, columns), MATRIX(const real, inverse), MATRIX(const real, powers),
-                          MATRIX(const int, info), MATRIX(real, figures)) {
+// `figures` gets the number of features that vary, κ₂ of the scaled X from the `largest` eigenvalues of A and its inverse,
+// and the noise that the inverse lets through: Σ N_j·(A⁻¹)_jj. That is infinite if `info` is a failure or there are too few
+// rows, and negative if the moments met a fault. One group.
+KERNEL void report_solver(int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, inverse),
+                          MATRIX(const real, largest), MATRIX(const int, info), MATRIX(real, figures)) {
     __local real scratch[GROUP];
-    real norm = one_norm(PASS(columns), ROWS(inverse), scratch), varying = 0, noise = 0, top = 0, inverse_top = 0;
+    real norm = one_norm(PASS(columns), ROWS(inverse), scratch), varying = 0, noise = 0;
     FOR_SHARE(j, 0, ROWS(inverse)) {
         varying += UNIT(j) > 0;
         noise += (norm * SUM_NOISE(j) + DATA_NOISE(j)) * AT(inverse, j, j);
-        top += square(AT(powers, j, 0));
-        inverse_top += square(AT(powers, j, 1));
     }
     varying = group_sum(varying, scratch);
     noise = group_sum(noise, scratch);
-    top = group_sum(top, scratch);
-    inverse_top = group_sum(inverse_top, scratch);
     if (LOCAL_ID == 0) {
         ITEM(figures, 0) = varying;
-        ITEM(figures, 1) = sqrt(sqrt(top) * sqrt(inverse_top));
-        ITEM(figures, 2) = VALUE(info) == 0 ? noise : INFINITY;
+        ITEM(figures, 1) = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
+        ITEM(figures, 2) = FAULT_ROW(m) >= 0 ? -1 : VALUE(info) == 0 && varying <= ROW_COUNT(m) - centred ? noise : INFINITY;
     }
 }
 

@@ -70,7 +70,10 @@ fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<Report> {
     let (features, targets) = choose_columns(&file, arguments)?;
     let data = file.read::<T>(&[&features[..], &targets].concat(), usize::MAX)?;
     if file.dropped > 0 {
-        output::tell("note", format!("dropped {} of {} rows for missing values", file.dropped, file.dropped + data.nrows()));
+        output::tell(
+            "note",
+            format!("dropped {} of {} rows for missing values", file.dropped, file.dropped + data.nrows()),
+        );
     }
     let solver = match arguments.solver {
         Solver::Auto => clflow::Solver::Auto,
@@ -93,8 +96,12 @@ fn choose_columns(file: &CsvFile, arguments: &Arguments) -> Result<(Vec<usize>, 
     if arguments.features.is_empty() {
         for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| !targets.contains(index)) {
             match column {
-                _ if column.name.is_empty() => output::tell("note", format!("left out column {}, which has no name", index + 1)),
-                _ if !column.is_numeric => output::tell("note", format!("left out {:?}, which is not numeric", column.name)),
+                _ if column.name.is_empty() => {
+                    output::tell("note", format!("left out column {}, which has no name", index + 1))
+                }
+                _ if !column.is_numeric => {
+                    output::tell("note", format!("left out {:?}, which is not numeric", column.name))
+                }
                 _ => features.push(index),
             }
         }

@@ -64,13 +64,15 @@ impl CsvFile {
         };
         let mut start = Vec::new();
         source.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start).map_err(|error| unreadable(&error))?;
-        let mut reader = options(sniff_delimiter(&start)).from_reader(Box::new(Cursor::new(start).chain(source)) as Box<dyn Read>);
+        let mut reader =
+            options(sniff_delimiter(&start)).from_reader(Box::new(Cursor::new(start).chain(source)) as Box<dyn Read>);
 
         let header = reader.byte_headers().map_err(|error| unreadable(&error))?.clone();
         if header.is_empty() {
             return Err(Failure::Input(format!("{name} is empty; it needs a header and at least one row")));
         }
-        let sample: VecDeque<_> = reader.byte_records().take(SAMPLED_ROWS).collect::<Result<_, _>>().map_err(|error| unreadable(&error))?;
+        let sample: VecDeque<_> =
+            reader.byte_records().take(SAMPLED_ROWS).collect::<Result<_, _>>().map_err(|error| unreadable(&error))?;
         let unnamed = usize::from(!sample.is_empty() && sample.iter().all(|row| row.len() == header.len() + 1));
         let column = |(index, name): (usize, &[u8])| {
             let cells = || sample.iter().filter_map(|row| row.get(unnamed + index)).map(Cell::parse);
@@ -89,11 +91,17 @@ impl CsvFile {
         let mut matches = (0..self.columns.len()).filter(|&index| self.columns[index].name == name);
         match (matches.next(), matches.next()) {
             (Some(index), None) => Ok(index),
-            (Some(_), Some(_)) => Err(Failure::Input(format!("{} has more than one column called {name:?}", self.name))),
+            (Some(_), Some(_)) => {
+                Err(Failure::Input(format!("{} has more than one column called {name:?}", self.name)))
+            }
             (None, _) => {
                 let names: Vec<&str> = self.columns.iter().take(30).map(|column| column.name.as_str()).collect();
                 let more = if names.len() < self.columns.len() { ", …" } else { "" };
-                Err(Failure::Input(format!("{} has no column called {name:?}; it has {}{more}", self.name, names.join(", "))))
+                Err(Failure::Input(format!(
+                    "{} has no column called {name:?}; it has {}{more}",
+                    self.name,
+                    names.join(", ")
+                )))
             }
         }
     }
@@ -118,12 +126,18 @@ impl CsvFile {
     fn next_record(&mut self, record: &mut ByteRecord) -> Result<bool> {
         if let Some(sampled) = self.sample.pop_front() {
             *record = sampled;
-        } else if !self.reader.read_byte_record(record).map_err(|error| Failure::Input(format!("cannot read {}: {error}", self.name)))? {
+        } else if !self
+            .reader
+            .read_byte_record(record)
+            .map_err(|error| Failure::Input(format!("cannot read {}: {error}", self.name)))?
+        {
             return Ok(false);
         }
         match self.unnamed + self.columns.len() {
             fields if fields == record.len() => Ok(true),
-            fields => Err(self.fault(record, format!("there are {} fields but there should be {fields}", record.len()))),
+            fields => {
+                Err(self.fault(record, format!("there are {} fields but there should be {fields}", record.len())))
+            }
         }
     }
 
@@ -137,7 +151,10 @@ impl CsvFile {
             Cell::Number(_) => "is not finite",
             Cell::Text => "is not a number",
         };
-        Err(self.fault(record, format!("{:?} in column {:?} {problem}", String::from_utf8_lossy(bytes), self.columns[index].name)))
+        Err(self.fault(
+            record,
+            format!("{:?} in column {:?} {problem}", String::from_utf8_lossy(bytes), self.columns[index].name),
+        ))
     }
 
     fn fault(&self, record: &ByteRecord, problem: String) -> Failure {

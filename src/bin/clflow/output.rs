@@ -37,8 +37,10 @@ pub fn significant(value: f64, digits: i32) -> String {
     if !value.is_finite() || value == 0.0 {
         return if value.is_nan() { "NA".into() } else { value.abs().to_string() };
     }
-    match value.abs().log10().floor() as i32 {
-        exponent if (-4..digits).contains(&exponent) => format!("{value:.*}", (digits - 1 - exponent) as usize),
-        _ => format!("{value:.*e}", (digits - 1) as usize),
+    // Rounding can carry into the next power of ten, so the exponent is taken afterwards.
+    let scientific = format!("{value:.*e}", (digits - 1) as usize);
+    match scientific.rsplit('e').next().and_then(|exponent| exponent.parse().ok()) {
+        Some(exponent) if (-4..digits).contains(&exponent) => format!("{value:.*}", (digits - 1 - exponent) as usize),
+        _ => scientific,
     }
 }

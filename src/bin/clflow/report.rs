@@ -30,7 +30,14 @@ struct Target {
 }
 
 impl Report {
-    pub fn new<T: Real>(model: &LinearModel<T>, has_intercept: bool, features: Vec<String>, targets: Vec<String>, rows: usize, rows_dropped: usize) -> Self {
+    pub fn new<T: Real>(
+        model: &LinearModel<T>,
+        has_intercept: bool,
+        features: Vec<String>,
+        targets: Vec<String>,
+        rows: usize,
+        rows_dropped: usize,
+    ) -> Self {
         let target = |(k, name)| Target {
             name,
             intercept: T::into_f64(model.intercepts()[k]),

@@ -21,7 +21,13 @@ fn boundary(index: usize, level: u32, n: usize) -> usize {
 }
 
 /// Writes the eigenpairs of `t`, ascending.
-pub(super) fn solve<T: Real>(queue: &Queue, t: &Tridiagonal<T>, mut sorted_values: MatMut<'_, T>, mut sorted_vectors: MatMut<'_, T>, ready: &Event) -> Result<Event> {
+pub(super) fn solve<T: Real>(
+    queue: &Queue,
+    t: &Tridiagonal<T>,
+    mut sorted_values: MatMut<'_, T>,
+    mut sorted_vectors: MatMut<'_, T>,
+    ready: &Event,
+) -> Result<Event> {
     let n = t.diagonal.len();
     let matrix = |cols| Matrix::<T>::workspace(queue, n, cols, &[ready]);
     let (mut vectors, mut merged, mut reals) = (matrix(n)?, matrix(n)?, matrix(REAL_COLUMNS)?);
@@ -35,7 +41,8 @@ pub(super) fn solve<T: Real>(queue: &Queue, t: &Tridiagonal<T>, mut sorted_value
         // The output is free until the end, and serves as the mixing matrix.
         let mixing = &mut sorted_vectors;
         let step = |name| Ok(kernel(name)?.value(level));
-        let sort = step("sort_poles")?.read(&t.couplings).read(&values).read(&vectors).write(&mut reals).write(&mut links);
+        let sort =
+            step("sort_poles")?.read(&t.couplings).read(&values).read(&vectors).write(&mut reals).write(&mut links);
         done = sort.run_items(queue, n, &[&done])?;
         let deflate = step("deflate")?.read(&t.couplings).write(&mut reals).write(&mut links);
         done = deflate.run_items(queue, 1 << level, &[&done])?;
@@ -51,7 +58,14 @@ pub(super) fn solve<T: Real>(queue: &Queue, t: &Tridiagonal<T>, mut sorted_value
 }
 
 /// `merged ← halves · mixing` on each diagonal block of `level`. Only the halves' own diagonal blocks are read.
-fn mix<T: Real>(queue: &Queue, level: u32, halves: MatRef<'_, T>, mixing: MatRef<'_, T>, mut merged: MatMut<'_, T>, ready: &Event) -> Result<Event> {
+fn mix<T: Real>(
+    queue: &Queue,
+    level: u32,
+    halves: MatRef<'_, T>,
+    mixing: MatRef<'_, T>,
+    mut merged: MatMut<'_, T>,
+    ready: &Event,
+) -> Result<Event> {
     let n = halves.nrows();
     let width = n.div_ceil(1 << level);
     if width <= SMALL_BLOCK {

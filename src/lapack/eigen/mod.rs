@@ -28,7 +28,14 @@ use crate::runtime::{Event, Queue, programs};
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn syevd<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, mut values: impl AsVecMut<T>, info: &mut Scalar<i32>, deps: &[&Event]) -> Result<Event> {
+pub fn syevd<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    mut a: impl AsMatMut<T>,
+    mut values: impl AsVecMut<T>,
+    info: &mut Scalar<i32>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("syevd");
     let (mut a, values) = (a.as_mat_mut(), values.as_mat_mut());
     let ready = queue.admit(&[], &[a.access(), values.access(), info.as_mat_mut().access()], deps)?;
@@ -51,7 +58,14 @@ pub fn syevd<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, mut va
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[track_caller]
-pub fn syevd_values<T: Real>(queue: &Queue, uplo: Uplo, a: impl AsMatRef<T>, mut values: impl AsVecMut<T>, info: &mut Scalar<i32>, deps: &[&Event]) -> Result<Event> {
+pub fn syevd_values<T: Real>(
+    queue: &Queue,
+    uplo: Uplo,
+    a: impl AsMatRef<T>,
+    mut values: impl AsVecMut<T>,
+    info: &mut Scalar<i32>,
+    deps: &[&Event],
+) -> Result<Event> {
     let queue = &queue.call("syevd_values");
     let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
@@ -73,7 +87,11 @@ fn through_tridiagonal<T: Real>(
 ) -> Result<Event> {
     let n = a.side("A", queue.site())?;
     if values.nrows() != n {
-        return Err(queue.site().shape(format!("A is {} but there is room for {} values; it needs {n}", a.layout, values.nrows())));
+        return Err(queue.site().shape(format!(
+            "A is {} but there is room for {} values; it needs {n}",
+            a.layout,
+            values.nrows()
+        )));
     }
     if n == 0 {
         return info.set(queue, 0, &[ready]);

@@ -48,7 +48,8 @@ impl<T: Real> Tridiagonal<T> {
     /// on its diagonal.
     pub fn transform_back(&self, queue: &Queue, mut z: MatMut<'_, T>, ready: &Event) -> Result<Event> {
         let n = z.nrows();
-        let (mut s, mut y) = (Matrix::workspace(queue, LEAF, LEAF, &[ready])?, Matrix::workspace(queue, LEAF, n, &[ready])?);
+        let (mut s, mut y) =
+            (Matrix::workspace(queue, LEAF, LEAF, &[ready])?, Matrix::workspace(queue, LEAF, n, &[ready])?);
         let mut applied = ready.clone();
         for first in (0..n).step_by(LEAF).rev() {
             let width = LEAF.min(n - first);

@@ -5,15 +5,12 @@
 use ndarray::s;
 
 use super::{LinearModel, Solver, non_finite};
-use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo};
+use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::{Diag, gemm, trsm};
 use crate::error::Result;
 use crate::lapack::potrf;
 use crate::runtime::{Event, Launch, Queue, programs};
 use crate::stats::Moments;
-
-/// Brings each extreme eigenvalue within about a third, and so κ within a third too.
-const POWER_STEPS: usize = 6;
 
 /// `A·z = B`, for the features and targets scaled to unit length.
 pub(super) struct Equations<'a, W> {
@@ -38,30 +35,39 @@ pub(super) fn kernel<W: Real>(queue: &Queue, name: &'static str) -> Result<Launc
 
 impl<'a, W: Real> Equations<'a, W> {
     /// The equations for data of type `T`, and their Cholesky solution if it can be trusted. The host waits once, at the end.
-    pub fn try_cholesky<T: Real>(queue: &Queue, moments: &'a Moments<W>, features: usize, centred: bool) -> Result<(Self, Option<LinearModel<T>>)> {
+    pub fn try_cholesky<T: Real>(
+        queue: &Queue,
+        moments: &'a Moments<W>,
+        features: usize,
+        centred: bool,
+    ) -> Result<(Self, Option<LinearModel<T>>)> {
         let (width, summed) = (moments.width(), &[&moments.ready]);
         let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, summed);
         let (mut scaled, mut factor, mut whitened) = (matrix(width)?, matrix(features)?, matrix(width)?);
         let (mut columns, mut info) = (Matrix::workspace(queue, width, 4, summed)?, Scalar::workspace(queue, summed)?);
 
-        let scale = kernel::<W>(queue, "scale_equations")?.flag(centred).value(W::from_f64(T::epsilon().into_f64())).moments(moments);
-        let formed = scale.write(&mut columns).write(&mut scaled).write(&mut factor).write(&mut whitened).run(queue, width, summed)?;
+        let scale = kernel::<W>(queue, "scale_equations")?
+            .flag(centred)
+            .value(W::from_f64(T::epsilon().into_f64()))
+            .moments(moments);
+        let formed = scale
+            .write(&mut columns)
+            .write(&mut scaled)
+            .write(&mut factor)
+            .write(&mut whitened)
+            .run(queue, width, summed)?;
         let factored = potrf(queue, Uplo::Lower, &mut factor, &mut info, &[&formed])?;
         let inverted = trsm(queue, Uplo::Lower, Diag::NonUnit, W::ONE, &factor, &mut whitened, &[&factored])?;
         let equations = Self { moments, centred, columns, scaled };
-        let Outcome { model, noise } = equations.finish(queue, whitened.view(), &info, &inverted, |_, unscaled| Ok(unscaled))?;
+        let Outcome { model, noise } =
+            equations.finish(queue, whitened.view(), &info, &inverted, |_, unscaled| Ok(unscaled))?;
 
-        let counts = moments.counts(queue)?.wait()?;
-        if let Some(fault) = counts.fault {
+        if noise < 0.0
+            && let Some(fault) = moments.fault(queue)?
+        {
             return Err(non_finite(fault, features, queue.site()));
         }
-        let is_sound = noise < 1.0 && model.rank <= equations.max_rank(counts.rows);
-        Ok((equations, is_sound.then_some(model)))
-    }
-
-    /// The most independent features that `rows` rows can have.
-    pub fn max_rank(&self, rows: usize) -> usize {
-        rows - usize::from(self.centred)
+        Ok((equations, (noise < 1.0).then_some(model)))
     }
 
     /// The model that follows from `whitened`, which is `[R | R·B]`, with its solver and rank set as for Cholesky.
@@ -84,20 +90,29 @@ impl<'a, W: Real> Equations<'a, W> {
         // One download carries it all: a column for each target and one for the fit, each with three figures at its foot.
         let mut report = Matrix::<W>::workspace(queue, features + 3, targets + 1, &[ready])?;
         let (body, foot) = report.view_mut().split_at_row(features)?;
-        let ((mut coefficients, mut centre), (mut of_targets, mut of_solver)) = (body.split_at_col(targets)?, foot.split_at_col(targets)?);
+        let ((mut coefficients, mut centre), (mut of_targets, mut of_solver)) =
+            (body.split_at_col(targets)?, foot.split_at_col(targets)?);
 
-        let unscale = kernel::<W>(queue, "unscale")?.moments(self.moments).read(&self.columns).read(&z).write(&mut coefficients);
+        let unscale =
+            kernel::<W>(queue, "unscale")?.moments(self.moments).read(&self.columns).read(&z).write(&mut coefficients);
         let unscaled = unscale.run_items(queue, features * targets, &[&multiplied])?;
         let adjusted = adjust(coefficients.view_mut(), unscaled)?;
         let figures = kernel::<W>(queue, "report_targets")?.flag(self.centred).flag(size_of::<T>() == size_of::<f32>());
         let figures = figures.moments(self.moments).read(&self.columns).read(&whitened_targets).read(&coefficients);
         let reported = figures.write(&mut centre).write(&mut of_targets).run(queue, targets, &[&adjusted])?;
 
-        let (powers, powered) = self.power_iterate(queue, inverse, multiplied)?;
-        let figures = kernel::<W>(queue, "report_solver")?.read(&self.columns).read(&inverse).read(&powers).read(info);
-        let judged = figures.write(&mut of_solver).run(queue, 1, &[&powered])?;
+        let (mut vectors, mut largest) =
+            (Matrix::<W>::workspace(queue, features, 4, &[ready])?, Vector::<W>::workspace(queue, 2, &[ready])?);
+        let a = self.scaled.view().block(.., ..features)?;
+        let power =
+            kernel::<W>(queue, "largest_eigenvalues")?.read(&a).read(&inverse).write(&mut vectors).write(&mut largest);
+        // It could start sooner, but crossing to another lane and back costs more than the kernels above.
+        let estimated = power.run(queue, 2, &[&reported])?;
+        let figures = kernel::<W>(queue, "report_solver")?.flag(self.centred).moments(self.moments).read(&self.columns);
+        let judged =
+            figures.read(&inverse).read(&largest).read(info).write(&mut of_solver).run(queue, 1, &[&estimated])?;
 
-        let report = report.to_ndarray(queue, &[&reported, &judged])?.mapv(W::into_f64);
+        let report = report.to_ndarray(queue, &[&judged])?.mapv(W::into_f64);
         let foot = report.slice(s![features.., ..]);
         let narrow = T::from_f64;
         let model = LinearModel {
@@ -112,18 +127,5 @@ impl<'a, W: Real> Equations<'a, W> {
             condition: foot[(1, targets)].clamp(1.0, f64::INFINITY),
         };
         Ok(Outcome { model, noise: foot[(2, targets)] })
-    }
-
-    /// Two columns whose norms estimate the largest eigenvalues of A and of its `inverse`.
-    fn power_iterate(&self, queue: &Queue, inverse: MatRef<'_, W>, mut done: Event) -> Result<(Matrix<W>, Event)> {
-        let features = inverse.nrows();
-        let a = self.scaled.view().block(.., ..features)?;
-        let (mut from, mut to) = (Matrix::workspace(queue, features, 2, &[&done])?, Matrix::workspace(queue, features, 2, &[&done])?);
-        for step in 0..POWER_STEPS {
-            let power = kernel::<W>(queue, "power_step")?.flag(step == 0).read(&a).read(&inverse).read(&from).write(&mut to);
-            done = power.run(queue, 2 * features, &[&done])?;
-            std::mem::swap(&mut from, &mut to);
-        }
-        Ok((from, done))
     }
 }

@@ -96,7 +96,13 @@ impl LinearRegression {
 
     /// As [`fit`](Self::fit), for device data that `deps` are still writing.
     #[track_caller]
-    pub fn fit_after<T: Real>(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>, deps: &[&Event]) -> Result<LinearModel<T>> {
+    pub fn fit_after<T: Real>(
+        &self,
+        queue: &Queue,
+        x: impl Data<T>,
+        y: impl Data<T>,
+        deps: &[&Event],
+    ) -> Result<LinearModel<T>> {
         let queue = &queue.call("fit");
         let (x, y) = (x.table(), y.table());
         check_shapes(x.shape(), y.shape(), queue.site())?;
@@ -106,7 +112,10 @@ impl LinearRegression {
         }
         let (rows, features) = x.shape();
         let f32_is_faster = size_of::<T>() < size_of::<f64>() && queue.variant() != Variant::NvidiaMma;
-        if f32_is_faster && self.solver != Solver::Spectral && rows as f64 * (features as f64).powi(2) >= Self::NATIVE_RUNS_MIN_WORK {
+        if f32_is_faster
+            && self.solver != Solver::Spectral
+            && rows as f64 * (features as f64).powi(2) >= Self::NATIVE_RUNS_MIN_WORK
+        {
             let moments = read::<T, f64>(queue, x, y, Runs::Native, deps)?;
             let (_, attempt) = Equations::try_cholesky(queue, &moments, features, self.intercept)?;
             if let Some(model) = attempt.filter(|model| model.condition() <= Self::NATIVE_RUNS_MAX_CONDITION) {
@@ -117,7 +126,13 @@ impl LinearRegression {
     }
 
     /// Sums and solves in the wide type `W`.
-    fn fit_in<T: Real, W: Real>(&self, queue: &Queue, x: Table<'_, T>, y: Table<'_, T>, deps: &[&Event]) -> Result<LinearModel<T>> {
+    fn fit_in<T: Real, W: Real>(
+        &self,
+        queue: &Queue,
+        x: Table<'_, T>,
+        y: Table<'_, T>,
+        deps: &[&Event],
+    ) -> Result<LinearModel<T>> {
         let moments = read::<T, W>(queue, x, y, Runs::Wide, deps)?;
         let model = match (self.solver, Equations::try_cholesky(queue, &moments, x.shape().1, self.intercept)?) {
             (Solver::Auto | Solver::Cholesky, (_, Some(model))) => model,
@@ -141,7 +156,13 @@ fn check_shapes((rows, features): (usize, usize), (y_rows, targets): (usize, usi
 }
 
 /// The one pass over the data.
-fn read<T: Real, W: Real>(queue: &Queue, x: Table<'_, T>, y: Table<'_, T>, runs: Runs, deps: &[&Event]) -> Result<Moments<W>> {
+fn read<T: Real, W: Real>(
+    queue: &Queue,
+    x: Table<'_, T>,
+    y: Table<'_, T>,
+    runs: Runs,
+    deps: &[&Event],
+) -> Result<Moments<W>> {
     let mut moments = None;
     for_each_batch(queue, x, y, |first_row, x, y| {
         let merged = Moments::accumulate(queue, moments.take(), (x, y), first_row, runs, deps)?;
@@ -153,6 +174,8 @@ fn read<T: Real, W: Real>(queue: &Queue, x: Table<'_, T>, y: Table<'_, T>, runs:
 /// The error for a NaN or infinity at `(row, column)` of `[X | y]`.
 fn non_finite((row, column): (usize, usize), features: usize, at: CallSite) -> Error {
     let (array, column) = if column < features { ("X", column) } else { ("y", column - features) };
-    let message = format!("{array} holds NaN or infinity at row {row}, column {column}, counted from 0; drop or fill such values");
+    let message = format!(
+        "{array} holds NaN or infinity at row {row}, column {column}, counted from 0; drop or fill such values"
+    );
     Error::NonFinite { message, at }
 }

@@ -84,19 +84,31 @@ impl<T: Real> LinearModel<T> {
 
     /// As [`predict`](Self::predict), from device to device and without waiting.
     #[track_caller]
-    pub fn predict_into(&self, queue: &Queue, x: impl AsMatRef<T>, mut out: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+    pub fn predict_into(
+        &self,
+        queue: &Queue,
+        x: impl AsMatRef<T>,
+        mut out: impl AsMatMut<T>,
+        deps: &[&Event],
+    ) -> Result<Event> {
         let queue = &queue.call("predict_into");
         let (x, mut out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
         self.check_features(x.ncols(), queue.site())?;
         if out.shape() != (x.nrows(), targets) {
-            let message = format!("the output is {} but must be {}×{targets}, for X's rows and the targets", out.layout(), x.nrows());
+            let message = format!(
+                "the output is {} but must be {}×{targets}, for X's rows and the targets",
+                out.layout(),
+                x.nrows()
+            );
             return Err(queue.site().shape(message));
         }
         let ready = queue.admit(&[x.access()], &[out.access()], deps)?;
-        let (centre, offsets) = (Vector::from_ndarray(queue, &self.centre)?, Vector::from_ndarray(queue, &self.offsets)?);
+        let (centre, offsets) =
+            (Vector::from_ndarray(queue, &self.centre)?, Vector::from_ndarray(queue, &self.offsets)?);
         let coefficients = Matrix::from_ndarray(queue, &self.coefficients)?;
         let (tiles, count) = Tiles::one_each(out.shape(), queue.group_size());
-        let predict = queue.kernel::<T>(programs::PREDICT, "predict")?.bytes(tiles).read(&x).read(&centre).read(&coefficients);
+        let predict =
+            queue.kernel::<T>(programs::PREDICT, "predict")?.bytes(tiles).read(&x).read(&centre).read(&coefficients);
         predict.read(&offsets).write(&mut out).run(queue, count, &[&ready])
     }
 
@@ -119,15 +131,26 @@ impl<T: Real> LinearModel<T> {
             let mut residuals = Matrix::workspace(queue, x.nrows(), targets, &[])?;
             let predicted = self.predict_into(queue, x, &mut residuals, &[])?;
             let subtracted = axpy(queue, -T::ONE, y, &mut residuals, &[&predicted])?;
-            let merged = Moments::<W>::accumulate(queue, moments.take(), (residuals.view(), y), first_row, Runs::Wide, &[&subtracted])?;
+            let merged = Moments::<W>::accumulate(
+                queue,
+                moments.take(),
+                (residuals.view(), y),
+                first_row,
+                Runs::Wide,
+                &[&subtracted],
+            )?;
             Ok(moments.insert(merged).ready.clone())
         })?;
         let moments = moments.ok_or(Error::NoRows { at })?;
-        if let Some((row, _)) = moments.counts(queue)?.wait()?.fault {
-            return Err(Error::NonFinite { message: format!("X or y holds NaN or infinity at row {row}, counted from 0"), at });
+        if let Some((row, _)) = moments.fault(queue)? {
+            return Err(Error::NonFinite {
+                message: format!("X or y holds NaN or infinity at row {row}, counted from 0"),
+                at,
+            });
         }
         let mut scores = Vector::<W>::workspace(queue, targets, &[])?;
-        let scored = kernel::<W>(queue, "score")?.moments(&moments).write(&mut scores).run_items(queue, targets, &[])?;
+        let scored =
+            kernel::<W>(queue, "score")?.moments(&moments).write(&mut scores).run_items(queue, targets, &[])?;
         Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
     }
 
@@ -143,7 +166,8 @@ impl<T: Real> LinearModel<T> {
         if self.coefficients.iter().chain(&self.intercepts).all(|value| value.is_finite()) {
             return Ok(self);
         }
-        let message = format!("a coefficient is too large for {}; rescale the features or targets", std::any::type_name::<T>());
+        let message =
+            format!("a coefficient is too large for {}; rescale the features or targets", std::any::type_name::<T>());
         Err(Error::NonFinite { message, at })
     }
 }

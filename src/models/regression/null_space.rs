@@ -31,9 +31,14 @@ pub(super) fn project_out<W: Real>(
     let (mut basis, riders) = both.view_mut().split_at_col(nullity)?;
     let indices = Vector::from_ndarray(queue, dropped)?;
     let copied = copy(queue, &coefficients, riders, &[&ready])?;
-    let gathered = kernel::<W>(queue, "gather_columns")?.read(&indices).read(&vectors).write(&mut basis).run(queue, nullity, &[&copied])?;
+    let gathered = kernel::<W>(queue, "gather_columns")?.read(&indices).read(&vectors).write(&mut basis).run(
+        queue,
+        nullity,
+        &[&copied],
+    )?;
     let reduced = echelon(queue, basis.view_mut(), nullity, W::ZERO, gathered)?;
-    let convert = kernel::<W>(queue, "null_to_data_units")?.value(tolerance).moments(equations.moments).read(&equations.columns);
+    let convert =
+        kernel::<W>(queue, "null_to_data_units")?.value(tolerance).moments(equations.moments).read(&equations.columns);
     let converted = convert.write(&mut basis).run(queue, nullity, &[&reduced])?;
     let reduced = echelon(queue, both.view_mut(), nullity, tolerance, converted)?;
 
@@ -47,14 +52,19 @@ pub(super) fn project_out<W: Real>(
 fn echelon<W: Real>(queue: &Queue, mut a: MatMut<'_, W>, basis: usize, tolerance: W, ready: Event) -> Result<Event> {
     let cols = a.ncols();
     (0..basis).try_fold(ready, |done, pivot| {
-        kernel::<W>(queue, "eliminate")?.index(pivot).index(basis).value(tolerance).write(&mut a).run(queue, cols, &[&done])
+        kernel::<W>(queue, "eliminate")?.index(pivot).index(basis).value(tolerance).write(&mut a).run(
+            queue,
+            cols,
+            &[&done],
+        )
     })
 }
 
 /// `w ← w − N·(NᵀN)⁻¹·Nᵀ·w`. The second round removes what the first one's rounding left.
 fn subtract_projection<W: Real>(queue: &Queue, n: MatRef<'_, W>, mut w: MatMut<'_, W>, ready: Event) -> Result<Event> {
     let matrix = |cols| Matrix::workspace(queue, n.ncols(), cols, &[&ready]);
-    let (mut overlaps, mut along, mut info) = (matrix(n.ncols())?, matrix(w.ncols())?, Scalar::workspace(queue, &[&ready])?);
+    let (mut overlaps, mut along, mut info) =
+        (matrix(n.ncols())?, matrix(w.ncols())?, Scalar::workspace(queue, &[&ready])?);
     let multiplied = syrk(queue, Uplo::Lower, W::ONE, n.t(), W::ZERO, &mut overlaps, &[&ready])?;
     // N holds a diagonal block and little more, so this cannot fail; if it did, the NaN would fail the model's check.
     let factored = potrf(queue, Uplo::Lower, &mut overlaps, &mut info, &[&multiplied])?;

@@ -12,7 +12,11 @@ use crate::ops::{copy, divide_rows};
 use crate::runtime::Queue;
 
 /// Solves over the directions that stand above their noise floor. The equations, from `rows` rows, must be complete.
-pub(super) fn solve<T: Real, W: Real>(queue: &Queue, equations: &Equations<'_, W>, rows: usize) -> Result<LinearModel<T>> {
+pub(super) fn solve<T: Real, W: Real>(
+    queue: &Queue,
+    equations: &Equations<'_, W>,
+    rows: usize,
+) -> Result<LinearModel<T>> {
     let (features, width) = equations.scaled.shape();
     let (a, b) = equations.scaled.view().split_at_col(features)?;
     let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, &[]);
@@ -21,7 +25,8 @@ pub(super) fn solve<T: Real, W: Real>(queue: &Queue, equations: &Equations<'_, W
 
     let copied = copy(queue, a, &mut vectors, &[])?;
     let decomposed = syevd(queue, Uplo::Lower, &mut vectors, &mut values, &mut info, &[&copied])?;
-    let judge = kernel::<W>(queue, "judge_directions")?.index(equations.max_rank(rows)).read(&equations.columns);
+    let judge =
+        kernel::<W>(queue, "judge_directions")?.index(rows - usize::from(equations.centred)).read(&equations.columns);
     let judged = judge.read(&values).read(&vectors).write(&mut verdicts).run(queue, features, &[&decomposed])?;
 
     // R = Λ^(−1/2)·Vᵀ. A dropped direction's divisor is infinite, which clears its row.

@@ -33,7 +33,8 @@ impl RawDevice {
             other => other.map_err(from("clGetPlatformIDs")).during(site)?,
         };
         // A platform whose hardware is absent must not hide the others.
-        let ids = platforms.iter().flat_map(|platform| platform.get_devices(cl::CL_DEVICE_TYPE_ALL).unwrap_or_default());
+        let ids =
+            platforms.iter().flat_map(|platform| platform.get_devices(cl::CL_DEVICE_TYPE_ALL).unwrap_or_default());
         let devices: Vec<Self> = ids.map(|id| Self(cl::Device::new(id))).collect();
         if devices.is_empty() { Err(Error::NoDevice { message: NO_DEVICE.into() }) } else { Ok(devices) }
     }

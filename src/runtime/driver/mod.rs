@@ -4,6 +4,8 @@
 
 mod device;
 mod event;
+#[cfg(feature = "interop")]
+mod foreign;
 mod memory;
 mod program;
 mod queue;

@@ -30,7 +30,9 @@ impl RawProgram {
     }
 
     pub fn log(&self, device: RawDevice) -> String {
-        cl::get_program_build_info(self.0, device.0.id(), cl::CL_PROGRAM_BUILD_LOG).map(String::from).unwrap_or_default()
+        cl::get_program_build_info(self.0, device.0.id(), cl::CL_PROGRAM_BUILD_LOG)
+            .map(String::from)
+            .unwrap_or_default()
     }
 
     /// The compiled program, if the driver gives it out.

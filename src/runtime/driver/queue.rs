@@ -12,7 +12,7 @@ use super::{DriverResult, RawBuffer, RawContext, RawDevice, RawEvent, RawKernel,
 handle!(RawQueue, cl::release_command_queue);
 
 /// Calls `enqueue` with `waits` as OpenCL wants them: a count, and a pointer that is null if there are none.
-fn submit(
+pub(super) fn submit(
     function: &'static str,
     waits: &[&RawEvent],
     enqueue: impl FnOnce(u32, *const *mut c_void) -> Result<*mut c_void, i32>,
@@ -38,15 +38,6 @@ impl RawQueue {
         cl::finish(self.0).map_err(from("clFinish"))
     }
 
-    /// A command that does nothing but wait.
-    #[cfg(feature = "interop")]
-    pub fn marker(&self, waits: &[&RawEvent]) -> DriverResult<RawEvent> {
-        submit("clEnqueueMarkerWithWaitList", waits, |count, list| {
-            // SAFETY: the queue and the events are alive.
-            unsafe { cl::enqueue_marker_with_wait_list(self.0, count, list) }
-        })
-    }
-
     /// Sets the first `bytes`, a multiple of four, to copies of `word`.
     pub fn fill(&self, buffer: &RawBuffer, word: u32, bytes: usize, waits: &[&RawEvent]) -> DriverResult<RawEvent> {
         submit("clEnqueueFillBuffer", waits, |count, list| {
@@ -67,7 +58,16 @@ impl RawQueue {
         submit("clEnqueueWriteBuffer", waits, |count, list| {
             // SAFETY: the driver checks the range, and the caller keeps the host memory.
             unsafe {
-                cl::enqueue_write_buffer(self.0, buffer.0, CL_NON_BLOCKING, offset, from.len(), from.cast(), count, list)
+                cl::enqueue_write_buffer(
+                    self.0,
+                    buffer.0,
+                    CL_NON_BLOCKING,
+                    offset,
+                    from.len(),
+                    from.cast(),
+                    count,
+                    list,
+                )
             }
         })
     }
@@ -83,7 +83,9 @@ impl RawQueue {
     ) -> DriverResult<RawEvent> {
         submit("clEnqueueReadBuffer", waits, |count, list| {
             // SAFETY: the driver checks the range, and the caller keeps the host memory.
-            unsafe { cl::enqueue_read_buffer(self.0, buffer.0, CL_NON_BLOCKING, offset, to.len(), to.cast(), count, list) }
+            unsafe {
+                cl::enqueue_read_buffer(self.0, buffer.0, CL_NON_BLOCKING, offset, to.len(), to.cast(), count, list)
+            }
         })
     }
 
@@ -108,7 +110,9 @@ impl RawQueue {
         let mut start = ptr::null_mut();
         submit("clEnqueueMapBuffer", &[], |count, list| {
             // SAFETY: the driver checks the range.
-            unsafe { cl::enqueue_map_buffer(self.0, buffer.0, CL_BLOCKING, CL_MAP_WRITE, 0, bytes, &mut start, count, list) }
+            unsafe {
+                cl::enqueue_map_buffer(self.0, buffer.0, CL_BLOCKING, CL_MAP_WRITE, 0, bytes, &mut start, count, list)
+            }
         })?;
         Ok(start.cast())
     }

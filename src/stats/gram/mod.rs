@@ -79,22 +79,37 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
             let plan = cpu::Plan::new(profile, columns, run_bytes);
             (Plan::Cpu(plan), plan.sharing)
         } else {
-            let mma = queue.variant() == Variant::NvidiaMma && run_bytes == size_of::<f64>();
-            let plan = staged::Plan::new(profile, mma, columns, run_bytes, !x.layout.rows_are_fastest());
+            // Host memory that is read in place can start anywhere.
+            let aligned_rows = x.rows_are_aligned(16) && !queue.context().reads_host_memory();
+            let source =
+                staged::Source { element_bytes: size_of::<T>(), by_rows: !x.layout.rows_are_fastest(), aligned_rows };
+            let plan = match queue.variant() {
+                Variant::NvidiaMma if run_bytes == size_of::<f64>() => staged::Plan::mma(columns, source),
+                _ => staged::Plan::portable(columns, run_bytes, source),
+            };
             let jobs = plan.jobs();
             (Plan::Staged(plan, Matrix::from_ndarray(queue, jobs.t())?), plan.sharing(profile, jobs.nrows()))
         };
         let (rows, share_rows) = sharing.divide(x.nrows());
-        Ok(Self { x: x.block(..rows, ..)?, y: y.block(..rows, ..)?, runs, plan, sharing, share_rows, wide: PhantomData })
+        Ok(Self {
+            x: x.block(..rows, ..)?,
+            y: y.block(..rows, ..)?,
+            runs,
+            plan,
+            sharing,
+            share_rows,
+            wide: PhantomData,
+        })
     }
 
     /// Starts a launch of one of the kernels around the Gram kernel.
     pub fn kernel(&self, queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
-        queue.kernel_with::<W>(programs::STATS, name, &Self::types())
+        queue.kernel_with::<W>(programs::STATS, name, &self.types())
     }
 
-    fn types() -> [(&'static str, usize); 2] {
-        [("DATA_BITS", 8 * size_of::<T>()), ("WIDE_BITS", 8 * size_of::<W>())]
+    fn types(&self) -> [(&'static str, usize); 3] {
+        let (data, wide) = (8 * size_of::<T>(), 8 * size_of::<W>());
+        [("DATA_BITS", data), ("RUN_BITS", if self.runs == Runs::Native { data } else { wide }), ("WIDE_BITS", wide)]
     }
 
     /// The relative error of the sums.
@@ -106,12 +121,24 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
 
     /// A sum of squares below this may have lost terms to underflow.
     pub fn smallest_safe_sum(&self) -> W {
-        let smallest = if self.runs == Runs::Native { T::min_positive_value().into_f64() } else { W::min_positive_value().into_f64() };
+        let smallest = if self.runs == Runs::Native {
+            T::min_positive_value().into_f64()
+        } else {
+            W::min_positive_value().into_f64()
+        };
         W::from_f64(smallest.sqrt())
     }
 
     /// Writes the lower triangle of `totals`, in pairs. With `again`, only if `flags` says that the frame has changed.
-    pub fn sum(&self, queue: &Queue, again: bool, frame: &Matrix<W>, flags: &Vector<i32>, totals: &mut Matrix<W>, ready: &Event) -> Result<Event> {
+    pub fn sum(
+        &self,
+        queue: &Queue,
+        again: bool,
+        frame: &Matrix<W>,
+        flags: &Vector<i32>,
+        totals: &mut Matrix<W>,
+        ready: &Event,
+    ) -> Result<Event> {
         let Sharing { side, splits, .. } = self.sharing;
         let count = self.x.nrows().div_ceil(self.share_rows) * splits;
         let mut partials = Matrix::<W>::workspace(queue, side * side, count, &[ready])?;
@@ -127,12 +154,24 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
     }
 
     /// Launches the Gram kernel with runs of type `R`.
-    fn multiply<R: Real>(&self, queue: &Queue, again: bool, frame: &Matrix<W>, flags: &Vector<i32>, partials: &mut Matrix<W>, ready: &Event) -> Result<Event> {
+    fn multiply<R: Real>(
+        &self,
+        queue: &Queue,
+        again: bool,
+        frame: &Matrix<W>,
+        flags: &Vector<i32>,
+        partials: &mut Matrix<W>,
+        ready: &Event,
+    ) -> Result<Event> {
         let Sharing { side, run, jobs, splits, .. } = self.sharing;
         let groups = partials.ncols() / splits * jobs;
         let kernel = |own: &[(&str, usize)]| {
-            let parameters = [&Self::types()[..], &[("RUN", run)], own].concat();
-            Ok(queue.kernel_with::<R>(programs::GRAM, "gram", &parameters)?.flag(again).index(self.share_rows).index(side))
+            let parameters = [&self.types()[..], &[("RUN", run)], own].concat();
+            Ok(queue
+                .kernel_with::<R>(programs::GRAM, "gram", &parameters)?
+                .flag(again)
+                .index(self.share_rows)
+                .index(side))
         };
         match &self.plan {
             Plan::Cpu(plan) => {
@@ -141,7 +180,12 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
                 gram.write(partials).write(&mut scratch).run(queue, groups, &[ready])
             }
             Plan::Staged(plan, table) => {
-                let gram = kernel(&plan.parameters(queue.profile()))?.read(table).read(&self.x).read(&self.y).read(frame).read(flags);
+                let gram = kernel(&plan.parameters(queue.profile()))?
+                    .read(table)
+                    .read(&self.x)
+                    .read(&self.y)
+                    .read(frame)
+                    .read(flags);
                 gram.write(partials).run_groups(queue, groups, plan.threads(), &[ready])
             }
         }

@@ -1,0 +1,53 @@
+// Fills stages with raw data, by asynchronous copies. CHUNK elements of a row of x go in one copy: more than one only if
+// x's rows are contiguous and aligned to that.
+#include "include/ptx.h"
+#include "stats/gram/stage.h"
+
+#define ACROSS (THREADS / DOWN)
+#define BLOCK_FEEDS ((STAGED * BLOCK / CHUNK + ACROSS - 1) / ACROSS)
+// The last feed is the border's, element by element, on a grid exactly as wide as it is.
+#define FEEDS (BLOCK_FEEDS + 1)
+#define SPACING(feed) ((feed) < BLOCK_FEEDS ? DOWN : THREADS / BORDER)
+#define WIDTH_OF(feed) ((feed) < BLOCK_FEEDS ? CHUNK : 1)
+
+// A work-item's part of the chunk that starts at column j. `row` is its first row of a stage, and `place` where that goes.
+typedef struct { Column column; int j, row, place; } Feed;
+
+INLINE void open_feeds(Feed feeds[FEEDS], Job job, long side, BATCH) {
+    #pragma unroll
+    for (int f = 0; f < FEEDS; f++) {
+        int2 at = grid_place(SPACING(f));
+        int place = f < BLOCK_FEEDS ? (f * ACROSS + at.y) * CHUNK : STAGED * BLOCK + at.y;
+        int j = f < BLOCK_FEEDS ? column_at(job, place, side) : side - BORDER + at.y;
+        Feed feed = {column_of(PASS_BATCH, j < VARIABLES ? j : 0), j, j < VARIABLES ? at.x : DEPTH, at.x * PITCH + place};
+        feed.column.start += (job.first_row + at.x) * feed.column.step;
+        feeds[f] = feed;
+    }
+}
+
+// Starts to copy the next stage, which begins at row `done` of the share.
+INLINE void copy_stage(__local datum *stage, Feed feeds[FEEDS], Job job, int done, BATCH) {
+    int rows = min(job.rows - done, DEPTH);
+    #pragma unroll
+    for (int f = 0; f < FEEDS; f++) {
+        Feed *feed = &feeds[f];
+        if (WIDTH_OF(f) == 1 || feed->j + CHUNK <= COLS(x)) {
+            #pragma unroll
+            for (int k = 0; k < DEPTH; k += SPACING(f))
+                if (feed->row + k < rows)
+                    copy_async(stage + feed->place + k * PITCH, feed->column.start + k * feed->column.step, WIDTH_OF(f) * sizeof(datum));
+        } else {
+            // The chunk runs from x into y.
+            #pragma unroll 1
+            for (int k = 0; feed->row + k < rows; k += DOWN)
+                #pragma unroll 1
+                for (int e = 0; e < CHUNK && feed->j + e < VARIABLES; e++) {
+                    Column column = column_of(PASS_BATCH, feed->j + e);
+                    long i = job.first_row + done + feed->row + k;
+                    copy_async(stage + feed->place + k * PITCH + e, column.start + i * column.step, sizeof(datum));
+                }
+        }
+        feed->column.start += DEPTH * feed->column.step;
+    }
+    commit_copies();
+}

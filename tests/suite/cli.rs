@@ -1,0 +1,179 @@
+//! The `clflow` command.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use clflow::ndarray::Array1;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+struct Outcome {
+    status: Option<i32>,
+    out: String,
+    err: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    fn json(&self) -> Value {
+        assert_eq!(self.status, Some(0), "{}", self.err);
+        serde_json::from_str(&self.out).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, status: i32, message: &str) {
+        assert!(self.status == Some(status) && self.err.contains(message), "{:?}: {}", self.status, self.err);
+        assert!(self.out.is_empty() && !self.err.contains("(at "), "{}{}", self.out, self.err);
+    }
+}
+
+fn clflow() -> Command {
+    // The variable lets the suite run on a machine other than the one that built it.
+    let mut command =
+        Command::new(std::env::var_os("CLFLOW_TEST_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_clflow").into()));
+    command.env("CLFLOW_CACHE_DIR", "");
+    command
+}
+
+fn run(command: &mut Command, input: &str) -> Outcome {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A command that refuses its arguments never reads.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+fn fit(options: &str, csv: &str) -> Outcome {
+    run(clflow().args(["fit", "-"]).args(options.split_whitespace()), csv)
+}
+
+fn numbers(list: &Value) -> Array1<f64> {
+    let number = |value: &Value| value.as_f64().unwrap_or_else(|| value.as_str().unwrap().parse().unwrap());
+    list.as_array().unwrap().iter().map(number).collect()
+}
+
+#[track_caller]
+fn assert_close(actual: &Value, expected: &Value, tolerance: f64) {
+    let (gap, expected) = (numbers(actual) - numbers(expected), numbers(expected));
+    let error = (gap.dot(&gap) / expected.dot(&expected)).sqrt();
+    eprintln!("error {error:.1e}");
+    assert!(error <= tolerance, "{actual} is {error:e} from {expected}");
+}
+
+/// y = 2a − b + 1 and z = a + 5.
+const SMALL: &str = "name,a,b,y,z\nu,1,0,3,6\nv,2,1,4,7\nw,NA,1,0,0\nx,4,1,8,9\ny,0,3,-2,5\n";
+
+#[test]
+#[cfg_attr(not(reference_data), ignore = "needs CLFLOW_REFERENCE_DATA")]
+fn every_real_file_gets_its_rank_and_coefficients() {
+    let expected: serde_json::Map<String, Value> =
+        serde_json::from_slice(&std::fs::read(reference("real/expected.json")).unwrap()).unwrap();
+    assert_eq!(expected.len(), 8);
+    for (file, expected) in expected {
+        eprintln!("{file}");
+        let mut command = clflow();
+        command.arg("fit").arg(reference("real").join(&file)).args([
+            "--json",
+            "--target",
+            expected["target"].as_str().unwrap(),
+        ]);
+        // Only this file has numeric columns that are not features.
+        if file == "bike-day.csv" {
+            command.args(
+                expected["features"].as_array().unwrap().iter().flat_map(|name| ["--features", name.as_str().unwrap()]),
+            );
+        }
+        let fit = run(&mut command, "").json();
+        for (ours, theirs) in [("features", "features"), ("rank", "rank"), ("rows", "rows_used")] {
+            assert_eq!(fit[ours], expected[theirs], "{file}");
+        }
+        let target = &fit["targets"][0];
+        assert_close(&target["coefficients"], &expected["coef"], 1e-8);
+        assert_close(&json!([target["r_squared"]]), &json!([expected["r2"]]), 1e-8);
+        assert_close(&json!([target["intercept"]]), &json!([expected["intercept"]]), 1e-6);
+    }
+}
+
+#[test]
+fn json_has_the_documented_keys_and_notes_go_to_standard_error() {
+    for (precision, tolerance) in [("f64", 1e-14), ("f32", 1e-6)] {
+        let outcome = fit(&format!("--target y,z --json --precision {precision}"), SMALL);
+        let fit = outcome.json();
+        assert_eq!(
+            json!([fit["rows"], fit["rows_dropped"], fit["features"], fit["rank"], fit["solver"]]),
+            json!([4, 1, ["a", "b"], 2, "cholesky"])
+        );
+        assert!(fit["condition"].as_f64().unwrap() >= 1.0);
+        for (target, name, expected) in
+            [(&fit["targets"][0], "y", [2, -1, 1, 1]), (&fit["targets"][1], "z", [1, 0, 5, 1])]
+        {
+            assert_eq!(target["name"], name);
+            let figures =
+                json!([target["coefficients"][0], target["coefficients"][1], target["intercept"], target["r_squared"]]);
+            assert_close(&figures, &json!(expected), tolerance);
+        }
+        assert!(
+            outcome.err.contains("left out \"name\"") && outcome.err.contains("dropped 1 of 5 rows"),
+            "{}",
+            outcome.err
+        );
+    }
+}
+
+#[test]
+fn options_choose_the_features_the_intercept_and_the_solver() {
+    let through_zero = fit("--target y --features b --no-intercept --solver spectral --json", SMALL).json();
+    assert_eq!(
+        json!([through_zero["rows"], through_zero["solver"], through_zero["targets"][0]["intercept"]]),
+        json!([5, "spectral", 0.0])
+    );
+    assert_close(&through_zero["targets"][0]["coefficients"], &json!([0.5]), 1e-14);
+    let constant = fit("--target y --json", "a;y\n1;2\n1;2\n").json();
+    assert_eq!(
+        json!([constant["rank"], constant["condition"], constant["targets"][0]["r_squared"]]),
+        json!([0, null, null])
+    );
+}
+
+#[test]
+fn the_table_lists_each_term() {
+    let table = fit("--target y --features a,b", SMALL).out;
+    let lines: Vec<Vec<&str>> = table.lines().map(|line| line.split_whitespace().take(2).collect()).collect();
+    for term in [["(Intercept)", "1.00000"], ["a", "2.00000"], ["b", "-1.00000"]] {
+        assert!(lines.contains(&term.to_vec()), "{table}");
+    }
+    assert!(table.contains("rank 2 of 2, cholesky solver"), "{table}");
+}
+
+#[test]
+fn bad_input_exits_with_1_and_bad_usage_with_2() {
+    fit("--target q", SMALL).assert_refused(1, "no column called \"q\"; it has name, a, b, y, z");
+    fit("--target y --features a,y", SMALL).assert_refused(1, "both a feature and a target");
+    fit("--target y --solver cholesky", SMALL).assert_refused(1, "collinear");
+    fit("--target y --device no-such-device", SMALL).assert_refused(1, "no OpenCL device matches");
+    fit("--target y", "").assert_refused(1, "is empty");
+    fit("--target y", "a,y\n").assert_refused(1, "no rows");
+    fit("--target y", "y,y,a\n1,2,3\n").assert_refused(1, "more than one column");
+    fit("--target y", "a,y\n1,2\n3\n").assert_refused(1, "line 3: there are 1 fields");
+    fit("--target y", "a,y\n1,2\n2,3\nten,4\n").assert_refused(1, "line 4: \"ten\" in column \"a\" is not a number");
+    fit("--target y", "a,y\n1,2\n2,inf\n").assert_refused(1, "is not finite");
+    fit("--target y --precision f32", "a,y\n1,2\n2,1e300\n").assert_refused(1, "too large for f32");
+    run(clflow().args(["fit", "absent.csv", "--target", "y"]), "").assert_refused(1, "cannot read absent.csv");
+    fit("", SMALL).assert_refused(2, "--target");
+    fit("--target y --precision f16", SMALL).assert_refused(2, "f16");
+}
+
+#[test]
+fn devices_lists_the_default_and_says_what_to_install_if_there_are_none() {
+    let (listed, name) = (run(clflow().args(["devices", "--json"]), "").json(), queue().context().device().name());
+    let defaults: Vec<&Value> = listed.as_array().unwrap().iter().filter(|device| device["default"] == true).collect();
+    assert!(matches!(defaults[..], [device] if device["name"] == name), "{listed}");
+    assert!(run(clflow().arg("devices"), "").out.contains(name));
+
+    let no_vendors = tempfile::tempdir().unwrap();
+    let mut command = clflow();
+    command.arg("devices").env("OCL_ICD_VENDORS", no_vendors.path()).env_remove("OCL_ICD_FILENAMES");
+    run(&mut command, "").assert_refused(1, "install");
+}
