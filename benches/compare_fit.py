@@ -28,6 +28,8 @@ Fit = Callable[[], tuple[float, Array]]
 
 BASE_ROWS = 50_021
 """The data is this many random rows, repeated, so that it is quick to make and to hand over."""
+GROUP_ROWS = 100
+CHECKED_GROUPS = 500
 ROUNDS = 4
 CALLS_PER_TURN = 3
 TOLERANCE = {"f32": 1e-6, "f64": 1e-12}
@@ -50,6 +52,7 @@ CASES = {
         Case(10_000_000, 64, "device", {"PyTorch centred": (3, 3), "PyTorch raw": (1.5, 1.5)}),
         Case(2_000_000, 256, "device", {"PyTorch centred": (2, 2)}),
         Case(10_000_000, 64, "host", {"PyTorch centred": (3, 3)}),
+        Case(10_000_000, 8, "groups", {"PyTorch batched": (4, 4)}),
     ],
     "cpu": [
         Case(1_000_000, 64, "host", {"oneDAL": (1, 1.5), "scikit-learn": (10, 10)}),
@@ -95,7 +98,7 @@ def torch_peers(x: Array, y: Array, place: str) -> dict[str, Fit]:
 
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.cuda.empty_cache()
-    data = [torch.from_numpy(array).to("cuda" if place == "device" else "cpu") for array in (x, y[:, None])]
+    data = [torch.from_numpy(array).to("cpu" if place == "host" else "cuda") for array in (x, y[:, None])]
 
     def fit(centred: bool) -> Array:
         a, b = (tensor.cuda() for tensor in data)
@@ -103,7 +106,19 @@ def torch_peers(x: Array, y: Array, place: str) -> dict[str, Fit]:
             a, b = a - a.mean(0), b - b.mean(0)
         return np.asarray(torch.cholesky_solve(a.T @ b, torch.linalg.cholesky(a.T @ a)).cpu())[:, 0]
 
-    return {"PyTorch centred": timed(lambda: fit(True)), "PyTorch raw": timed(lambda: fit(False))}
+    def fit_groups() -> tuple[float, Array]:
+        start = time.perf_counter()
+        a, b = (tensor.view(-1, GROUP_ROWS, tensor.shape[1]) for tensor in data)
+        a, b = a - a.mean(1, keepdim=True), b - b.mean(1, keepdim=True)
+        coefficients = torch.cholesky_solve(a.mT @ b, torch.linalg.cholesky(a.mT @ a))
+        torch.cuda.synchronize()
+        return time.perf_counter() - start, np.asarray(coefficients[:CHECKED_GROUPS].cpu()).ravel()
+
+    return {
+        "PyTorch centred": timed(lambda: fit(True)),
+        "PyTorch raw": timed(lambda: fit(False)),
+        "PyTorch batched": fit_groups,
+    }
 
 
 def cpu_peers(x: Array, y: Array) -> dict[str, Fit]:
@@ -139,7 +154,11 @@ def measure(program: str, device: str, case: Case, precision: str) -> list[str]:
     peers = torch_peers(x, y, case.place) if device == "gpu" else cpu_peers(x, y)
     fits = {"clflow": worker.fit} | {name: peers[name] for name in case.targets}
 
-    reference = solve_reference(base, case.rows)
+    if case.place == "groups":
+        groups = np.split(base[: CHECKED_GROUPS * GROUP_ROWS], CHECKED_GROUPS)
+        reference = np.concatenate([solve_reference(group, GROUP_ROWS) for group in groups])
+    else:
+        reference = solve_reference(base, case.rows)
     errors = {name: np.linalg.norm(fit()[1] - reference) / np.linalg.norm(reference) for name, fit in fits.items()}
     for name, error in errors.items():
         if not error <= (TOLERANCE[precision] if name == "clflow" else PEER_TOLERANCE):

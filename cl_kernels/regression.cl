@@ -2,6 +2,5 @@
 #include "include/pair.h"
 #include "models/regression/equations.cl"
 #include "models/regression/condition.cl"
-#include "models/regression/spectrum.cl"
-#include "models/regression/null_space.cl"
+#include "models/regression/step.cl"
 #include "models/regression/report.cl"

@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The result of every fallible call in clflow.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -114,8 +116,25 @@ pub enum Error {
     #[non_exhaustive]
     NonFinite { message: String, at: CallSite },
 
-    /// The data has no rows.
-    #[error("{}: the data has no rows; at least one is needed (at {at})", at.operation)]
+    /// Reading or writing the file at `path` failed, for the reason in `message`.
+    #[error("{}: {message}", path.display())]
+    #[non_exhaustive]
+    File { path: PathBuf, message: String },
+
+    /// A [`BatchSource`](crate::BatchSource) failed. [`Error::from_source`] makes one.
+    #[error(transparent)]
+    #[non_exhaustive]
+    Source { error: Arc<dyn std::error::Error + Send + Sync> },
+
+    /// The data has no rows, or none with weight.
+    #[error("{}: the data has no rows, or none with weight; at least one is needed (at {at})", at.operation)]
     #[non_exhaustive]
     NoRows { at: CallSite },
+}
+
+impl Error {
+    /// Wraps the failure of your own [`BatchSource`](crate::BatchSource).
+    pub fn from_source(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Source { error: error.into().into() }
+    }
 }

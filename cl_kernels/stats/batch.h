@@ -20,17 +20,25 @@
 typedef DATUM datum;
 typedef WIDE wide;
 
-#define BATCH MATRIX(const datum, x), MATRIX(const datum, y)
-#define PASS_BATCH PASS(x), PASS(y)
+// Each row is multiplied by the root of its weight. `roots` is empty if there are no weights.
+#define BATCH MATRIX(const datum, x), MATRIX(const datum, y), MATRIX(const wide, roots)
+#define PASS_BATCH PASS(x), PASS(y), PASS(roots)
+#define HAS_WEIGHT(i) (LENGTH(roots) == 0 || ITEM(roots, i) > 0)
 // The number of columns before the ones.
 #define VARIABLES (COLS(x) + COLS(y))
 
 #define SCALE(j) AT(frame, j, 0)
 #define SHIFT(j) AT(frame, j, 1)
 
-// Whether the frame has been changed, so that the batch must be summed again, and the first column with NaN or infinity.
+// Whether the frame has been changed, so that the batch must be summed again; the first column with NaN or infinity; the
+// number of zero weights; and the first row with a weight that is negative or not finite.
 #define REFRAMED ITEM(flags, 0)
 #define BAD_COLUMN ITEM(flags, 1)
+#define ZERO_WEIGHTS ITEM(flags, 2)
+#define BAD_WEIGHT ITEM(flags, 3)
+
+// A row of no weight adds nothing, whatever it holds.
+INLINE real weigh(real z, real root) { return root > 0 ? z * root : 0; }
 
 typedef struct { const __global datum *start; long step; } Column;
 

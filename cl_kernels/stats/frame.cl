@@ -4,6 +4,7 @@
 #include "stats/batch.h"
 
 #define SAMPLE 63
+#define SEARCHED_ROWS 1024
 
 // As `unit_scale`, within the data type's range. Runs of a wider type than the data have room for any square, unscaled.
 INLINE real datum_scale(real magnitude) {
@@ -17,15 +18,24 @@ INLINE long sampled_row(long s, long count, long rows) {
     return start + (uint)(s * 2654435761u) % length;
 }
 
-INLINE real median_of(const __local real *values, int count, __local real *result) {
+// The median of the `present` finite values, or 0 if there are none. The rest are +infinity.
+INLINE real median_of(const __local real *values, int count, int present, __local real *result) {
     sync_local();
     for (int s = LOCAL_ID; s < count; s += GROUP) {
         int rank = 0;
         for (int other = 0; other < count; other++) rank += values[other] < values[s] || (values[other] == values[s] && other < s);
-        if (rank == count / 2) *result = values[s];
+        if (rank == present / 2) *result = present > 0 ? values[s] : 0;
     }
     sync_local();
     return *result;
+}
+
+// Stratum s's value, from the first row with weight near its sampled one; +infinity if it has no finite value there.
+INLINE real sampled_value(Column column, MATRIX(const real, roots), long s, long count, long rows) {
+    long i = sampled_row(s, count, rows), last = min(i + SEARCHED_ROWS, rows - 1);
+    while (i < last && !HAS_WEIGHT(i)) i++;
+    real value = column.start[i * column.step];
+    return HAS_WEIGHT(i) && isfinite(value) ? value : INFINITY;
 }
 
 // The shift is the median, which no outlier moves and which makes a constant column exactly zero. It is rounded to a
@@ -38,29 +48,29 @@ KERNEL void survey(BATCH, MATRIX(real, frame), MATRIX(int, flags)) {
     __local real sample[SAMPLE], middle, scratch[GROUP];
     Column column = column_of(PASS_BATCH, GROUP_ID);
     int count = min(ROWS(x), (long)SAMPLE);
-    real largest = 0;
+    real largest = 0, present = 0, farthest = 0;
     FOR_SHARE(s, 0, count) {
-        real value = column.start[sampled_row(s, count, ROWS(x)) * column.step];
-        sample[s] = isfinite(value) ? value : 0;
-        largest = fmax(largest, fabs(sample[s]));
+        sample[s] = sampled_value(column, PASS(roots), s, count, ROWS(x));
+        present += isfinite(sample[s]);
+        if (isfinite(sample[s])) largest = fmax(largest, fabs(sample[s]));
     }
+    present = group_sum(present, scratch);
     real scale = datum_scale(group_max(largest, scratch));
-    real median = median_of(sample, count, &middle) * scale;
-    real farthest = 0;
+    real median = median_of(sample, count, present, &middle) * scale;
     FOR_SHARE(s, 0, count) {
         sample[s] = fabs(sample[s] * scale - median);
-        farthest = fmax(farthest, sample[s]);
+        if (isfinite(sample[s])) farthest = fmax(farthest, sample[s]);
     }
     farthest = group_max(farthest, scratch);
-    real spread = median_of(sample, count, &middle), steps = 8 * unit_scale(spread);
+    real spread = median_of(sample, count, present, &middle), steps = 8 * unit_scale(spread);
     if (LOCAL_ID == 0) {
         SCALE(GROUP_ID) = scale;
         real shift = spread > SMALLEST_NORMAL / EPSILON ? trunc(median * steps) / steps : median;
         SHIFT(GROUP_ID) = RUN_BITS > DATA_BITS && farthest > fabs(median) / 8 ? 0 : shift;
     }
     if (GLOBAL_ID == 0) {
-        REFRAMED = 0;
-        BAD_COLUMN = INT_MAX;
+        REFRAMED = ZERO_WEIGHTS = 0;
+        BAD_COLUMN = BAD_WEIGHT = INT_MAX;
     }
 }
 
@@ -80,7 +90,7 @@ KERNEL void audit(real smallest, BATCH, MATRIX(const real, totals), MATRIX(real,
     real largest = 0;
     long bad_row = LONG_MAX;
     FOR_SHARE(i, 0, suspect ? ROWS(x) : 0) {
-        real value = column.start[i * column.step];
+        real value = HAS_WEIGHT(i) ? column.start[i * column.step] : 0;
         largest = fmax(largest, fabs(value));
         if (!isfinite(value)) bad_row = min(bad_row, i);
     }

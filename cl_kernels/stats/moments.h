@@ -1,4 +1,4 @@
-// The layout of `Moments` (src/stats/moments.rs). Column j is held in units of 2^EXPONENT(j), in which it is at most about 1.
+// The layout of the moments (src/stats/state.rs). Column j is held in units of 2^EXPONENT(j), in which it is at most about 1.
 #include "include/pair.h"
 
 #define MOMENTS_(access, m) MATRIX(access real, m##_scatter), MATRIX(access real, m##_columns), MATRIX(access long, m##_counts)
@@ -15,9 +15,12 @@
 #define ROUNDING(m, j) AT(m##_columns, 3, j)
 #define WEIGHT(m) PAIR_AT(m##_columns, 0, COLUMN_COUNT(m))
 #define ROW_COUNT(m) ITEM(m##_counts, 0)
-// Where the first NaN or infinity was met. FAULT_ROW is -1 if none was.
+// Where the first NaN, infinity or bad weight was met; the weights count as one more column. FAULT_ROW is -1 if none was.
 #define FAULT_ROW(m) ITEM(m##_counts, 1)
 #define FAULT_COLUMN(m) ITEM(m##_counts, 2)
+
+// Mirrors `ROUNDING_MARGIN` in src/stats/gram/mod.rs: ROUNDING over the error to expect.
+#define ROUNDING_MARGIN 8
 
 // The exponent of a column of zeros: below any other, so that it never decides the units of a merge.
 #define NO_EXPONENT (-4 * MAX_EXPONENT)

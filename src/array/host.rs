@@ -81,7 +81,7 @@ impl<T: Element> MatRef<'_, T> {
     }
 
     /// A contiguous copy, in the order nearest to the view's.
-    pub(super) fn packed(self, queue: &Queue, deps: &[&Event]) -> Result<(Matrix<T>, Event)> {
+    pub(crate) fn packed(self, queue: &Queue, deps: &[&Event]) -> Result<(Matrix<T>, Event)> {
         let (rows, cols) = self.shape();
         let layout = if self.layout.rows_are_fastest() {
             Layout::column_major(rows, cols)

@@ -2,4 +2,4 @@
 
 mod regression;
 
-pub use regression::{LinearModel, LinearRegression, Solver};
+pub use regression::{Estimate, GroupFits, LinearModel, LinearRegression, RidgePath, Rung, Solver};

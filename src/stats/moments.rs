@@ -1,119 +1,190 @@
-//! The mergeable summary of a set of rows.
+//! The public accumulator.
 
-use super::gram::{Gram, Runs};
-use crate::array::{MatRef, Matrix, Real, Tiles, Vector};
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::state::{Faulty, Stored};
+use super::{Batch, Runs, State, in_wide};
+use crate::array::Real;
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue, programs};
+use crate::runtime::{Event, Queue};
+use crate::storage::{Format, refuse};
 
-/// The count, means and centred cross-products of the columns of `[x | y]`, on the device.
+const FORMAT: Format = Format { letter: b'S', name: "moments", version: 1 };
+
+/// All that a regression needs to know of any number of rows: their count, means and centred cross-products, on the device.
 ///
-/// They are held as pairs of the wide type `W`, with an exponent for each column, so merging loses nothing and no scale
-/// overflows. cl_kernels/stats/moments.h has the layout.
-pub(crate) struct Moments<W> {
-    scatter: Matrix<W>,
-    columns: Matrix<W>,
-    counts: Vector<i64>,
-    /// Completes when the arrays are written.
-    pub ready: Event,
+/// Add batches and merge in any order, and [`finalize`](crate::LinearRegression::finalize) as often as you like. The result is
+/// that of one pass over all of the rows. A clone is cheap, and independent from then on.
+///
+/// ```
+/// use clflow::{Batch, LinearRegression, Moments, Queue, ndarray::array};
+///
+/// let queue = Queue::new()?;
+/// let (mut monday, mut tuesday) = (Moments::new(&queue, 1, 1)?, Moments::new(&queue, 1, 1)?);
+/// monday.partial_fit(&queue, Batch::new(&array![1.0_f32, 2.0], &array![3.0, 5.0]))?;
+/// tuesday.partial_fit(&queue, Batch::new(&array![3.0], &array![7.0]))?;
+/// monday.merge(&queue, &tuesday, &[])?;
+/// let model = LinearRegression::new().finalize(&queue, &monday)?;
+/// assert!((model.coefficients()[(0, 0)] - 2.0).abs() < 1e-6);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Moments<T> {
+    features: usize,
+    targets: usize,
+    /// A `State` of the device's wide type. It is never changed, only replaced.
+    state: Arc<dyn Any + Send + Sync>,
+    data: PhantomData<T>,
 }
 
-impl<'a> Launch<'a> {
-    /// Passes moments for a parameter declared `MOMENTS`.
-    pub(crate) fn moments<W: Real>(self, moments: &'a Moments<W>) -> Self {
-        self.read(&moments.scatter).read(&moments.columns).read(&moments.counts)
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    features: usize,
+    targets: usize,
+    /// Whether the sums were made in f64.
+    is_wide: bool,
+    state: Stored,
+}
+
+impl<T: Real> Moments<T> {
+    /// The moments of no rows yet.
+    #[track_caller]
+    pub fn new(queue: &Queue, features: usize, targets: usize) -> Result<Self> {
+        let queue = &queue.call("Moments::new");
+        queue.require::<T>()?;
+        if features == 0 {
+            return Err(queue.site().shape("there are no features; at least one is needed"));
+        }
+        in_wide!(queue, W => Ok(Self::of(features, targets, State::<W>::empty(queue, features.saturating_add(targets))?)))
     }
-}
 
-impl<W: Real> Moments<W> {
-    /// The moments of `[x | y]`, merged into `earlier` if given. The batch has rows, the first of them number `first_row`.
-    pub fn accumulate<T: Real>(
-        queue: &Queue,
-        mut earlier: Option<Self>,
-        (x, y): (MatRef<'_, T>, MatRef<'_, T>),
-        first_row: usize,
-        runs: Runs,
-        deps: &[&Event],
-    ) -> Result<Self> {
-        let ready = queue.admit(&[x.access(), y.access()], &[], deps)?;
-        let mut done = 0;
-        loop {
-            // Each slab waits for the last, so that they share one workspace.
-            let ready = Event::join([&ready].into_iter().chain(earlier.as_ref().map(|earlier| &earlier.ready)))?;
-            let gram = Gram::<T, W>::plan(queue, runs, x.block(done.., ..)?, y.block(done.., ..)?)?;
-            let slab = Self::of_slab(queue, &gram, first_row + done, &ready)?;
-            let merged = match earlier {
-                Some(earlier) => earlier.merge(queue, &slab)?,
-                None => slab,
-            };
-            done += gram.x.nrows();
-            if done == x.nrows() {
-                return Ok(merged);
-            }
-            earlier = Some(merged);
+    fn of<W: Real>(features: usize, targets: usize, state: State<W>) -> Self {
+        Self { features, targets, state: Arc::new(state), data: PhantomData }
+    }
+
+    pub(crate) fn state<W: Real>(&self, queue: &Queue) -> Result<&State<W>> {
+        self.state
+            .downcast_ref()
+            .ok_or_else(|| queue.site().invalid("the moments belong to another context; save and load them"))
+    }
+
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The number of targets.
+    pub fn targets(&self) -> usize {
+        self.targets
+    }
+
+    /// Adds a batch after `deps`. It does not wait for a batch that is on the device.
+    ///
+    /// A batch with NaN, infinity or a bad weight is left out whole. That is reported by [`check`](Self::check), and until
+    /// then by everything that reads the moments.
+    #[track_caller]
+    pub fn update(&mut self, queue: &Queue, batch: Batch<'_, T>, deps: &[&Event]) -> Result<Event> {
+        let queue = &queue.call("Moments::update");
+        self.check_widths("batch", batch.widths(), queue)?;
+        in_wide!(queue, W => self.update_in::<W>(queue, &batch.after(deps)))
+    }
+
+    fn update_in<W: Real>(&mut self, queue: &Queue, batch: &Batch<'_, T>) -> Result<Event> {
+        let mut added = None;
+        let read = batch.for_each_part(queue, usize::MAX, |first_row, rows, ready| {
+            let merged = State::<W>::accumulate(queue, added.take(), rows, first_row, Runs::Wide, ready)?;
+            Ok(added.insert(merged).ready.clone())
+        })?;
+        match added {
+            Some(added) => self.absorb(queue, &added, Faulty::Reject),
+            None => Event::join([&read, &self.state::<W>(queue)?.ready]),
         }
     }
 
-    /// Frames the columns, sums their products, and centres the sums. If a sum has left the range, the device changes that
-    /// column's frame and sums again; otherwise the second round's kernels return at once.
-    fn of_slab<T: Real>(queue: &Queue, gram: &Gram<'_, T, W>, first_row: usize, ready: &Event) -> Result<Self> {
-        let Gram { x, y, .. } = gram;
-        let width = x.ncols() + y.ncols();
-        let mut frame = Matrix::<W>::workspace(queue, width, 2, &[ready])?;
-        let mut totals = Matrix::<W>::workspace(queue, 2 * (width + 1), width + 1, &[ready])?;
-        let (mut flags, mut bad_rows) =
-            (Vector::<i32>::workspace(queue, 2, &[ready])?, Vector::<i64>::workspace(queue, width, &[ready])?);
-
-        let survey = gram.kernel(queue, "survey")?.read(x).read(y).write(&mut frame).write(&mut flags);
-        let framed = survey.run(queue, width, &[ready])?;
-        let summed = gram.sum(queue, false, &frame, &flags, &mut totals, &framed)?;
-        let audit = gram.kernel(queue, "audit")?.value(gram.smallest_safe_sum()).read(x).read(y).read(&totals);
-        let audited = audit.write(&mut frame).write(&mut flags).write(&mut bad_rows).run(queue, width, &[&summed])?;
-        let settled = gram.sum(queue, true, &frame, &flags, &mut totals, &audited)?;
-
-        Self::written_by(queue, width, &settled, |tiles| {
-            let centre =
-                gram.kernel(queue, "centre")?.bytes(tiles).value(gram.rounding()).index(first_row).index(x.nrows());
-            Ok(centre.read(&totals).read(&frame).read(&flags).read(&bad_rows))
-        })
+    /// Adds a batch, and waits. If the batch is refused, the moments are as they were.
+    #[track_caller]
+    pub fn partial_fit(&mut self, queue: &Queue, batch: Batch<'_, T>) -> Result<()> {
+        let queue = &queue.call("partial_fit");
+        self.update(queue, batch, &[])?;
+        self.check(queue)
     }
 
-    /// The moments of both sets of rows together.
-    pub fn merge(&self, queue: &Queue, other: &Self) -> Result<Self> {
-        Self::written_by(queue, self.width(), &Event::join([&self.ready, &other.ready])?, |tiles| {
-            let bits = 8 * size_of::<W>();
-            let merge = queue.kernel_with::<W>(
-                programs::STATS,
-                "merge",
-                &[("DATA_BITS", bits), ("RUN_BITS", bits), ("WIDE_BITS", bits)],
-            )?;
-            Ok(merge.bytes(tiles).moments(self).moments(other))
-        })
+    /// Adds `other`'s rows after `deps`, without waiting. Both must be of the queue's context.
+    #[track_caller]
+    pub fn merge(&mut self, queue: &Queue, other: &Self, deps: &[&Event]) -> Result<Event> {
+        let queue = &queue.call("Moments::merge");
+        self.check_widths("other", (other.features, other.targets), queue)?;
+        let deps = queue.after(deps)?;
+        let merged = in_wide!(queue, W => self.absorb(queue, other.state::<W>(queue)?, Faulty::Keep))?;
+        Event::join([merged, deps])
     }
 
-    /// New moments from a kernel that visits every pair of columns, and lacks only its last argument.
-    fn written_by<'a>(
-        queue: &Queue,
-        width: usize,
-        ready: &Event,
-        kernel: impl FnOnce(Tiles) -> Result<Launch<'a>>,
-    ) -> Result<Self> {
-        let mut scatter = Matrix::workspace(queue, 2 * width, width, &[ready])?;
-        let (mut columns, mut counts) =
-            (Matrix::workspace(queue, 4, width + 1, &[ready])?, Vector::workspace(queue, 3, &[ready])?);
-        let (tiles, count) = Tiles::one_each((width, width), queue.group_size());
-        let ready =
-            kernel(tiles)?.write(&mut scatter).write(&mut columns).write(&mut counts).run(queue, count, &[ready])?;
-        Ok(Self { scatter, columns, counts, ready })
+    fn absorb<W: Real>(&mut self, queue: &Queue, other: &State<W>, faulty: Faulty) -> Result<Event> {
+        let merged = self.state::<W>(queue)?.merge(queue, other, faulty)?;
+        let ready = merged.ready.clone();
+        self.state = Arc::new(merged);
+        Ok(ready)
     }
 
-    /// The number of columns.
-    pub fn width(&self) -> usize {
-        self.scatter.ncols()
+    /// Waits, and fails with the first batch that was left out since the last check. The moments are then usable again.
+    #[track_caller]
+    pub fn check(&mut self, queue: &Queue) -> Result<()> {
+        let queue = &queue.call("Moments::check");
+        let outcome = self.rows(queue);
+        if outcome.is_err() {
+            in_wide!(queue, W => self.state = Arc::new(self.state::<W>(queue)?.without_fault(queue)?));
+        }
+        outcome.map(drop)
     }
 
-    /// Waits, and gives the row and column of a NaN or infinity if one was met. The rows around it were left out.
-    pub fn fault(&self, queue: &Queue) -> Result<Option<(usize, usize)>> {
-        let counts = self.counts.to_ndarray(queue, &[&self.ready])?;
-        Ok(usize::try_from(counts[1]).ok().map(|row| (row, counts[2] as usize)))
+    /// Waits, and gives the number of rows so far, not counting those of weight zero.
+    #[track_caller]
+    pub fn rows(&self, queue: &Queue) -> Result<usize> {
+        let queue = &queue.call("Moments::rows");
+        in_wide!(queue, W => self.state::<W>(queue)?.checked_rows(queue, self.features))
+    }
+
+    /// Waits, and saves the moments exactly. An old file at `path` stays whole until the new one is.
+    #[track_caller]
+    pub fn save(&self, queue: &Queue, path: impl AsRef<Path>) -> Result<()> {
+        let queue = &queue.call("Moments::save");
+        let state = in_wide!(queue, W => self.state::<W>(queue)?.store(queue, self.features))?;
+        let saved = Saved { features: self.features, targets: self.targets, is_wide: queue.profile().fp64, state };
+        FORMAT.save::<T>(path.as_ref(), &saved)
+    }
+
+    /// Loads saved moments onto the queue's device.
+    #[track_caller]
+    pub fn load(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
+        let (queue, path) = (&queue.call("Moments::load"), path.as_ref());
+        let Saved { features, targets, is_wide, state } = FORMAT.load::<T, Saved>(path)?;
+        if is_wide {
+            queue.require::<f64>()?;
+        }
+        let width = features.saturating_add(targets);
+        let restored = in_wide!(queue, W => State::<W>::restore(queue, state, width)?.map(|state| Self::of(features, targets, state)));
+        restored.filter(|_| features > 0).ok_or_else(|| refuse(path, "the sizes in the file do not agree"))
+    }
+
+    fn check_widths(&self, name: &str, (features, targets): (usize, usize), queue: &Queue) -> Result<()> {
+        if (features, targets) != (self.features, self.targets) {
+            return Err(queue.site().shape(format!(
+                "the {name} has {features} features and {targets} targets, but the moments have {} and {}",
+                self.features, self.targets
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl<T> fmt::Debug for Moments<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Moments({} features, {} targets)", self.features, self.targets)
     }
 }

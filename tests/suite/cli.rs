@@ -92,7 +92,7 @@ fn every_real_file_gets_its_rank_and_coefficients() {
         let target = &fit["targets"][0];
         assert_close(&target["coefficients"], &expected["coef"], 1e-8);
         assert_close(&json!([target["r_squared"]]), &json!([expected["r2"]]), 1e-8);
-        assert_close(&json!([target["intercept"]]), &json!([expected["intercept"]]), 1e-6);
+        assert_close(&json!([target["intercept"]]), &json!([expected["intercept"]]), 1e-8);
     }
 }
 
@@ -115,7 +115,7 @@ fn json_has_the_documented_keys_and_notes_go_to_standard_error() {
             assert_close(&figures, &json!(expected), tolerance);
         }
         assert!(
-            outcome.err.contains("left out \"name\"") && outcome.err.contains("dropped 1 of 5 rows"),
+            outcome.err.contains("left out \"name\"") && outcome.err.contains("dropped 1 row for"),
             "{}",
             outcome.err
         );
@@ -135,6 +135,53 @@ fn options_choose_the_features_the_intercept_and_the_solver() {
         json!([constant["rank"], constant["condition"], constant["targets"][0]["r_squared"]]),
         json!([0, null, null])
     );
+}
+
+#[test]
+fn files_batches_and_streams_give_one_fit_which_predicts_after_saving() {
+    let folder = tempfile::tempdir().unwrap();
+    let in_folder =
+        |arguments: &str, input: &str| run(clflow().current_dir(&folder).args(arguments.split_whitespace()), input);
+    std::fs::write(folder.path().join("1.csv"), "a,y,w\n1,4,1\n2,4,1\nNA,0,1\n").unwrap();
+    std::fs::write(folder.path().join("2.csv"), "w;y;a\n1;6;3\n1;10;4\n0;99;5\n").unwrap();
+    let stream = "a,w,y\n3,1,6\n4,1,10\n";
+    for (files, rung) in
+        [("1.csv 2.csv", "refined"), ("2.csv 1.csv --batch-rows 1", "refined"), ("1.csv - --batch-rows 1", "one-pass")]
+    {
+        let fit = in_folder(&format!("fit {files} --target y --weights w --save model --json"), stream).json();
+        assert_eq!(json!([fit["rows"], fit["rows_dropped"], fit["features"], fit["rung"]]), json!([4, 1, ["a"], rung]));
+        let target = &fit["targets"][0];
+        let figures = json!([
+            target["coefficients"][0],
+            target["intercept"],
+            target["std_errors"][0],
+            target["intercept_std_error"],
+            target["residual_sd"]
+        ]);
+        assert_close(&figures, &json!([2.0, 1.0, 0.4_f64.sqrt(), 3.0_f64.sqrt(), 2.0_f64.sqrt()]), 1e-14);
+    }
+    in_folder("fit 1.csv 2.csv --target y --weights w --precision f32 --save model", "");
+    assert_eq!(in_folder("predict model -", "note,a\nx,10\ny,\nz,0.25\n").out, "y\n21\n\"\"\n1.5\n");
+    in_folder("predict model -", "b\n1\n").assert_refused(1, "no column called \"a\"");
+    in_folder("predict 1.csv 1.csv", "").assert_refused(1, "not a file of clflow models");
+    in_folder("fit - --target y --weights w", "a,y,w\n1,2,1\n2,3,-1\n").assert_refused(1, "negative");
+}
+
+#[test]
+fn ridge_reports_its_alpha_and_groups_are_fitted_apart() {
+    let ridge = fit("--target y --ridge 1e6,5 --json", "a,y\n1,4\n2,4\n3,6\n4,10\n").json();
+    assert_eq!(json!([ridge["alpha"], ridge["targets"][0]["std_errors"]]), json!([5.0, [null]]));
+    assert_close(&ridge["targets"][0]["coefficients"], &json!([1.0]), 1e-14);
+    fit("--target y --ridge -1", SMALL).assert_refused(2, "not negative");
+
+    let groups = fit("--target y --by g --json", "g,a,y\n7,1,2\nb,1,9\n7,2,4\nb,3,7\nb,,1\n,5,5\nc,NA,1\n").json();
+    let summary: Vec<Value> = groups
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|fit| json!([fit["group"], fit["rows"], fit["rows_dropped"], fit["targets"][0]["coefficients"]]))
+        .collect();
+    assert_eq!(summary, [json!(["7", 2, 0, [2.0]]), json!(["b", 2, 1, [-1.0]])]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod accuracy;
 mod arrays;
 mod cholesky;
 #[cfg(feature = "cli")]
@@ -11,10 +12,14 @@ mod eigen;
 mod elementwise;
 mod events;
 mod gates;
+mod groups;
 #[cfg(feature = "interop")]
 mod interop;
 mod memory;
+mod oracle;
 mod products;
 mod programs;
 mod reductions;
 mod regression;
+mod statistics;
+mod streaming;

@@ -245,7 +245,7 @@ for_each_real! {
             let centred = 1.0 - &unexplained / squares(&wide_y - wide_y.mean_axis(Axis(0)).unwrap());
             let own = if intercept { centred.clone() } else { 1.0 - unexplained / squares(wide_y) };
             let is_close = |a: Array1<f64>, b: Array1<f64>| (a - b).iter().all(|gap| gap.abs() <= 64.0 * epsilon::<T>());
-            assert!(is_close(model.score(queue, &x, &y).unwrap(), centred) && is_close(model.r_squared().to_owned(), own));
+            assert!(is_close(model.score(queue, &x, &y).unwrap(), centred) && is_close(model.r_squared(), own));
             assert_eq!(model.predict(queue, x.slice(s![..0, ..])).unwrap().dim(), (0, 3));
         }
         assert!(fit(queue, &x, &Array2::ones((500, 1))).r_squared()[0].is_nan());
@@ -263,7 +263,7 @@ for_each_real! {
         let predicted = expected.predict_into(queue, &late, &mut predictions, &[&written]).unwrap();
         assert!(!predicted.is_complete().unwrap());
         std::thread::spawn(|| (std::thread::sleep(std::time::Duration::from_millis(50)), gate.open()));
-        let model = LinearRegression::new().fit_after(queue, &late, &y, &[&written]).unwrap();
+        let model = LinearRegression::new().fit_batch(queue, clflow::Batch::new(&late, &y).after(&[&written])).unwrap();
         assert_eq!(model.coefficients(), expected.coefficients());
         assert_eq!(predictions.to_ndarray(queue, &[&predicted]).unwrap(), expected.predict(queue, &x).unwrap());
     }

@@ -1,60 +1,81 @@
-// The figures that go back to the host.
+// The figures that go back to the host. Column k of `report` has target k's coefficients, their standard errors and its
+// figures. The last column has the centre to predict from, which features vary, and the figures of the whole fit.
 #include "models/regression/columns.h"
 
-DEFINE_GROUP_FOLD(group_pair_sum, pair, pair_add)
+// These mirror src/models/regression/solution.rs.
+enum { INTERCEPT_VALUE, INTERCEPT_ERROR, OFFSET, UNEXPLAINED_SHARE, RESIDUAL_SD, ERROR_ESTIMATE, SQUARES_ERROR, WORST_SUM_ERROR };
+enum { VARYING, CONDITION, SUM_LEAK, DATA_LEAK, ROWS_USED, RESIDUAL_DF, FAILURE };
+enum { NO_FAILURE, BAD_DATA, NO_FACTOR };
+#define FIGURE(name, k) AT(report, 2 * SLOPE_COUNT + (name), k)
 
-// Mean j as the data's type holds it, in the units of `Moments`.
+// Mean j as the data's type holds it, in the units of the moments. `narrow` says that it is f32.
 INLINE real centre_of(MOMENTS(m), long j, bool narrow) {
     real mean = ldexp(MEAN(m, j).x, (int)EXPONENT(m, j));
     return ldexp(narrow ? (real)(float)mean : mean, -(int)EXPONENT(m, j));
 }
 
-// Column k of `figures` gets target k's intercept, its prediction at `centre`, and R². `whitened` is R·B, where RᵀR is the
-// inverse of A. `narrow` says that the data is f32. A group for each target.
-KERNEL void report_targets(int centred, int narrow, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, whitened),
-                           MATRIX(const real, coefficients), MATRIX(real, centre), MATRIX(real, figures)) {
+// `rank` is negative if it is the number of features that vary. `largest` holds the largest eigenvalues
+// of A and its `inverse`. `whitened_means` is R·m. A group for each target.
+KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, inverse),
+                       MATRIX(const real, whitened_means), MATRIX(const real, largest), MATRIX(const int, info),
+                       MATRIX(const real, slopes), MATRIX(const real, progress), MATRIX(real, report)) {
     __local pair pair_scratch[GROUP];
     __local real scratch[GROUP];
-    long k = GROUP_ID, target = ROWS(coefficients) + k;
-    int exponent = EXPONENT(m, target);
-    pair at_zero = 0, at_centre = 0;
-    real explained = 0;
-    FOR_SHARE(j, 0, ROWS(coefficients)) {
-        pair slope = pair_of(ldexp(AT(coefficients, j, k), (int)EXPONENT(m, j) - exponent));
-        real middle = centred ? centre_of(PASS_MOMENTS(m), j, narrow) : 0;
-        at_zero = pair_add(at_zero, pair_multiply(-MEAN(m, j), slope));
-        at_centre = pair_add(at_centre, pair_multiply(pair_add(pair_of(middle), -MEAN(m, j)), slope));
-        explained += square(AT(whitened, j, k));
-        if (k == 0) ITEM(centre, j) = ldexp(middle, (int)EXPONENT(m, j));
-    }
-    at_zero = group_pair_sum(at_zero, pair_scratch);
-    at_centre = group_pair_sum(at_centre, pair_scratch);
-    explained = group_sum(explained, scratch);
-    if (LOCAL_ID == 0) {
-        AT(figures, 0, k) = centred ? ldexp(pair_add(MEAN(m, target), at_zero).x, exponent) : 0;
-        AT(figures, 1, k) = centred ? ldexp(pair_add(MEAN(m, target), at_centre).x, exponent) : 0;
-        AT(figures, 2, k) = UNIT(target) > 0 ? fmin(explained, (real)1) : NAN;
-    }
-}
+    long k = GROUP_ID, features = SLOPE_COUNT, target = features + k, whole = COLS(slopes);
+    int exponent = EXPONENT(m, target), top = largest_unit(PASS_MOMENTS(m), PASS(columns), features, scratch);
 
-// `figures` gets the number of features that vary, κ₂ of the scaled X from the `largest` eigenvalues of A and its inverse,
-// and the noise that the inverse lets through: Σ N_j·(A⁻¹)_jj. That is infinite if `info` is a failure or there are too few
-// rows, and negative if the moments met a fault. One group.
-KERNEL void report_solver(int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, inverse),
-                          MATRIX(const real, largest), MATRIX(const int, info), MATRIX(real, figures)) {
-    __local real scratch[GROUP];
-    real norm = one_norm(PASS(columns), ROWS(inverse), scratch), varying = 0, noise = 0;
-    FOR_SHARE(j, 0, ROWS(inverse)) {
-        varying += UNIT(j) > 0;
-        noise += (norm * SUM_NOISE(j) + DATA_NOISE(j)) * AT(inverse, j, j);
+    // Each real2 carries two unrelated sums.
+    real2 counts = 0, leaks = 0, lengths = 0, solution = 0, spread = 0;
+    pair at_centre = 0;
+    real worst_noise = 0;
+    FOR_SHARE(j, 0, features) {
+        real z = SCALED_SLOPE(j, k), middle = centred ? centre_of(PASS_MOMENTS(m), j, narrow) : 0;
+        counts += (real2)(UNIT(j) > 0, PENALTY(j) * AT(inverse, j, j));
+        leaks += (real2)(SUM_NOISE(j), DATA_NOISE(j)) * AT(inverse, j, j);
+        lengths += (real2)(SUM_NOISE(j) * square(z), square(ITEM(whitened_means, j)));
+        solution += both_squares(z, PASS_MOMENTS(m), PASS(columns), j, top);
+        spread += both_squares(sqrt(AT(inverse, j, j)), PASS_MOMENTS(m), PASS(columns), j, top);
+        at_centre = pair_add(at_centre, pair_multiply(pair_of(middle), SLOPE(j, k)));
+        worst_noise = fmax(worst_noise, SUM_NOISE(j));
+        if (k == 0) AT(report, j, whole) = ldexp(middle, (int)EXPONENT(m, j));
+        if (k == 0) AT(report, features + j, whole) = UNIT(j) > 0;
     }
-    varying = group_sum(varying, scratch);
-    noise = group_sum(noise, scratch);
-    if (LOCAL_ID == 0) {
-        ITEM(figures, 0) = varying;
-        ITEM(figures, 1) = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
-        ITEM(figures, 2) = FAULT_ROW(m) >= 0 ? -1 : VALUE(info) == 0 && varying <= ROW_COUNT(m) - centred ? noise : INFINITY;
+    counts = group_plain_sum(counts, pair_scratch);
+    leaks = group_plain_sum(leaks, pair_scratch);
+    lengths = group_plain_sum(lengths, pair_scratch);
+    at_centre = group_pair_sum(at_centre, pair_scratch);
+    worst_noise = group_max(worst_noise, scratch);
+    real norm = one_norm(PASS(columns), features, scratch), sensitivity = relative_size(spread, solution, pair_scratch);
+
+    real df = (real)(ROW_COUNT(m) - centred) - ((rank < 0 ? counts.x : rank) - counts.y);
+    real sd = df > 0 ? sqrt(UNEXPLAINED(k) / df) / TARGET_UNIT(target) : NAN;
+    FOR_SHARE(j, 0, features) {
+        int to_data = exponent - (int)EXPONENT(m, j);
+        AT(report, j, k) = ldexp(SLOPE(j, k).x, to_data);
+        AT(report, features + j, k) = UNIT(j) > 0 ? ldexp(sd * UNIT(j) * sqrt(AT(inverse, j, j)), to_data) : NAN;
     }
+    if (LOCAL_ID > 0) return;
+
+    // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual is
+    // off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
+    real disturbance = UNIT(target) > 0 ? sqrt(lengths.x / ROUNDING_MARGIN) + sqrt(SUM_NOISE(target) / ROUNDING_MARGIN) : 0;
+    real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * ITEM(largest, 1)) * sensitivity;
+    FIGURE(INTERCEPT_VALUE, k) = ldexp(INTERCEPT(k).x, exponent);
+    FIGURE(INTERCEPT_ERROR, k) = centred ? ldexp(sd * sqrt(1 / WEIGHT(m).x + lengths.y), exponent) : NAN;
+    FIGURE(OFFSET, k) = ldexp(pair_add(INTERCEPT(k), at_centre).x, exponent);
+    FIGURE(UNEXPLAINED_SHARE, k) = UNIT(target) > 0 ? UNEXPLAINED(k) : NAN;
+    FIGURE(RESIDUAL_SD, k) = ldexp(sd, exponent);
+    FIGURE(ERROR_ESTIMATE, k) = disturbance > 0 && sensitivity > 0 ? error : 0;
+    FIGURE(SQUARES_ERROR, k) = disturbance > 0 ? square(disturbance) / UNEXPLAINED(k) : 0;
+    FIGURE(WORST_SUM_ERROR, k) = fmax(worst_noise, SUM_NOISE(target)) / ROUNDING_MARGIN;
+    if (k > 0) return;
+    FIGURE(VARYING, whole) = counts.x;
+    FIGURE(CONDITION, whole) = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
+    FIGURE(SUM_LEAK, whole) = norm * leaks.x;
+    FIGURE(DATA_LEAK, whole) = leaks.y;
+    FIGURE(ROWS_USED, whole) = ROW_COUNT(m);
+    FIGURE(RESIDUAL_DF, whole) = df;
+    FIGURE(FAILURE, whole) = FAULT_ROW(m) >= 0 ? BAD_DATA : VALUE(info) != 0 ? NO_FACTOR : NO_FAILURE;
 }
 
 // R² from the moments of [residuals | targets]. A work-item for each target.

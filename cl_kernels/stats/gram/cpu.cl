@@ -32,6 +32,18 @@ INLINE void pack_run(__global real *restrict run, BATCH, const __global real *sc
     }
 }
 
+// As `weigh`, on a packed run. The ones become the roots.
+INLINE void weigh_run(__global real *restrict run, BATCH, long first, int rows) {
+    for (int k = 0; k < rows; k++) {
+        real root = ITEM(roots, first + k);
+        packed_column(run, VARIABLES)[k * STRIP] = 1;
+        for (int j = 0; j <= VARIABLES; j += VECTOR) {
+            __global real *at = packed_column(run, j) + k * STRIP;
+            store_vector(root > 0 ? load_vector(at) * root : (realv)0, at);
+        }
+    }
+}
+
 // Adds TILE_ROWS columns from `a` times `vectors` vectors of columns from `b` to the partial at `to`, or starts it.
 INLINE void add_tile(__global wide *to, long side, bool start, const __global real *a, const __global real *b, int rows,
                      const int vectors) {
@@ -67,6 +79,7 @@ CPU_KERNEL void gram(int again, long share_rows, long side, int jobs, BATCH, MAT
     for (long first = start; first < end; first += RUN) {
         int rows = min((long)RUN, end - first);
         pack_run(run, PASS_BATCH, scales, shifts, first, rows);
+        if (LENGTH(roots) > 0) weigh_run(run, PASS_BATCH, first, rows);
         for (int j = 0; j <= VARIABLES; j += STRIP)
             for (int i = j + (int)(GROUP_ID % jobs) * TILE_ROWS; i <= VARIABLES; i += jobs * TILE_ROWS) {
                 __global wide *to = &AT(partials, i * side + j, share);

@@ -1,6 +1,6 @@
 // Gram on NVIDIA's f64 matrix units. A ring of STAGES stages of raw data is in flight, and each warp frames its own operands
 // in registers. Framing once on the way in does less work but is slower: f64 arithmetic shares a pipe with the matrix
-// units, so the warps that frame wait on the warps that multiply, and then the other way round.
+// units, so the warps that frame wait on the warps that multiply, and then the other way round. It takes no weights.
 #include "stats/gram/copy_mma.h"
 #include "stats/gram/tile_mma.h"
 

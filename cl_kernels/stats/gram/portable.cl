@@ -27,14 +27,17 @@ INLINE void read_stage(Feed feeds[FEEDS], int rows) {
         }
 }
 
-INLINE void write_stage(__local real *stage, const Feed feeds[FEEDS], int rows) {
+// The stage starts `done` rows into the share.
+INLINE void write_stage(__local real *stage, const Feed feeds[FEEDS], MATRIX(const wide, roots), Job job, int done, int rows) {
     #pragma unroll
     for (int f = 0; f < FEEDS; f++)
         #pragma unroll
         for (int load = 0; load < LOADS; load++) {
             int2 at = grid_place(DOWN) + (int2)(load * DOWN, f * ACROSS);
             real z = fma((real)feeds[f].values[load], feeds[f].frame.x, -feeds[f].frame.y);
-            if (at.y < STAGED * BLOCK) stage[at.x * PITCH + at.y] = at.x < rows ? z : 0;
+            bool present = done + at.x < rows;
+            if (present && LENGTH(roots) > 0) z = weigh(z, ITEM(roots, job.first_row + done + at.x));
+            if (at.y < STAGED * BLOCK) stage[at.x * PITCH + at.y] = present ? z : 0;
         }
 }
 
@@ -67,7 +70,7 @@ KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const
     for (int f = 0; f < FEEDS; f++)
         feeds[f] = open_feed(PASS_BATCH, PASS(frame), column_at(job, f * ACROSS + grid_place(DOWN).y, side), job.first_row);
     read_stage(feeds, rows);
-    write_stage(stages, feeds, rows);
+    write_stage(stages, feeds, PASS(roots), job, 0, rows);
     for (int first = 0; first < rows; first += RUN * SPLITS) {
         real sums[OWNED][OWNED] = {{0}};
         for (int done = first; done < min(rows, first + RUN * SPLITS); done += DEPTH) {
@@ -76,7 +79,7 @@ KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const
             const __local real *row = stages + current + split * PITCH;
             if (tile.row >= 0) multiply_stage(sums, row + tile.staged_row + own_row, row + tile.staged_col + own_col);
             current = STAGE_SIZE - current;
-            write_stage(stages + current, feeds, rows - done - DEPTH);
+            write_stage(stages + current, feeds, PASS(roots), job, done + DEPTH, rows);
         }
         long corner = (tile.row + own_row) * side + tile.col + own_col;
         if (tile.row >= 0) add_sums(&AT(partials, corner, job.share * SPLITS + split), side, first == 0, sums);

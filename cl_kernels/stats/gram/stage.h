@@ -12,27 +12,35 @@
 #define THREADS (TEAM * TEAMS * SPLITS)
 #define STAGE_SIZE (DEPTH * PITCH)
 
-typedef struct { const __global int *blocks; long share, first_row; int rows; } Job;
+// An empty `jobs` stands for one job with every tile, which spares narrow fits an upload.
+typedef struct { const __global int *list; bool is_listed; long share, first_row; int rows; } Job;
 
 // Neighbouring groups read the same rows, so that all but one find them in the cache.
 INLINE Job job_of(MATRIX(const int, jobs), long share_rows, long rows) {
-    uint group = get_group_id(0), share = group / (uint)COLS(jobs);
-    Job job = {&AT(jobs, 0, group % (uint)COLS(jobs)), share, share * share_rows, min(share_rows, rows - share * share_rows)};
+    uint group = get_group_id(0), count = max(COLS(jobs), 1L), share = group / count;
+    Job job = {&AT(jobs, 0, group % count), COLS(jobs) > 0, share, share * share_rows, min(share_rows, rows - share * share_rows)};
     return job;
 }
+
+INLINE int block_at(Job job, int place) { return job.is_listed ? job.list[place] : place; }
 
 // A team's blocks: where they start in a stage, and in the Gram matrix. `row` is negative for a team with no tile.
 typedef struct { int staged_row, staged_col, row, col; } Tile;
 
 INLINE Tile tile_of(Job job, int team) {
-    int row = job.blocks[STAGED + 2 * team], col = job.blocks[STAGED + 2 * team + 1];
-    Tile tile = {row * BLOCK, col * BLOCK, row < 0 ? -1 : job.blocks[row] * BLOCK, row < 0 ? -1 : job.blocks[col] * BLOCK};
+    int row = 0, col = team;
+    while (col > row) col -= ++row;
+    if (job.is_listed) {
+        row = job.list[STAGED + 2 * team];
+        col = job.list[STAGED + 2 * team + 1];
+    }
+    Tile tile = {row * BLOCK, col * BLOCK, row < 0 ? -1 : block_at(job, row) * BLOCK, row < 0 ? -1 : block_at(job, col) * BLOCK};
     return tile;
 }
 
 // The column of Z at `place` in the staged blocks, or `side`, which is past the last, if there is none.
 INLINE long column_at(Job job, int place, long side) {
-    int block = place < STAGED * BLOCK ? job.blocks[place / BLOCK] : -1;
+    int block = place < STAGED * BLOCK ? block_at(job, place / BLOCK) : -1;
     return block < 0 ? side : block * BLOCK + place % BLOCK;
 }
 

@@ -1,6 +1,6 @@
 //! `clflow devices`.
 
-use clflow::Device;
+use clflow::{Context, Device, Queue};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -11,6 +11,21 @@ pub struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+}
+
+/// The option that other commands choose their device with.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// cpu, gpu, an index or part of a name [default: CLFLOW_DEVICE, or the best GPU]
+    #[arg(long, value_name = "SELECTOR")]
+    device: Option<String>,
+}
+
+impl Choice {
+    pub fn queue(&self) -> Result<Queue> {
+        let device = self.device.as_deref().map_or_else(Device::preferred, Device::select)?;
+        Ok(Context::builder().device(device).build()?.queue())
+    }
 }
 
 #[derive(Serialize)]

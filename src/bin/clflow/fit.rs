@@ -1,26 +1,44 @@
 //! `clflow fit`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use clflow::ndarray::Axis;
-use clflow::{Context, Device, LinearRegression, Queue, Real};
+use clflow::ndarray::{Array2, Axis};
+use clflow::{LinearModel, LinearRegression, Queue, Real};
 
 use crate::error::{Failure, Result};
 use crate::input::CsvFile;
-use crate::output;
 use crate::report::Report;
+use crate::source::{Files, Selection};
+use crate::{devices, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A CSV file with a header, or - for standard input
-    file: PathBuf,
+    /// CSV files with headers, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// The columns to predict
     #[arg(long, required = true, value_delimiter = ',', value_name = "NAME,…")]
     target: Vec<String>,
     /// The columns to predict from [default: every other numeric column]
     #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
     features: Vec<String>,
+    /// A column of weights, none negative
+    #[arg(long, value_name = "NAME")]
+    weights: Option<String>,
+    /// A ridge penalty, or several to choose from by generalised cross-validation
+    #[arg(long, value_delimiter = ',', value_name = "ALPHA,…", value_parser = parse_alpha, allow_hyphen_values = true)]
+    ridge: Vec<f64>,
+    /// Fit each value of this column separately
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["save", "batch_rows"])]
+    by: Option<String>,
+    /// The rows to hold in memory at a time [default: about 64 MiB of them]
+    #[arg(long, value_name = "N")]
+    batch_rows: Option<std::num::NonZero<usize>>,
+    /// Save the model here, for `clflow predict`
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
     /// Fit through the origin
     #[arg(long)]
     no_intercept: bool,
@@ -30,9 +48,8 @@ pub struct Arguments {
     /// How to solve the normal equations
     #[arg(long, default_value = "auto")]
     solver: Solver,
-    /// cpu, gpu, an index or part of a name [default: CLFLOW_DEVICE, or the best GPU]
-    #[arg(long, value_name = "SELECTOR")]
-    device: Option<String>,
+    #[command(flatten)]
+    device: devices::Choice,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -54,60 +71,126 @@ enum Solver {
     Spectral,
 }
 
+fn parse_alpha(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|alpha| (0.0..f64::INFINITY).contains(alpha))
+        .ok_or("it must be a number, and not negative")
+}
+
+impl Arguments {
+    fn regression(&self) -> LinearRegression {
+        let options = LinearRegression::new().intercept(!self.no_intercept).solver(match self.solver {
+            Solver::Auto => clflow::Solver::Auto,
+            Solver::Cholesky => clflow::Solver::Cholesky,
+            Solver::Spectral => clflow::Solver::Spectral,
+        });
+        if self.ridge.is_empty() { options } else { options.ridge_path(self.ridge.clone()) }
+    }
+
+    /// The columns to use, as the first file names them.
+    fn select(&self, file: &CsvFile) -> Result<Selection> {
+        let (mut features, targets) = (file.find_all(&self.features)?, file.find_all(&self.target)?);
+        let others = file.find_all(&self.weights.iter().chain(&self.by).cloned().collect::<Vec<_>>())?;
+        if let Some(&both) = features.iter().find(|index| targets.contains(index)) {
+            return Err(Failure::Input(format!("{:?} is both a feature and a target", file.columns[both].name)));
+        }
+        let is_free = |index: &usize| self.features.is_empty() && !targets.contains(index) && !others.contains(index);
+        for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| is_free(index)) {
+            if column.name.is_empty() {
+                output::tell("note", format!("left out column {}, which has no name", index + 1));
+            } else if !column.is_numeric {
+                output::tell("note", format!("left out {:?}, which is not numeric", column.name));
+            } else {
+                features.push(index);
+            }
+        }
+        if features.is_empty() {
+            return Err(Failure::Input(format!("{} has no numeric column to use as a feature", file.name)));
+        }
+        let names = |indices: &[usize]| indices.iter().map(|&index| file.columns[index].name.clone()).collect();
+        Ok(Selection { features: names(&features), targets: names(&targets), weights: self.weights.clone() })
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let device = arguments.device.as_deref().map_or_else(Device::preferred, Device::select)?;
-    let precision = arguments.precision.unwrap_or(if device.supports_f64() { Precision::F64 } else { Precision::F32 });
-    let queue = Context::builder().device(device).build()?.queue();
-    let report = match precision {
-        Precision::F32 => fit::<f32>(&queue, arguments)?,
-        Precision::F64 => fit::<f64>(&queue, arguments)?,
-    };
+    let queue = arguments.device.queue()?;
+    let widest = if queue.context().device().supports_f64() { Precision::F64 } else { Precision::F32 };
+    match arguments.precision.unwrap_or(widest) {
+        Precision::F32 => fit::<f32>(&queue, arguments),
+        Precision::F64 => fit::<f64>(&queue, arguments),
+    }
+}
+
+fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
+    let first = CsvFile::open(&arguments.files[0])?;
+    let selection = arguments.select(&first)?;
+    let mut files = Files::<T>::new(&arguments.files, first, &selection, arguments.batch_rows.map(usize::from));
+    if let Some(by) = &arguments.by {
+        let reports = fit_groups(queue, arguments, &selection, files, by)?;
+        let tables = || reports.iter().map(Report::to_string).collect::<Vec<_>>().join("\n\n");
+        return if arguments.json { output::print_json(&reports) } else { output::print(tables()) };
+    }
+    let model = named(arguments.regression().fit_source(queue, &mut files)?, &selection)?;
+    note_dropped(files.dropped);
+    if let Some(path) = &arguments.save {
+        model.save(path)?;
+    }
+    let report = Report::new(&model, files.dropped, None);
     if arguments.json { output::print_json(&report) } else { output::print(&report) }
 }
 
-fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<Report> {
-    let mut file = CsvFile::open(&arguments.file)?;
-    let (features, targets) = choose_columns(&file, arguments)?;
-    let data = file.read::<T>(&[&features[..], &targets].concat(), usize::MAX)?;
-    if file.dropped > 0 {
-        output::tell(
-            "note",
-            format!("dropped {} of {} rows for missing values", file.dropped, file.dropped + data.nrows()),
-        );
-    }
-    let solver = match arguments.solver {
-        Solver::Auto => clflow::Solver::Auto,
-        Solver::Cholesky => clflow::Solver::Cholesky,
-        Solver::Spectral => clflow::Solver::Spectral,
-    };
-    let (x, y) = data.view().split_at(Axis(1), features.len());
-    let model = LinearRegression::new().intercept(!arguments.no_intercept).solver(solver).fit(queue, x, y)?;
-    let names = |indices: &[usize]| indices.iter().map(|&index| file.columns[index].name.clone()).collect();
-    Ok(Report::new(&model, !arguments.no_intercept, names(&features), names(&targets), data.nrows(), file.dropped))
-}
-
-/// The indices of the features and of the targets.
-fn choose_columns(file: &CsvFile, arguments: &Arguments) -> Result<(Vec<usize>, Vec<usize>)> {
-    let find = |names: &[String]| names.iter().map(|name| file.find(name.trim())).collect::<Result<Vec<usize>>>();
-    let (mut features, targets) = (find(&arguments.features)?, find(&arguments.target)?);
-    if let Some(&both) = features.iter().find(|index| targets.contains(index)) {
-        return Err(Failure::Input(format!("{:?} is both a feature and a target", file.columns[both].name)));
-    }
-    if arguments.features.is_empty() {
-        for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| !targets.contains(index)) {
-            match column {
-                _ if column.name.is_empty() => {
-                    output::tell("note", format!("left out column {}, which has no name", index + 1))
-                }
-                _ if !column.is_numeric => {
-                    output::tell("note", format!("left out {:?}, which is not numeric", column.name))
-                }
-                _ => features.push(index),
-            }
+/// A full fit for each value of the column `by`, in order of first appearance.
+fn fit_groups<T: Real>(
+    queue: &Queue,
+    arguments: &Arguments,
+    selection: &Selection,
+    mut files: Files<'_, T>,
+    by: &str,
+) -> Result<Vec<Report>> {
+    let (mut groups, mut places, mut unlabelled) = (Vec::<(String, Array2<T>)>::new(), HashMap::new(), 0);
+    while let Some((rows, labels)) = files.read(Some(by))? {
+        for (row, label) in rows.rows().into_iter().zip(labels) {
+            let Some(label) = label else {
+                unlabelled += 1;
+                continue;
+            };
+            let place = *places.entry(label).or_insert_with_key(|label| {
+                groups.push((label.clone(), Array2::zeros((0, row.len()))));
+                groups.len() - 1
+            });
+            groups[place].1.push(Axis(0), row).expect("every row has the same columns");
         }
     }
-    if features.is_empty() {
-        return Err(Failure::Input(format!("{} has no numeric column to use as a feature", file.name)));
+    let (mut reports, mut dropped) = (Vec::new(), unlabelled);
+    for (label, rows) in groups {
+        let table = selection.complete_rows(&rows);
+        dropped += table.dropped;
+        match arguments.regression().fit_batch(queue, table.batch()) {
+            Ok(model) => reports.push(Report::new(&named(model, selection)?, table.dropped, Some(label))),
+            Err(clflow::Error::NoRows { .. }) => {
+                output::tell("note", format!("left out the group {label:?}, which has no usable row"))
+            }
+            Err(error) => return Err(Failure::Input(format!("in the group {label:?}: {}", Failure::from(error)))),
+        }
     }
-    Ok((features, targets))
+    note_dropped(dropped);
+    if reports.is_empty() { Err(Failure::Input("there are no rows to fit".into())) } else { Ok(reports) }
+}
+
+fn named<T: Real>(model: LinearModel<T>, selection: &Selection) -> Result<LinearModel<T>> {
+    if model.is_rank_in_doubt() {
+        output::tell(
+            "warning",
+            "the rank is in doubt, and a stream cannot be read again to settle it; fit from a file",
+        );
+    }
+    Ok(model.with_names(selection.features.clone(), selection.targets.clone())?)
+}
+
+fn note_dropped(rows: usize) {
+    if rows > 0 {
+        output::tell("note", format!("dropped {rows} {} for missing values", if rows == 1 { "row" } else { "rows" }));
+    }
 }

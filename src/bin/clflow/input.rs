@@ -43,8 +43,6 @@ pub struct Column {
 pub struct CsvFile {
     pub name: String,
     pub columns: Vec<Column>,
-    /// Rows left out so far for a missing value.
-    pub dropped: usize,
     reader: csv::Reader<Box<dyn Read>>,
     /// Rows read ahead to classify the columns.
     sample: VecDeque<ByteRecord>,
@@ -83,11 +81,12 @@ impl CsvFile {
             Column { name: String::from_utf8_lossy(name).into_owned(), is_numeric }
         };
         let columns = header.iter().enumerate().map(column).collect();
-        Ok(Self { name, columns, dropped: 0, reader, sample, unnamed })
+        Ok(Self { name, columns, reader, sample, unnamed })
     }
 
     /// The index of the one column called `name`.
     pub fn find(&self, name: &str) -> Result<usize> {
+        let name = name.trim();
         let mut matches = (0..self.columns.len()).filter(|&index| self.columns[index].name == name);
         match (matches.next(), matches.next()) {
             (Some(index), None) => Ok(index),
@@ -106,21 +105,30 @@ impl CsvFile {
         }
     }
 
-    /// The `wanted` columns of up to `most` further rows. Rows that miss one of those values are dropped.
-    pub fn read<T: Real>(&mut self, wanted: &[usize], most: usize) -> Result<Array2<T>> {
-        let (mut values, mut rows, mut record) = (Vec::new(), 0, ByteRecord::new());
+    /// The `wanted` columns of up to `most` further rows, with NaN for a missing value, and each row's text in column `label`.
+    pub fn read<T: Real>(
+        &mut self,
+        wanted: &[usize],
+        label: Option<usize>,
+        most: usize,
+    ) -> Result<(Array2<T>, Vec<Option<String>>)> {
+        let (mut values, mut labels, mut rows, mut record) = (Vec::new(), Vec::new(), 0, ByteRecord::new());
         while rows < most && self.next_record(&mut record)? {
             for &index in wanted {
-                values.extend(self.number::<T>(&record, index)?);
+                values.push(self.number::<T>(&record, index)?.unwrap_or(T::nan()));
             }
-            if values.len() == (rows + 1) * wanted.len() {
-                rows += 1;
-            } else {
-                values.truncate(rows * wanted.len());
-                self.dropped += 1;
-            }
+            labels.extend(label.map(|index| &record[self.unnamed + index]).map(|bytes| match Cell::parse(bytes) {
+                Cell::Missing => None,
+                _ => Some(String::from_utf8_lossy(bytes).into_owned()),
+            }));
+            rows += 1;
         }
-        Ok(Array2::from_shape_vec((rows, wanted.len()), values).expect("every kept row is whole"))
+        Ok((Array2::from_shape_vec((rows, wanted.len()), values).expect("every row is whole"), labels))
+    }
+
+    /// The index of each of `names`.
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
+        names.iter().map(|name| self.find(name)).collect()
     }
 
     fn next_record(&mut self, record: &mut ByteRecord) -> Result<bool> {

@@ -5,7 +5,9 @@ mod error;
 mod fit;
 mod input;
 mod output;
+mod predict;
 mod report;
+mod source;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -26,14 +28,17 @@ struct Arguments {
 enum Command {
     /// List the OpenCL devices
     Devices(devices::Arguments),
-    /// Fit a linear regression to a CSV file
+    /// Fit a linear regression to CSV files
     Fit(fit::Arguments),
+    /// Apply a saved model to a CSV file
+    Predict(predict::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Fit(arguments) => fit::run(&arguments),
+        Command::Predict(arguments) => predict::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -35,7 +35,7 @@ pub fn table(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>, f
 /// `value` to `digits` significant digits, with an exponent if it is very large or small.
 pub fn significant(value: f64, digits: i32) -> String {
     if !value.is_finite() || value == 0.0 {
-        return if value.is_nan() { "NA".into() } else { value.abs().to_string() };
+        return if value.is_nan() { "NA".into() } else { (value + 0.0).to_string() };
     }
     // Rounding can carry into the next power of ten, so the exponent is taken afterwards.
     let scientific = format!("{value:.*e}", (digits - 1) as usize);

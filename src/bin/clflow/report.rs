@@ -1,24 +1,32 @@
-//! A fit, as JSON and as a table.
+//! A fit, as JSON and as a table in the manner of R's `summary(lm)`.
 
 use std::fmt;
 
-use clflow::{LinearModel, Real};
+use clflow::{Estimate, LinearModel, Real};
 use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use crate::output::{significant, table};
 
 /// NaN is written as `null`.
 #[derive(Serialize)]
 pub struct Report {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
     rows: usize,
     rows_dropped: usize,
     features: Vec<String>,
     rank: usize,
+    rank_in_doubt: bool,
+    dependencies: Vec<Vec<String>>,
     solver: String,
     condition: f64,
+    rung: String,
+    digits: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alpha: Option<f64>,
+    residual_df: f64,
     targets: Vec<Target>,
-    #[serde(skip)]
-    has_intercept: bool,
 }
 
 #[derive(Serialize)]
@@ -26,41 +34,120 @@ struct Target {
     name: String,
     intercept: f64,
     coefficients: Vec<f64>,
+    intercept_std_error: f64,
+    std_errors: Vec<f64>,
     r_squared: f64,
+    adjusted_r_squared: f64,
+    residual_sd: f64,
+    /// The lines of the table.
+    #[serde(skip)]
+    terms: Vec<(String, Estimate)>,
 }
 
 impl Report {
-    pub fn new<T: Real>(
-        model: &LinearModel<T>,
-        has_intercept: bool,
-        features: Vec<String>,
-        targets: Vec<String>,
-        rows: usize,
-        rows_dropped: usize,
-    ) -> Self {
-        let target = |(k, name)| Target {
-            name,
-            intercept: T::into_f64(model.intercepts()[k]),
-            coefficients: model.coefficients().column(k).mapv(T::into_f64).to_vec(),
-            r_squared: model.r_squared()[k],
+    pub fn new<T: Real>(model: &LinearModel<T>, rows_dropped: usize, group: Option<String>) -> Self {
+        let (features, slopes, intercepts) =
+            (model.feature_names().unwrap_or_default(), model.coefficient_estimates(), model.intercept_estimates());
+        let target = |(k, name): (usize, &String)| {
+            let intercept = model.has_intercept().then(|| ("(Intercept)".to_owned(), intercepts[k]));
+            Target {
+                name: name.clone(),
+                intercept: intercepts[k].value(),
+                coefficients: slopes.column(k).iter().map(Estimate::value).collect(),
+                intercept_std_error: intercepts[k].std_error(),
+                std_errors: slopes.column(k).iter().map(Estimate::std_error).collect(),
+                r_squared: model.r_squared()[k],
+                adjusted_r_squared: model.adjusted_r_squared()[k],
+                residual_sd: model.residual_sd()[k],
+                terms: intercept
+                    .into_iter()
+                    .chain(features.iter().cloned().zip(slopes.column(k).iter().copied()))
+                    .collect(),
+            }
         };
-        let targets = targets.into_iter().enumerate().map(target).collect();
-        let (rank, solver, condition) = (model.rank(), model.solver().to_string(), model.condition());
-        Self { rows, rows_dropped, features, rank, solver, condition, targets, has_intercept }
+        Self {
+            group,
+            rows: model.rows(),
+            rows_dropped,
+            features: features.to_vec(),
+            rank: model.rank(),
+            rank_in_doubt: model.is_rank_in_doubt(),
+            dependencies: model
+                .dependencies()
+                .iter()
+                .map(|set| set.iter().map(|&j| features[j].clone()).collect())
+                .collect(),
+            solver: model.solver().to_string(),
+            condition: model.condition(),
+            rung: model.rung().to_string(),
+            digits: model.digits(),
+            alpha: model.alpha(),
+            residual_df: model.residual_df(),
+            targets: model.target_names().unwrap_or_default().iter().enumerate().map(target).collect(),
+        }
     }
+
+    fn write_target(&self, f: &mut fmt::Formatter<'_>, target: &Target) -> fmt::Result {
+        let has_tests = target.terms.iter().any(|(_, term)| !term.std_error().is_nan());
+        let shown = |cells: [String; 6]| cells[..if has_tests { 6 } else { 2 }].to_vec();
+        let rows = target.terms.iter().map(|(name, term)| {
+            let stars = [0.001, 0.01, 0.05].iter().filter(|&&level| term.p_value() < level).count();
+            let mark = format!("{:3}", if stars == 0 && term.p_value() < 0.1 { ".".into() } else { "*".repeat(stars) });
+            let (error, t) = (significant(term.std_error(), 4), significant(term.t_statistic(), 4));
+            shown([name.clone(), significant(term.value(), 6), error, t, p_value(term.p_value()), mark])
+        });
+        let header = shown(["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""].map(String::from));
+        writeln!(f, "Coefficients for {}:\n{}", target.name, table(header, rows, 1))?;
+        if has_tests {
+            writeln!(f, "---\nSignif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")?;
+        }
+        let (df, r_squared) = ((self.residual_df * 100.0).round() / 100.0, target.r_squared);
+        writeln!(f, "\nResidual standard error: {} on {df} degrees of freedom", significant(target.residual_sd, 4))?;
+        writeln!(
+            f,
+            "Multiple R-squared: {}, Adjusted R-squared: {}",
+            significant(r_squared, 4),
+            significant(target.adjusted_r_squared, 4)
+        )?;
+        let statistic = r_squared / (1.0 - r_squared) * df / self.rank as f64;
+        if let (true, Ok(distribution)) =
+            (has_tests && statistic.is_finite(), FisherSnedecor::new(self.rank as f64, df))
+        {
+            let p = p_value(distribution.sf(statistic));
+            writeln!(f, "F-statistic: {} on {} and {df} DF, p-value: {p}", significant(statistic, 4), self.rank)?;
+        }
+        writeln!(f)
+    }
+}
+
+fn p_value(p: f64) -> String {
+    if p < f64::EPSILON { "< 2e-16".into() } else { significant(p, 3) }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for target in &self.targets {
-            let intercept = self.has_intercept.then_some(("(Intercept)", &target.intercept));
-            let terms = intercept.into_iter().chain(self.features.iter().map(String::as_str).zip(&target.coefficients));
-            let rows = terms.map(|(name, &estimate)| vec![name.to_owned(), significant(estimate, 6)]);
-            writeln!(f, "Target: {}\n\n{}\n", target.name, table(vec![String::new(), "Estimate".into()], rows, 1))?;
-            writeln!(f, "R-squared: {}\n", significant(target.r_squared, 4))?;
+        /// Wide data has a dependency for nearly every feature.
+        const SHOWN_DEPENDENCIES: usize = 10;
+        if let Some(group) = &self.group {
+            writeln!(f, "Group: {group}\n")?;
         }
-        let Self { rows, rank, solver, .. } = self;
+        self.targets.iter().try_for_each(|target| self.write_target(f, target))?;
+        let Self { rows, rank, solver, rung, .. } = self;
         let (features, condition) = (self.features.len(), significant(self.condition, 3));
-        write!(f, "{rows} rows, rank {rank} of {features}, {solver} solver, condition {condition}")
+        writeln!(f, "{rows} rows, rank {rank} of {features}, {solver} solver, condition {condition}")?;
+        if let Some(alpha) = self.alpha {
+            writeln!(f, "Ridge alpha: {alpha}")?;
+        }
+        if rank + 1 >= *rows && *rank < features {
+            writeln!(f, "There are too few rows for the features, so this is the solution of least norm.")?;
+        } else {
+            for set in self.dependencies.iter().take(SHOWN_DEPENDENCIES) {
+                writeln!(f, "{}: {}", if set.len() == 1 { "Constant" } else { "Dependent" }, set.join(", "))?;
+            }
+            if self.dependencies.len() > SHOWN_DEPENDENCIES {
+                writeln!(f, "--json lists all {} dependencies.", self.dependencies.len())?;
+            }
+        }
+        write!(f, "Precision: {rung}, {} digits expected", self.digits.floor())
     }
 }

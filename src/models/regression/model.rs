@@ -1,14 +1,62 @@
 //! A fitted linear model.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
+use std::path::Path;
 
-use super::equations::kernel;
-use super::{Solver, check_shapes};
-use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Tiles, Vector};
-use crate::blas::axpy;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
+
+use super::ridge_path::PathRecord;
+use super::{Estimate, RidgePath, Rung, Solver};
+use crate::array::Real;
 use crate::error::{CallSite, Error, Result};
-use crate::runtime::{Event, Queue, programs};
-use crate::stats::{Data, Moments, Runs, Table, for_each_batch};
+use crate::storage::{Format, refuse};
+
+const FORMAT: Format = Format { letter: b'M', name: "models", version: 1 };
+
+/// Everything about a model, as it is saved. A change here or in a type within needs a new version of the format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub targets: Vec<TargetRecord>,
+    /// A point near the features' means. Predicting from it keeps digits that the intercept loses.
+    pub centre: Vec<f64>,
+    pub has_intercept: bool,
+    pub rows: usize,
+    pub residual_df: f64,
+    pub solver: Solver,
+    pub rank: usize,
+    pub is_rank_in_doubt: bool,
+    pub dependencies: Vec<Vec<usize>>,
+    pub condition: f64,
+    pub rung: Rung,
+    pub digits: f64,
+    pub alpha: Option<f64>,
+    pub path: Option<PathRecord>,
+    /// Of the features, and of the targets.
+    pub names: Option<(Vec<String>, Vec<String>)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct TargetRecord {
+    pub coefficients: Vec<f64>,
+    pub std_errors: Vec<f64>,
+    pub intercept: f64,
+    pub intercept_std_error: f64,
+    /// The prediction at the centre.
+    pub offset: f64,
+    /// 1 − R².
+    pub unexplained: f64,
+    pub residual_sd: f64,
+}
+
+impl Record {
+    fn is_consistent(&self) -> bool {
+        let shape = (self.centre.len(), self.targets.len());
+        self.targets.iter().all(|target| target.coefficients.len() == shape.0 && target.std_errors.len() == shape.0)
+            && self.names.as_ref().is_none_or(|(features, targets)| (features.len(), targets.len()) == shape)
+            && self.path.as_ref().is_none_or(|path| path.has_shape(shape))
+            && self.dependencies.iter().flatten().all(|&feature| feature < shape.0)
+    }
+}
 
 /// The result of a [`LinearRegression`](super::LinearRegression). It lives on the host, so any queue can apply it.
 ///
@@ -16,26 +64,38 @@ use crate::stats::{Data, Moments, Runs, Table, for_each_batch};
 /// use clflow::{LinearRegression, Queue, ndarray::array};
 ///
 /// let queue = Queue::new()?;
-/// let (x, y) = (array![1.0_f32, 2.0, 3.0], array![3.0, 5.0, 7.0]);
+/// let (x, y) = (array![1.0_f32, 2.0, 3.0, 4.0], array![3.1, 4.9, 6.9, 9.1]);
 /// let model = LinearRegression::new().fit(&queue, &x, &y)?;
 /// assert!((model.predict(&queue, &array![10.0])?[(0, 0)] - 21.0).abs() < 1e-4);
-/// assert!(model.score(&queue, &x, &y)?[0] > 0.9999);
+/// assert!(model.coefficient_estimates()[(0, 0)].p_value() < 0.001);
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct LinearModel<T> {
+    pub(super) record: Record,
     pub(super) coefficients: Array2<T>,
     pub(super) intercepts: Array1<T>,
-    /// A point near the features' means, and the predictions there. Predicting from it keeps digits that the intercept loses.
-    pub(super) centre: Array1<T>,
-    pub(super) offsets: Array1<T>,
-    pub(super) r_squared: Array1<f64>,
-    pub(super) solver: Solver,
-    pub(super) rank: usize,
-    pub(super) condition: f64,
 }
 
 impl<T: Real> LinearModel<T> {
+    fn new(record: Record) -> Self {
+        let shape = (record.centre.len(), record.targets.len());
+        let coefficients = Array2::from_shape_fn(shape, |(j, k)| T::from_f64(record.targets[k].coefficients[j]));
+        let intercepts = record.targets.iter().map(|target| T::from_f64(target.intercept)).collect();
+        Self { record, coefficients, intercepts }
+    }
+
+    /// Fails if the solution is too large for `T`.
+    pub(super) fn checked(record: Record, at: CallSite) -> Result<Self> {
+        let model = Self::new(record);
+        if model.coefficients.iter().chain(&model.intercepts).all(|value| value.is_finite()) {
+            return Ok(model);
+        }
+        let message =
+            format!("a coefficient is too large for {}; rescale the features or targets", std::any::type_name::<T>());
+        Err(Error::NonFinite { message, at })
+    }
+
     /// A row for each feature and a column for each target.
     pub fn coefficients(&self) -> ArrayView2<'_, T> {
         self.coefficients.view()
@@ -46,128 +106,139 @@ impl<T: Real> LinearModel<T> {
         self.intercepts.view()
     }
 
+    /// Whether an intercept was fitted.
+    pub fn has_intercept(&self) -> bool {
+        self.record.has_intercept
+    }
+
+    /// The coefficients with their standard errors, tests and intervals.
+    pub fn coefficient_estimates(&self) -> Array2<Estimate> {
+        let estimate = |(j, k): (usize, usize)| {
+            self.estimate(self.record.targets[k].coefficients[j], self.record.targets[k].std_errors[j])
+        };
+        Array2::from_shape_fn(self.coefficients.dim(), estimate)
+    }
+
+    /// The intercepts with their standard errors, tests and intervals.
+    pub fn intercept_estimates(&self) -> Array1<Estimate> {
+        self.for_each_target(|target| self.estimate(target.intercept, target.intercept_std_error))
+    }
+
+    /// A penalised coefficient is biased, so it has no standard error in the usual sense.
+    fn estimate(&self, value: f64, std_error: f64) -> Estimate {
+        let is_penalised = self.record.alpha.is_some_and(|alpha| alpha > 0.0);
+        Estimate::new(value, if is_penalised { f64::NAN } else { std_error }, self.record.residual_df)
+    }
+
+    fn for_each_target<U>(&self, figure: impl Fn(&TargetRecord) -> U) -> Array1<U> {
+        self.record.targets.iter().map(figure).collect()
+    }
+
     /// R² on the training data, for each target; NaN for a constant one. Without an intercept it is the uncentred R², as in R.
-    pub fn r_squared(&self) -> ArrayView1<'_, f64> {
-        self.r_squared.view()
+    pub fn r_squared(&self) -> Array1<f64> {
+        self.for_each_target(|target| 1.0 - target.unexplained)
+    }
+
+    /// R² adjusted for the degrees of freedom; NaN if none are left.
+    pub fn adjusted_r_squared(&self) -> Array1<f64> {
+        let Record { rows, has_intercept, residual_df, .. } = self.record;
+        let inflation =
+            if residual_df > 0.0 { (rows as f64 - f64::from(has_intercept)) / residual_df } else { f64::NAN };
+        self.for_each_target(|target| 1.0 - target.unexplained * inflation)
+    }
+
+    /// The residual standard deviation, at a weight of 1, for each target; NaN if no degrees of freedom are left.
+    pub fn residual_sd(&self) -> Array1<f64> {
+        self.for_each_target(|target| target.residual_sd)
+    }
+
+    /// The rows less the rank and the intercept. A ridge fit counts its effective number of parameters instead of the rank.
+    pub fn residual_df(&self) -> f64 {
+        self.record.residual_df
+    }
+
+    /// The rows fitted, not counting those of weight zero.
+    pub fn rows(&self) -> usize {
+        self.record.rows
     }
 
     /// The solver that ran: [`Solver::Cholesky`] or [`Solver::Spectral`].
     pub fn solver(&self) -> Solver {
-        self.solver
+        self.record.solver
     }
 
     /// The number of independent features, not counting the intercept.
     pub fn rank(&self) -> usize {
-        self.rank
+        self.record.rank
+    }
+
+    /// Whether a direction was dropped that may be real, with no second pass to settle it. The true rank may then be higher.
+    pub fn is_rank_in_doubt(&self) -> bool {
+        self.record.is_rank_in_doubt
+    }
+
+    /// For each rank that is missing, the features that depend on each other. A constant feature stands alone.
+    pub fn dependencies(&self) -> &[Vec<usize>] {
+        &self.record.dependencies
     }
 
     /// An estimate, from below, of κ₂ of the features over the directions kept, after centring them (with an intercept) and
     /// scaling them to unit length. NaN if the rank is 0.
     pub fn condition(&self) -> f64 {
-        self.condition
+        self.record.condition
     }
 
-    /// The predictions for `x`, a column for each target, once they have arrived. A row with NaN gets NaN.
+    /// The rung of the precision ladder that the fit reached.
+    pub fn rung(&self) -> Rung {
+        self.record.rung
+    }
+
+    /// A cautious estimate of how many decimal digits of the coefficients, in norm and for the worst target, agree with the exact
+    /// solution of the data as stored, at this rank.
+    pub fn digits(&self) -> f64 {
+        self.record.digits
+    }
+
+    /// The ridge penalty that was given or chosen.
+    pub fn alpha(&self) -> Option<f64> {
+        self.record.alpha
+    }
+
+    /// The penalties that were compared, if there were several.
+    pub fn ridge_path(&self) -> Option<RidgePath> {
+        self.record.path.clone().map(RidgePath)
+    }
+
+    /// Names the features and the targets. The names are saved with the model.
     #[track_caller]
-    pub fn predict(&self, queue: &Queue, x: impl Data<T>) -> Result<Array2<T>> {
-        let (queue, x) = (&queue.call("predict"), x.table());
-        self.check_features(x.shape().1, queue.site())?;
-        let mut predictions = Array2::zeros((x.shape().0, self.intercepts.len()));
-        for_each_batch(queue, x, x.none_beside()?, |first, x, _| {
-            let mut batch = Matrix::workspace(queue, x.nrows(), self.intercepts.len(), &[])?;
-            let predicted = self.predict_into(queue, x, &mut batch, &[])?;
-            predictions.slice_mut(s![first..first + x.nrows(), ..]).assign(&batch.to_ndarray(queue, &[&predicted])?);
-            Ok(predicted)
-        })?;
-        Ok(predictions)
+    pub fn with_names(mut self, features: Vec<String>, targets: Vec<String>) -> Result<Self> {
+        let (given, wanted) = ((features.len(), targets.len()), self.coefficients.dim());
+        if given != wanted {
+            return Err(CallSite::here("with_names")
+                .shape(format!("there are names for {given:?} features and targets, not {wanted:?}")));
+        }
+        self.record.names = Some((features, targets));
+        Ok(self)
     }
 
-    /// As [`predict`](Self::predict), from device to device and without waiting.
-    #[track_caller]
-    pub fn predict_into(
-        &self,
-        queue: &Queue,
-        x: impl AsMatRef<T>,
-        mut out: impl AsMatMut<T>,
-        deps: &[&Event],
-    ) -> Result<Event> {
-        let queue = &queue.call("predict_into");
-        let (x, mut out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
-        self.check_features(x.ncols(), queue.site())?;
-        if out.shape() != (x.nrows(), targets) {
-            let message = format!(
-                "the output is {} but must be {}×{targets}, for X's rows and the targets",
-                out.layout(),
-                x.nrows()
-            );
-            return Err(queue.site().shape(message));
-        }
-        let ready = queue.admit(&[x.access()], &[out.access()], deps)?;
-        let (centre, offsets) =
-            (Vector::from_ndarray(queue, &self.centre)?, Vector::from_ndarray(queue, &self.offsets)?);
-        let coefficients = Matrix::from_ndarray(queue, &self.coefficients)?;
-        let (tiles, count) = Tiles::one_each(out.shape(), queue.group_size());
-        let predict =
-            queue.kernel::<T>(programs::PREDICT, "predict")?.bytes(tiles).read(&x).read(&centre).read(&coefficients);
-        predict.read(&offsets).write(&mut out).run(queue, count, &[&ready])
+    /// The features' names, if they were given.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.record.names.as_ref().map(|names| &names.0[..])
     }
 
-    /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an intercept.
-    /// NaN for a constant target.
-    #[track_caller]
-    pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
-        let (queue, x, y) = (&queue.call("score"), x.table(), y.table());
-        check_shapes(x.shape(), y.shape(), queue.site())?;
-        if y.shape().1 != self.intercepts.len() {
-            let message = format!("y has {} columns but the model has {} targets", y.shape().1, self.intercepts.len());
-            return Err(queue.site().shape(message));
-        }
-        if queue.profile().fp64 { self.score_in::<f64>(queue, x, y) } else { self.score_in::<f32>(queue, x, y) }
+    /// The targets' names, if they were given.
+    pub fn target_names(&self) -> Option<&[String]> {
+        self.record.names.as_ref().map(|names| &names.1[..])
     }
 
-    fn score_in<W: Real>(&self, queue: &Queue, x: Table<'_, T>, y: Table<'_, T>) -> Result<Array1<f64>> {
-        let (mut moments, targets, at) = (None, self.intercepts.len(), queue.site());
-        for_each_batch(queue, x, y, |first_row, x, y| {
-            let mut residuals = Matrix::workspace(queue, x.nrows(), targets, &[])?;
-            let predicted = self.predict_into(queue, x, &mut residuals, &[])?;
-            let subtracted = axpy(queue, -T::ONE, y, &mut residuals, &[&predicted])?;
-            let merged = Moments::<W>::accumulate(
-                queue,
-                moments.take(),
-                (residuals.view(), y),
-                first_row,
-                Runs::Wide,
-                &[&subtracted],
-            )?;
-            Ok(moments.insert(merged).ready.clone())
-        })?;
-        let moments = moments.ok_or(Error::NoRows { at })?;
-        if let Some((row, _)) = moments.fault(queue)? {
-            return Err(Error::NonFinite {
-                message: format!("X or y holds NaN or infinity at row {row}, counted from 0"),
-                at,
-            });
-        }
-        let mut scores = Vector::<W>::workspace(queue, targets, &[])?;
-        let scored =
-            kernel::<W>(queue, "score")?.moments(&moments).write(&mut scores).run_items(queue, targets, &[])?;
-        Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
+    /// Saves the model exactly. An old file at `path` stays whole until the new one is.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        FORMAT.save::<T>(path.as_ref(), &self.record)
     }
 
-    fn check_features(&self, given: usize, site: CallSite) -> Result<()> {
-        match self.coefficients.nrows() {
-            features if features == given => Ok(()),
-            features => Err(site.shape(format!("X has {given} columns but the model has {features} features"))),
-        }
-    }
-
-    /// Fails if the solution is too large for `T`.
-    pub(super) fn checked(self, at: CallSite) -> Result<Self> {
-        if self.coefficients.iter().chain(&self.intercepts).all(|value| value.is_finite()) {
-            return Ok(self);
-        }
-        let message =
-            format!("a coefficient is too large for {}; rescale the features or targets", std::any::type_name::<T>());
-        Err(Error::NonFinite { message, at })
+    /// Loads a model that was saved with the same `T`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let record = Some(FORMAT.load::<T, Record>(path.as_ref())?).filter(Record::is_consistent);
+        record.map(Self::new).ok_or_else(|| refuse(path.as_ref(), "the sizes in the file do not agree"))
     }
 }

@@ -4,48 +4,52 @@
 //! magnitude. So the basis is reduced to echelon form, where a feature outside a dependency has an entry that is plainly
 //! noise and can be zeroed; taken to the data's units; and reduced again there, which leaves it well conditioned.
 
-use super::equations::{Equations, kernel};
-use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo, Vector};
+use super::equations::Equations;
+use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo};
 use crate::blas::{gemm, syrk};
 use crate::error::Result;
 use crate::lapack::{potrf, potrs};
 use crate::ops::copy;
-use crate::runtime::{Event, Queue};
+use crate::runtime::{Event, Launch, Queue, programs};
 
-/// Removes from `coefficients` their part along the `dropped` columns of `vectors`, whose entries are good to `tolerance`.
+fn kernel<W: Real>(queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
+    queue.kernel::<W>(programs::SPECTRAL, name)
+}
+
+/// Removes from the scaled `solutions` their part along the columns of `null`, whose entries are good to `tolerance`.
+/// Also gives the features that each dependency involves.
 pub(super) fn project_out<W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
-    vectors: MatRef<'_, W>,
-    dropped: &[i64],
+    null: MatRef<'_, W>,
     tolerance: W,
-    mut coefficients: MatMut<'_, W>,
+    solutions: MatMut<'_, W>,
     ready: Event,
-) -> Result<Event> {
-    let (nullity, (features, targets)) = (dropped.len(), coefficients.shape());
-    if nullity == 0 {
-        return Ok(ready);
-    }
-    // The coefficients ride beside the basis through the second reduction. That cancels their largest parts exactly.
-    let mut both = Matrix::workspace(queue, features, nullity + targets, &[&ready])?;
-    let (mut basis, riders) = both.view_mut().split_at_col(nullity)?;
-    let indices = Vector::from_ndarray(queue, dropped)?;
-    let copied = copy(queue, &coefficients, riders, &[&ready])?;
-    let gathered = kernel::<W>(queue, "gather_columns")?.read(&indices).read(&vectors).write(&mut basis).run(
-        queue,
-        nullity,
-        &[&copied],
-    )?;
+) -> Result<(Vec<Vec<usize>>, Event)> {
+    let ((features, nullity), count) = (null.shape(), solutions.ncols());
+    let change_units = |back: bool, a: &mut MatMut<'_, W>, ready: &Event| {
+        kernel::<W>(queue, "change_units")?.flag(back).equations(equations).write(a).run(queue, count, &[ready])
+    };
+    // The solutions ride beside the basis through the second reduction. That cancels their largest parts exactly.
+    let mut both = Matrix::workspace(queue, features, nullity + count, &[&ready])?;
+    let (mut basis, mut riders) = both.view_mut().split_at_col(nullity)?;
+    let copied = copy(queue, &solutions, &mut riders, &[&ready])?;
+    let gathered = copy(queue, null, &mut basis, &[&change_units(false, &mut riders, &copied)?])?;
     let reduced = echelon(queue, basis.view_mut(), nullity, W::ZERO, gathered)?;
-    let convert =
-        kernel::<W>(queue, "null_to_data_units")?.value(tolerance).moments(equations.moments).read(&equations.columns);
+    let convert = kernel::<W>(queue, "null_to_data_units")?.value(tolerance).equations(equations);
     let converted = convert.write(&mut basis).run(queue, nullity, &[&reduced])?;
     let reduced = echelon(queue, both.view_mut(), nullity, tolerance, converted)?;
 
-    let (mut basis, riders) = both.view_mut().split_at_col(nullity)?;
+    let (mut basis, mut riders) = both.view_mut().split_at_col(nullity)?;
     let normalised = kernel::<W>(queue, "normalise_columns")?.write(&mut basis).run(queue, nullity, &[&reduced])?;
-    let returned = copy(queue, riders, &mut coefficients, &[&normalised])?;
-    subtract_projection(queue, basis.view(), coefficients, returned)
+    let subtracted = subtract_projection(queue, basis.view(), riders.view_mut(), normalised)?;
+    let returned = copy(queue, riders.alias(), solutions, &[&change_units(true, &mut riders, &subtracted)?])?;
+
+    let basis = basis.view().to_ndarray(queue, &[&returned])?;
+    let mut dependencies: Vec<Vec<usize>> =
+        (0..nullity).map(|c| (0..features).filter(|&j| basis[(j, c)] != W::ZERO).collect()).collect();
+    dependencies.sort();
+    Ok((dependencies, returned))
 }
 
 /// Gauss-Jordan by columns, with the first `basis` columns as pivots.

@@ -3,7 +3,7 @@
 mod cpu;
 mod staged;
 
-use std::marker::PhantomData;
+use super::Rows;
 
 use crate::array::{MatRef, Matrix, Real, Vector};
 use crate::error::Result;
@@ -15,6 +15,8 @@ const ROUNDING_MARGIN: f64 = 8.0;
 const SHORT_RUN: usize = 256;
 /// The runs added to one partial sum. More rows than that allows make another slab.
 const RUNS_PER_PARTIAL: usize = 256;
+/// Bounds the workspace for the weights' roots.
+const MAX_WEIGHTED_ROWS: usize = 4 << 20;
 
 /// The type that runs of rows are summed in, before they join the wide totals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,16 +65,17 @@ enum Plan {
 pub(super) struct Gram<'a, T, W> {
     pub x: MatRef<'a, T>,
     pub y: MatRef<'a, T>,
+    /// The roots of the weights; empty without any.
+    pub roots: Vector<W>,
     runs: Runs,
     plan: Plan,
     sharing: Sharing,
     share_rows: usize,
-    wide: PhantomData<W>,
 }
 
 impl<'a, T: Real, W: Real> Gram<'a, T, W> {
-    /// Plans for as many of the leading rows as one slab takes.
-    pub fn plan(queue: &Queue, runs: Runs, x: MatRef<'a, T>, y: MatRef<'a, T>) -> Result<Self> {
+    /// Plans for as many of the leading rows as one slab takes, and for work that comes after `ready`.
+    pub fn plan(queue: &Queue, runs: Runs, Rows { x, y, weights }: Rows<'a, T>, ready: &Event) -> Result<Self> {
         let (profile, columns) = (queue.profile(), x.ncols() + y.ncols() + 1);
         let run_bytes = if runs == Runs::Native { size_of::<T>() } else { size_of::<W>() };
         let (plan, sharing) = if queue.variant() == Variant::Cpu {
@@ -84,22 +87,24 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
             let source =
                 staged::Source { element_bytes: size_of::<T>(), by_rows: !x.layout.rows_are_fastest(), aligned_rows };
             let plan = match queue.variant() {
-                Variant::NvidiaMma if run_bytes == size_of::<f64>() => staged::Plan::mma(columns, source),
+                Variant::NvidiaMma if run_bytes == size_of::<f64>() && weights.is_none() => {
+                    staged::Plan::mma(columns, source)
+                }
                 _ => staged::Plan::portable(columns, run_bytes, source),
             };
             let jobs = plan.jobs();
-            (Plan::Staged(plan, Matrix::from_ndarray(queue, jobs.t())?), plan.sharing(profile, jobs.nrows()))
+            let listed = if jobs.nrows() > 1 { jobs.t() } else { jobs.slice(ndarray::s![..0, ..0]) };
+            (Plan::Staged(plan, Matrix::from_ndarray(queue, listed)?), plan.sharing(profile, jobs.nrows()))
         };
-        let (rows, share_rows) = sharing.divide(x.nrows());
-        Ok(Self {
-            x: x.block(..rows, ..)?,
-            y: y.block(..rows, ..)?,
-            runs,
-            plan,
-            sharing,
-            share_rows,
-            wide: PhantomData,
-        })
+        let (rows, share_rows) =
+            sharing.divide(if weights.is_some() { x.nrows().min(MAX_WEIGHTED_ROWS) } else { x.nrows() });
+        let roots = Vector::workspace(queue, if weights.is_some() { rows } else { 0 }, &[ready])?;
+        Ok(Self { x: x.block(..rows, ..)?, y: y.block(..rows, ..)?, roots, runs, plan, sharing, share_rows })
+    }
+
+    /// Passes the slab for a parameter declared `BATCH`.
+    pub fn pass_to<'b>(&'b self, launch: Launch<'b>) -> Launch<'b> {
+        launch.read(&self.x).read(&self.y).read(&self.roots)
     }
 
     /// Starts a launch of one of the kernels around the Gram kernel.
@@ -117,6 +122,15 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         let epsilon = if self.runs == Runs::Native { T::epsilon().into_f64() } else { W::epsilon().into_f64() };
         let longest_run = self.sharing.run.min(self.share_rows / self.sharing.splits).max(SHORT_RUN);
         W::from_f64(ROUNDING_MARGIN * epsilon * longest_run as f64 / SHORT_RUN as f64)
+    }
+
+    /// Each column's measured relative error, for runs in the data's type; nothing for wide ones.
+    pub fn measure_drift(&self, queue: &Queue, frame: &Matrix<W>, ready: &Event) -> Result<(Vector<W>, Event)> {
+        let count = if self.runs == Runs::Native { frame.nrows() } else { 0 };
+        let mut drift = Vector::workspace(queue, count, &[ready])?;
+        let measure = self.pass_to(self.kernel(queue, "measure_drift")?.index(self.sharing.run)).read(frame);
+        let measured = measure.write(&mut drift).run(queue, count, &[ready])?;
+        Ok((drift, measured))
     }
 
     /// A sum of squares below this may have lost terms to underflow.
@@ -176,16 +190,11 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         match &self.plan {
             Plan::Cpu(plan) => {
                 let mut scratch = Matrix::<R>::workspace(queue, plan.scratch_len(), groups, &[ready])?;
-                let gram = kernel(&[])?.value(jobs as i32).read(&self.x).read(&self.y).read(frame).read(flags);
+                let gram = self.pass_to(kernel(&[])?.value(jobs as i32)).read(frame).read(flags);
                 gram.write(partials).write(&mut scratch).run(queue, groups, &[ready])
             }
             Plan::Staged(plan, table) => {
-                let gram = kernel(&plan.parameters(queue.profile()))?
-                    .read(table)
-                    .read(&self.x)
-                    .read(&self.y)
-                    .read(frame)
-                    .read(flags);
+                let gram = self.pass_to(kernel(&plan.parameters(queue.profile()))?.read(table)).read(frame).read(flags);
                 gram.write(partials).run_groups(queue, groups, plan.threads(), &[ready])
             }
         }

@@ -1,0 +1,67 @@
+//! Inference on one coefficient.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::error::{CallSite, Result};
+
+/// A coefficient or intercept, with its uncertainty under independent errors of equal variance at equal weight.
+///
+/// All but the value are NaN where they are undefined: for a constant feature, a ridge fit, an intercept that was not fitted, or
+/// no residual degrees of freedom. For collinear features they describe the minimum-norm solution.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    value: f64,
+    std_error: f64,
+    df: f64,
+}
+
+impl Estimate {
+    pub(super) fn new(value: f64, std_error: f64, df: f64) -> Self {
+        Self { value, std_error, df }
+    }
+
+    /// The estimate itself.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// Its standard error.
+    pub fn std_error(&self) -> f64 {
+        self.std_error
+    }
+
+    /// The value over its standard error.
+    pub fn t_statistic(&self) -> f64 {
+        self.value / self.std_error
+    }
+
+    /// The two-sided p-value for a true value of zero.
+    pub fn p_value(&self) -> f64 {
+        self.tails(self.t_statistic().abs())
+    }
+
+    /// The confidence interval at `level`, such as 0.95.
+    #[track_caller]
+    pub fn confidence_interval(&self, level: f64) -> Result<(f64, f64)> {
+        if !(level > 0.0 && level < 1.0) {
+            return Err(CallSite::here("confidence_interval")
+                .invalid(format!("the level is {level} but must be between 0 and 1")));
+        }
+        // Positive doubles are ordered as their bits are, so bisecting those finds the quantile at any number of rows.
+        let (mut low, mut high) = (0, 1e150_f64.to_bits());
+        while high - low > 1 {
+            let middle = u64::midpoint(low, high);
+            *(if self.tails(f64::from_bits(middle)) > 1.0 - level { &mut low } else { &mut high }) = middle;
+        }
+        let reach = f64::from_bits(high) * self.std_error;
+        Ok((self.value - reach, self.value + reach))
+    }
+
+    /// The probability that Student's t is beyond ±`t`.
+    fn tails(&self, t: f64) -> f64 {
+        match StudentsT::new(0.0, 1.0, self.df) {
+            Ok(distribution) if !t.is_nan() => 2.0 * distribution.sf(t),
+            _ => f64::NAN,
+        }
+    }
+}

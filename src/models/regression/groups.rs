@@ -1,0 +1,152 @@
+//! Many small regressions in one call.
+
+use super::{LinearRegression, Solver};
+use crate::array::{AsMatRef, AsVecRef, MatRef, Matrix, Real, VecRef, Vector};
+use crate::error::Result;
+use crate::runtime::{Event, Queue, programs};
+use crate::stats::in_wide;
+
+const MAX_FEATURES: usize = 32;
+/// Up to this many features, a group's sums fit a work-item's registers.
+const MAX_QUICK_FEATURES: usize = 12;
+/// Work-items in a GPU's group, as in cl_kernels/groups.cl.
+const GPU_GROUP: usize = 64;
+const SCRATCH_BYTES: usize = 128 << 20;
+
+/// The results of [`LinearRegression::fit_groups`], on the device, with a row or an element for each group.
+#[derive(Debug)]
+pub struct GroupFits<T> {
+    coefficients: Matrix<T>,
+    intercepts: Vector<T>,
+    ranks: Vector<i32>,
+    solvers: Vector<i32>,
+}
+
+impl<T: Real> GroupFits<T> {
+    /// A column for each feature.
+    pub fn coefficients(&self) -> MatRef<'_, T> {
+        self.coefficients.view()
+    }
+
+    /// Zeros if none were fitted.
+    pub fn intercepts(&self) -> VecRef<'_, T> {
+        self.intercepts.view()
+    }
+
+    /// The rank, or −1 for a group with no fit: it is empty, its offsets are out of range, it holds NaN or infinity, its solution
+    /// overflows, or Cholesky was forced and failed. Its intercept is then NaN, and the other groups are not affected.
+    pub fn ranks(&self) -> VecRef<'_, i32> {
+        self.ranks.view()
+    }
+
+    /// 1 where the spectral solve ran, and 0 where Cholesky did.
+    pub fn used_spectral(&self) -> VecRef<'_, i32> {
+        self.solvers.view()
+    }
+}
+
+impl LinearRegression {
+    /// Fits `y` on `x`, which has at most 32 features, separately for each group of rows. Group g is the rows from `offsets[g]`
+    /// to before `offsets[g + 1]`. Like a primitive, it does not wait.
+    ///
+    /// Each group gets one pass, Cholesky or the minimum-norm fallback, and its own rank. One work-item fits a group, so this
+    /// suits many small ones. Ridge and the higher rungs are not offered.
+    ///
+    /// ```
+    /// use clflow::{LinearRegression, Queue, Vector};
+    ///
+    /// let queue = Queue::new()?;
+    /// let x = Vector::from_ndarray(&queue, &[1.0_f32, 2.0, 1.0, 2.0, 3.0])?;
+    /// let y = Vector::from_ndarray(&queue, &[2.0, 4.0, 9.0, 8.0, 7.0])?;
+    /// let offsets = Vector::from_ndarray(&queue, &[0, 2, 5])?;
+    /// let (fits, fitted) = LinearRegression::new().fit_groups(&queue, &x, &y, &offsets, &[])?;
+    /// let slopes = fits.coefficients().to_ndarray(&queue, &[&fitted])?;
+    /// assert!((slopes[(0, 0)] - 2.0).abs() < 1e-6 && (slopes[(1, 0)] + 1.0).abs() < 1e-6);
+    /// # Ok::<(), clflow::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn fit_groups<T: Real>(
+        &self,
+        queue: &Queue,
+        x: impl AsMatRef<T>,
+        y: impl AsVecRef<T>,
+        offsets: impl AsVecRef<i64>,
+        deps: &[&Event],
+    ) -> Result<(GroupFits<T>, Event)> {
+        let queue = &queue.call("fit_groups");
+        let (x, y, offsets, site) = (x.as_mat_ref(), y.as_mat_ref(), offsets.as_mat_ref(), queue.site());
+        queue.require::<T>()?;
+        if x.nrows() != y.nrows() {
+            return Err(site.shape(format!("X has {} rows but y has {}; they must be equal", x.nrows(), y.nrows())));
+        }
+        if !(1..=MAX_FEATURES).contains(&x.ncols()) {
+            return Err(site.shape(format!("X has {} columns but must have from 1 to {MAX_FEATURES}", x.ncols())));
+        }
+        if self.alphas.is_some() || self.rung > Some(super::Rung::OnePass) {
+            return Err(site.invalid("grouped fits make one pass with no penalty; fit each group by itself instead"));
+        }
+        let groups = offsets
+            .nrows()
+            .checked_sub(1)
+            .ok_or_else(|| site.shape("the offsets are empty; they need one more than the groups"))?;
+        let ready = queue.admit(&[x.access(), y.access(), offsets.access()], &[], deps)?;
+        let mut fits = GroupFits {
+            coefficients: Matrix::workspace(queue, groups, x.ncols(), &[&ready])?,
+            intercepts: Vector::workspace(queue, groups, &[&ready])?,
+            ranks: Vector::workspace(queue, groups, &[&ready])?,
+            solvers: Vector::workspace(queue, groups, &[&ready])?,
+        };
+        let fitted = in_wide!(queue, W => self.launch_groups::<T, W>(queue, (x, y, offsets), &mut fits, ready))?;
+        Ok((fits, fitted))
+    }
+
+    /// The quick kernel if the features are few, and then the careful one on what is left.
+    fn launch_groups<T: Real, W: Real>(
+        &self,
+        queue: &Queue,
+        (x, y, offsets): (MatRef<'_, T>, MatRef<'_, T>, MatRef<'_, i64>),
+        fits: &mut GroupFits<T>,
+        mut done: Event,
+    ) -> Result<Event> {
+        let (groups, features) = fits.coefficients.shape();
+        let is_gpu = queue.group_size() > 1;
+        let (size, per_unit) = if is_gpu { (GPU_GROUP, 4 * GPU_GROUP) } else { (1, 8) };
+        // Two triangles, and the eigenvectors with the solution.
+        let cells = (features + 1) * (features + 2) + (features + 1) * features;
+        let workers = groups
+            .min(per_unit * queue.profile().compute_units)
+            .min(SCRATCH_BYTES / (cells * size_of::<W>()))
+            .next_multiple_of(size);
+        // A GPU's neighbours want their cells side by side, and a CPU's cores theirs apart.
+        let (rows, cols) = if is_gpu { (workers, cells) } else { (cells, workers) };
+        let mut scratch = Matrix::<W>::workspace(queue, rows, cols, &[&done])?;
+        let mut scratch = if is_gpu { scratch.view_mut() } else { scratch.view_mut().t() };
+
+        let has_quick = features <= MAX_QUICK_FEATURES && self.solver != Solver::Spectral;
+        for is_careful in [false, true].into_iter().filter(|&is_careful| is_careful || has_quick) {
+            let parameters = [
+                ("FEATURES", features),
+                ("DATA_BITS", 8 * size_of::<T>()),
+                ("WIDE_BITS", 8 * size_of::<W>()),
+                ("CAREFUL", is_careful.into()),
+            ];
+            let kernel =
+                queue.kernel_with::<W>(programs::GROUPS, "fit_groups", &parameters)?.flag(!(is_careful && has_quick));
+            let kernel = kernel
+                .flag(self.intercept)
+                .value(self.solver as i32)
+                .read(&x)
+                .read(&y)
+                .read(&offsets)
+                .write(&mut scratch);
+            let kernel = kernel
+                .write(&mut fits.coefficients)
+                .write(&mut fits.intercepts)
+                .write(&mut fits.ranks)
+                .write(&mut fits.solvers);
+            done =
+                kernel.run_groups(queue, (if is_careful { workers } else { groups }).div_ceil(size), size, &[&done])?;
+        }
+        Ok(done)
+    }
+}

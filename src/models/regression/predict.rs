@@ -1,0 +1,103 @@
+//! Applying a model to data.
+
+use ndarray::{Array1, Array2, s};
+
+use super::LinearModel;
+use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Tiles, Vector};
+use crate::blas::axpy;
+use crate::error::{CallSite, Error, Result};
+use crate::runtime::{Event, Queue, programs};
+use crate::stats::{Batch, Data, Reader, Rows, Runs, State, in_wide};
+
+impl<T: Real> LinearModel<T> {
+    /// The predictions for `x`, a column for each target, once they have arrived. A row with NaN gets NaN.
+    #[track_caller]
+    pub fn predict(&self, queue: &Queue, x: impl Data<T>) -> Result<Array2<T>> {
+        let (queue, x) = (&queue.call("predict"), Batch::unlabelled(&x)?);
+        self.check_features(x.widths().0, queue.site())?;
+        let mut predictions = Array2::zeros((x.len(), self.intercepts.len()));
+        x.for_each_part(queue, usize::MAX, |first, Rows { x, .. }, ready| {
+            let mut batch = Matrix::workspace(queue, x.nrows(), self.intercepts.len(), &[ready])?;
+            let predicted = self.predict_into(queue, x, &mut batch, &[ready])?;
+            predictions.slice_mut(s![first..first + x.nrows(), ..]).assign(&batch.to_ndarray(queue, &[&predicted])?);
+            Ok(predicted)
+        })?;
+        Ok(predictions)
+    }
+
+    /// As [`predict`](Self::predict), from device to device and without waiting.
+    #[track_caller]
+    pub fn predict_into(
+        &self,
+        queue: &Queue,
+        x: impl AsMatRef<T>,
+        mut out: impl AsMatMut<T>,
+        deps: &[&Event],
+    ) -> Result<Event> {
+        let queue = &queue.call("predict_into");
+        let (x, mut out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
+        self.check_features(x.ncols(), queue.site())?;
+        if out.shape() != (x.nrows(), targets) {
+            let message = format!(
+                "the output is {} but must be {}×{targets}, for X's rows and the targets",
+                out.layout(),
+                x.nrows()
+            );
+            return Err(queue.site().shape(message));
+        }
+        let ready = queue.admit(&[x.access()], &[out.access()], deps)?;
+        let upload = |values: Vec<T>| Vector::from_ndarray(queue, &values);
+        let centre = upload(self.record.centre.iter().copied().map(T::from_f64).collect())?;
+        let offsets = upload(self.record.targets.iter().map(|target| T::from_f64(target.offset)).collect())?;
+        let coefficients = Matrix::from_ndarray(queue, &self.coefficients)?;
+        let (tiles, count) = Tiles::one_each(out.shape(), queue.group_size());
+        let predict =
+            queue.kernel::<T>(programs::PREDICT, "predict")?.bytes(tiles).read(&x).read(&centre).read(&coefficients);
+        predict.read(&offsets).write(&mut out).run(queue, count, &[&ready])
+    }
+
+    /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an intercept.
+    /// NaN for a constant target.
+    #[track_caller]
+    pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
+        let (queue, batch) = (&queue.call("score"), Batch::new(&x, &y));
+        if batch.widths().1 != self.intercepts.len() {
+            let message =
+                format!("y has {} columns but the model has {} targets", batch.widths().1, self.intercepts.len());
+            return Err(queue.site().shape(message));
+        }
+        in_wide!(queue, W => self.score_in::<W>(queue, Reader::of_batch(batch)))
+    }
+
+    fn score_in<W: Real>(&self, queue: &Queue, mut data: Reader<'_, T>) -> Result<Array1<f64>> {
+        let (mut moments, targets, at) = (None, self.intercepts.len(), queue.site());
+        data.pass(queue, usize::MAX, |first_row, rows, ready| {
+            let mut residuals = Matrix::workspace(queue, rows.len(), targets, &[ready])?;
+            let predicted = self.predict_into(queue, rows.x, &mut residuals, &[ready])?;
+            let subtracted = axpy(queue, -T::ONE, rows.y, &mut residuals, &[&predicted])?;
+            let rows = Rows { x: residuals.view(), ..rows };
+            let merged = State::<W>::accumulate(queue, moments.take(), rows, first_row, Runs::Wide, &subtracted)?;
+            Ok(moments.insert(merged).ready.clone())
+        })?;
+        let moments = moments.ok_or(Error::NoRows { at })?;
+        // The fault's column is one of the residuals', which would only mislead.
+        moments.checked_rows(queue, targets).map_err(|error| match error {
+            Error::NonFinite { .. } => Error::NonFinite { message: "X or y holds NaN or infinity".into(), at },
+            other => other,
+        })?;
+        let mut scores = Vector::<W>::workspace(queue, targets, &[])?;
+        let scored = queue.kernel::<W>(programs::REGRESSION, "score")?.moments(&moments).write(&mut scores).run_items(
+            queue,
+            targets,
+            &[],
+        )?;
+        Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
+    }
+
+    fn check_features(&self, given: usize, site: CallSite) -> Result<()> {
+        match self.coefficients.nrows() {
+            features if features == given => Ok(()),
+            features => Err(site.shape(format!("X has {given} columns but the model has {features} features"))),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Some rows of features, targets and weights, and getting them to the device in parts that it can hold.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::ops::Range;
+
+use super::data::{Data, Table};
+use crate::array::{MatRef, Matrix, Real};
+use crate::error::{CallSite, Result};
+use crate::ops::copy;
+use crate::runtime::{Event, Queue};
+
+/// Rows of features and targets, and perhaps their weights. Each may be on the host or the device, in any layout.
+///
+/// ```
+/// use clflow::{Batch, LinearRegression, Queue, ndarray::array};
+///
+/// let (age, area) = (array![1.0_f32, 2.0, 4.0, 0.0, 9.0], array![0.0, 1.0, 1.0, 3.0, 9.0]);
+/// let (price, weights) = (array![3.0, 4.0, 8.0, -2.0, 1e6], array![1.0, 2.0, 1.0, 0.5, 0.0]);
+/// let batch = Batch::from_columns([&age, &area], &price).weights(&weights);
+/// let model = LinearRegression::new().fit_batch(&Queue::new()?, batch)?;
+/// assert!((model.coefficients()[(0, 0)] - 2.0).abs() < 1e-5);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Batch<'a, T> {
+    /// The features are these, side by side.
+    x: Vec<Table<'a, T>>,
+    y: Table<'a, T>,
+    weights: Option<Table<'a, T>>,
+    deps: Vec<Event>,
+}
+
+/// Rows that kernels can read.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a, T> {
+    pub x: MatRef<'a, T>,
+    pub y: MatRef<'a, T>,
+    pub weights: Option<MatRef<'a, T>>,
+}
+
+impl<T: Real> Rows<'_, T> {
+    pub fn len(&self) -> usize {
+        self.x.nrows()
+    }
+
+    pub fn range(self, rows: Range<usize>) -> Result<Self> {
+        let weights = self.weights.map(|weights| weights.block(rows.clone(), ..)).transpose()?;
+        Ok(Self { x: self.x.block(rows.clone(), ..)?, y: self.y.block(rows, ..)?, weights })
+    }
+}
+
+impl<'a, T: Real> Batch<'a, T> {
+    /// The rows of the features `x` and the targets `y`.
+    pub fn new(x: &'a impl Data<T>, y: &'a impl Data<T>) -> Self {
+        Self::from_columns([x], y)
+    }
+
+    /// As [`new`](Self::new), with the features in separate arrays of one or more columns each.
+    pub fn from_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>, y: &'a impl Data<T>) -> Self {
+        Self { x: columns.into_iter().map(D::table).collect(), y: y.table(), weights: None, deps: Vec::new() }
+    }
+
+    /// Features with no targets.
+    pub(crate) fn unlabelled(x: &'a impl Data<T>) -> Result<Self> {
+        let x = x.table();
+        Ok(Self { x: vec![x], y: x.block(0..x.shape().0, 0..0)?, weights: None, deps: Vec::new() })
+    }
+
+    /// Gives each row a weight, in inverse proportion to its variance. A row of weight zero is as if absent, and may hold
+    /// anything. A negative weight is an error.
+    pub fn weights(self, weights: &'a impl Data<T>) -> Self {
+        Self { weights: Some(weights.table()), ..self }
+    }
+
+    /// Names the events that are still writing the batch's device arrays.
+    pub fn after(mut self, deps: &[&Event]) -> Self {
+        self.deps.extend(deps.iter().copied().cloned());
+        self
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.y.shape().0
+    }
+
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// The numbers of features and of targets.
+    pub(crate) fn widths(&self) -> (usize, usize) {
+        (self.x.iter().map(|table| table.shape().1).sum(), self.y.shape().1)
+    }
+
+    pub(crate) fn check(&self, site: CallSite) -> Result<()> {
+        let rows = self.len();
+        if let Some((x_rows, _)) = self.x.iter().map(Table::shape).find(|shape| shape.0 != rows) {
+            return Err(site.shape(format!("X has {x_rows} rows but y has {rows}; they must be equal")));
+        }
+        match self.weights.as_ref().map(Table::shape) {
+            Some((count, cols)) if (count, cols) != (rows, 1) => {
+                Err(site.shape(format!("the weights are {count}×{cols} but must be one for each of {rows} rows")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Some of the rows of a checked batch.
+    pub(super) fn range(&self, rows: Range<usize>) -> Result<Self> {
+        let part = |table: &Table<'a, T>| table.block(rows.clone(), 0..table.shape().1);
+        let x = self.x.iter().map(part).collect::<Result<_>>()?;
+        Ok(Self {
+            x,
+            y: part(&self.y)?,
+            weights: self.weights.as_ref().map(part).transpose()?,
+            deps: self.deps.clone(),
+        })
+    }
+
+    /// Applies the hazard policy to the device arrays.
+    pub(crate) fn admit(&self, queue: &Queue) -> Result<Event> {
+        let access = |table: &Table<'a, T>| if let Table::Device(view) = table { Some(view.access()) } else { None };
+        queue.admit(&self.tables().filter_map(access).collect::<Vec<_>>(), &[], &self.deps.iter().collect::<Vec<_>>())
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Table<'a, T>> {
+        self.x.iter().chain([&self.y]).chain(&self.weights)
+    }
+
+    /// Calls `work(first_row, rows, ready)` on successive parts of at most `most_rows`, and waits for the events that it
+    /// returns just enough to bound the memory in use. Data on the device is never waited for. Returns the last event.
+    pub(crate) fn for_each_part(
+        &self,
+        queue: &Queue,
+        most_rows: usize,
+        mut work: impl FnMut(usize, Rows<'_, T>, &Event) -> Result<Event>,
+    ) -> Result<Event> {
+        const PART_BYTES: usize = 96 << 20;
+        /// One part is uploaded while the one before it is used.
+        const IN_FLIGHT: usize = 2;
+
+        self.check(queue.site())?;
+        let (ready, rows, width) = (self.admit(queue)?, self.len(), self.widths().0 + self.widths().1);
+        let is_uploaded = self.tables().any(|table| table.needs_upload(queue));
+        // Wide data needs several rows for each column to outweigh the work that each part does on a Gram matrix.
+        let copied_rows = (PART_BYTES / (width.max(1) * size_of::<T>())).max(2 * width);
+        let most_rows = if is_uploaded || self.x.len() > 1 { most_rows.min(copied_rows) } else { most_rows };
+        // Equal parts reuse each other's memory.
+        let part_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).max(1);
+
+        let mut in_flight = VecDeque::new();
+        for first in (0..rows).step_by(part_rows) {
+            if is_uploaded && in_flight.len() >= IN_FLIGHT {
+                in_flight.pop_front().as_ref().map_or(Ok(()), Event::wait)?;
+            }
+            let ready = Event::join([&ready].into_iter().chain(in_flight.back()))?;
+            let range = first..rows.min(first + part_rows);
+            in_flight.push_back(self.with_rows(queue, range, &ready, |rows, ready| work(first, rows, ready))?);
+        }
+        Ok(in_flight.pop_back().unwrap_or(ready))
+    }
+
+    /// Runs `work` on the rows in `range`, as the device sees them.
+    pub(crate) fn with_rows<R>(
+        &self,
+        queue: &Queue,
+        range: Range<usize>,
+        ready: &Event,
+        work: impl FnOnce(Rows<'_, T>, &Event) -> Result<R>,
+    ) -> Result<R> {
+        let with_features = |y: MatRef<'_, T>, weights: Option<MatRef<'_, T>>| match &self.x[..] {
+            [x] => x.with_rows(queue, range.clone(), |x| work(Rows { x, y, weights }, ready)),
+            _ => {
+                let (x, gathered) = self.gather(queue, range.clone(), ready)?;
+                work(Rows { x: x.view(), y, weights }, &gathered)
+            }
+        };
+        self.y.with_rows(queue, range.clone(), |y| match &self.weights {
+            Some(weights) => weights.with_rows(queue, range.clone(), |weights| with_features(y, Some(weights))),
+            None => with_features(y, None),
+        })
+    }
+
+    /// Separate features as one matrix.
+    fn gather(&self, queue: &Queue, range: Range<usize>, ready: &Event) -> Result<(Matrix<T>, Event)> {
+        let mut x = Matrix::workspace(queue, range.len(), self.widths().0, &[ready])?;
+        let (mut rest, mut copied) = (x.view_mut(), ready.clone());
+        for table in &self.x {
+            let (to, after) = rest.split_at_col(table.shape().1)?;
+            (rest, copied) = (after, table.with_rows(queue, range.clone(), |from| copy(queue, from, to, &[&copied]))?);
+        }
+        Ok((x, copied))
+    }
+}
+
+impl<T: Real> fmt::Debug for Batch<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (features, targets) = self.widths();
+        write!(f, "Batch({} rows, {features} features, {targets} targets)", self.len())
+    }
+}

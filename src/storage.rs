@@ -1,0 +1,75 @@
+//! The files that models and moments are saved in.
+//!
+//! A file is `CLFLOW`, a letter for its kind, the width of its numbers in bytes, a little-endian u32 version, the contents in
+//! postcard's encoding, and a little-endian XXH3-64 of all that.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+
+const MAGIC: &[u8] = b"CLFLOW";
+
+/// One kind of file.
+pub(crate) struct Format {
+    pub letter: u8,
+    pub name: &'static str,
+    pub version: u32,
+}
+
+pub(crate) fn refuse(path: &Path, message: impl ToString) -> Error {
+    Error::File { path: path.into(), message: message.to_string() }
+}
+
+impl Format {
+    /// Writes beside `path` and renames, so that a failure or a kill leaves any old file whole. `T` is the data's type.
+    pub fn save<T>(&self, path: &Path, contents: &impl Serialize) -> Result<()> {
+        let header = [MAGIC, &[self.letter, size_of::<T>() as u8], &self.version.to_le_bytes()].concat();
+        let mut bytes = postcard::to_extend(contents, header).map_err(|error| refuse(path, error))?;
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        let write = || {
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            // Unlike a plain temporary file, this one gets the usual permissions.
+            let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+            file.write_all(&bytes)?;
+            file.as_file().sync_all()?;
+            file.persist(path).map_err(io::Error::from)
+        };
+        write().map(drop).map_err(|error| refuse(path, error))
+    }
+
+    pub fn load<T, C: DeserializeOwned>(&self, path: &Path) -> Result<C> {
+        let bytes = fs::read(path).map_err(|error| refuse(path, error))?;
+        self.decode::<T, C>(&bytes).map_err(|message| refuse(path, message))
+    }
+
+    fn decode<T, C: DeserializeOwned>(&self, bytes: &[u8]) -> Result<C, String> {
+        let damaged = || "the file is truncated or damaged".to_owned();
+        let signature = [MAGIC, &[self.letter]].concat();
+        if bytes.iter().zip(&signature).any(|(found, wanted)| found != wanted) {
+            return Err(format!("this is not a file of clflow {}", self.name));
+        }
+        let (&[width, a, b, c, d], rest) =
+            bytes.get(signature.len()..).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
+        let version = u32::from_le_bytes([a, b, c, d]);
+        if version > self.version {
+            return Err(format!(
+                "the file has format {version}, but this clflow reads up to {}; upgrade clflow",
+                self.version
+            ));
+        }
+        let (contents, checksum) = rest.split_last_chunk().ok_or_else(damaged)?;
+        if u64::from_le_bytes(*checksum) != xxh3_64(&bytes[..bytes.len() - checksum.len()]) {
+            return Err(damaged());
+        }
+        if usize::from(width) != size_of::<T>() {
+            return Err(format!("the file is for f{} data, not f{}", 8 * usize::from(width), 8 * size_of::<T>()));
+        }
+        postcard::from_bytes(contents).map_err(|_| damaged())
+    }
+}
