@@ -2,8 +2,8 @@
 
     python benches/nist_digits.py DATA/nist    # needs scikit-learn-intelex and statsmodels
 
-Each figure is the log relative error of the worst coefficient against the certified values, intercept included, between 0
-and 15.
+Each figure is the log relative error of the worst coefficient against the certified values, intercept included,
+between 0 and 15.
 """
 
 from __future__ import annotations
