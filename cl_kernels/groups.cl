@@ -1,7 +1,8 @@
 // A regression for each group of rows, by one work-item each. Needs FEATURES, DATA_BITS, WIDE_BITS and CAREFUL.
 //
-// The quick build keeps everything in registers, tries Cholesky, and marks what it cannot settle. The careful build takes
-// those groups: it scales the columns, sums in runs, falls back to an eigendecomposition, and works in global memory.
+// The quick build keeps everything in registers, tries Cholesky, and marks what it cannot settle. The careful build
+// takes those groups: it scales the columns, sums in runs, falls back to an eigendecomposition, and works in global
+// memory.
 #include "models/groups/sums.h"
 #include "models/groups/cholesky.h"
 #if CAREFUL
@@ -28,8 +29,9 @@ INLINE int solve(Work *work, const Frame *frame, int allowed, long most, real sl
 }
 
 // With `all` unset, only the groups marked UNSETTLED are fitted. Row w of `scratch` is work-item w's.
-KERNEL_OF(GROUP > 1 ? 64 : 1) void fit_groups(int all, int centred, int allowed, MATRIX(const datum, x), MATRIX(const datum, y),
-                                              MATRIX(const long, offsets), MATRIX(real, scratch), MATRIX(datum, coefficients),
+KERNEL_OF(GROUP > 1 ? 64 : 1) void fit_groups(int all, int centred, int allowed, MATRIX(const datum, x),
+                                              MATRIX(const datum, y), MATRIX(const long, offsets),
+                                              MATRIX(real, scratch), MATRIX(datum, coefficients),
                                               MATRIX(datum, intercepts), MATRIX(int, ranks), MATRIX(int, solvers)) {
     Work work;
 #if CAREFUL
@@ -42,7 +44,8 @@ KERNEL_OF(GROUP > 1 ? 64 : 1) void fit_groups(int all, int centred, int allowed,
         Frame frame;
         real slopes[FEATURES];
         int rank = NO_FIT, solver = BY_CHOLESKY;
-        if (0 <= start && start < end && end <= ROWS(x) && form_equations(&work, &frame, centred, PASS(x), PASS(y), start, end))
+        if (0 <= start && start < end && end <= ROWS(x)
+            && form_equations(&work, &frame, centred, PASS(x), PASS(y), start, end))
             rank = solve(&work, &frame, allowed, end - start - centred, slopes, &solver);
 
         real intercept = centred ? frame.mean[FEATURES] : 0;

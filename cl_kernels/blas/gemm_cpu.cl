@@ -15,7 +15,8 @@ INLINE void pack(__global real *restrict to, const __global real *restrict from,
     for (int first = 0; first < count; first += width, to += width * depth, from += width * next_line) {
         if (first + width > count) {
             for (int k = 0; k < depth; k++)
-                for (int i = 0; i < width; i++) to[k * width + i] = first + i < count ? from[i * next_line + k * next_step] : 0;
+                for (int i = 0; i < width; i++)
+                    to[k * width + i] = first + i < count ? from[i * next_line + k * next_step] : 0;
         } else if (next_line == 1) {
             for (int k = 0; k < depth; k++)
                 #pragma unroll

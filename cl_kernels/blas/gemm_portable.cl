@@ -1,5 +1,5 @@
-// gemm for any GPU. A group of 256 owns a 64×64 tile of C, and a work-item 4×4 elements of it, 16 apart. Slices of A and
-// B pass through local memory, and the next slice is read into registers while the current one is multiplied.
+// gemm for any GPU. A group of 256 owns a 64×64 tile of C, and a work-item 4×4 elements of it, 16 apart. Slices of A
+// and B pass through local memory, and the next slice is read into registers while the current one is multiplied.
 #include "blas/gemm.h"
 
 #define TILE 64
@@ -42,7 +42,8 @@ INLINE void multiply_slices(real sums[OWNED][OWNED], const __local real *a, cons
         #pragma unroll
         for (int i = 0; i < OWNED; i++)
             #pragma unroll
-            for (int j = 0; j < OWNED; j++) sums[i][j] = fma(a[k * PITCH + i * SIDE], b[k * PITCH + j * SIDE], sums[i][j]);
+            for (int j = 0; j < OWNED; j++)
+                sums[i][j] = fma(a[k * PITCH + i * SIDE], b[k * PITCH + j * SIDE], sums[i][j]);
 }
 
 KERNEL void gemm(int part, real alpha, real beta, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)) {

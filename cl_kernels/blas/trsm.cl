@@ -43,7 +43,8 @@ KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MA
         Piece pivot = triangle[packed(k, k)], inverse = inverses[k];
         for (int o = GROUP == 1 ? k : 0; o < (GROUP == 1 ? n : OWNED_PIECES); o++) {
             int e = o * GROUP + LOCAL_ID, i = e / PIECES;
-            if (k > 0 && i >= k) own[o] = fma((Piece)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + e % PIECES], own[o]);
+            if (k > 0 && i >= k)
+                own[o] = fma((Piece)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + e % PIECES], own[o]);
             if (i == k) pieces[e] = QUOTIENT(own[o], pivot, inverse);
         }
     }

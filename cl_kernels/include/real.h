@@ -22,8 +22,8 @@ typedef JOIN(REAL, 8) real8;
 
 INLINE real square(real x) { return x * x; }
 
-// The power of two that brings `magnitude` into [1, 2), or as near as it can while it and its inverse are normal numbers.
-// 1 for zero, infinity and NaN.
+// The power of two that brings `magnitude` into [1, 2), or as near as it can while it and its inverse are normal
+// numbers. 1 for zero, infinity and NaN.
 INLINE real unit_scale(real magnitude) {
     if (!(magnitude > 0) || isinf(magnitude)) return 1;
     return ldexp((real)1, -clamp(ilogb(magnitude), 2 - MAX_EXPONENT, MAX_EXPONENT - 2));

@@ -1,8 +1,8 @@
 // Factors the lower triangle of a matrix of at most LEAF rows, in one group. The block starts at pivot `first` of the
 // whole factorisation, and `info` keeps the earliest failure.
 //
-// The work-items form a square, and each holds the elements that lie a multiple of its side from its own place. The loop
-// computes L·D, where A = L·D·Lᵀ; square roots wait until the end, so that a step needs one barrier.
+// The work-items form a square, and each holds the elements that lie a multiple of its side from its own place. The
+// loop computes L·D, where A = L·D·Lᵀ; square roots wait until the end, so that a step needs one barrier.
 #include "blas/leaf.h"
 
 #define SQUARE (GROUP == 1 ? 1 : 16)
@@ -18,7 +18,8 @@ INLINE void eliminate(real held[HELD][HELD], const __local real *triangle, int k
     for (int j = from; j < HELD; j++) {
         real entry = column[max(HELD_COL(j), k)], multiplier = QUOTIENT(entry, pivot, inverse);
         UNROLL_ON_GPU
-        for (int i = j; i < HELD; i++) held[j][i] = fma(-multiplier, column[GROUP == 1 ? i : max(HELD_ROW(i), k)], held[j][i]);
+        for (int i = j; i < HELD; i++)
+            held[j][i] = fma(-multiplier, column[GROUP == 1 ? i : max(HELD_ROW(i), k)], held[j][i]);
     }
 }
 
@@ -30,7 +31,8 @@ KERNEL void potrf_leaf(int first, MATRIX(real, a), MATRIX(int, info)) {
     UNROLL_ON_GPU
     for (int j = 0; j < HELD; j++)
         UNROLL_ON_GPU
-        for (int i = j; i < HELD; i++) held[j][i] = HELD_COL(j) <= HELD_ROW(i) && HELD_ROW(i) < n ? AT(a, HELD_ROW(i), HELD_COL(j)) : 0;
+        for (int i = j; i < HELD; i++)
+            held[j][i] = HELD_COL(j) <= HELD_ROW(i) && HELD_ROW(i) < n ? AT(a, HELD_ROW(i), HELD_COL(j)) : 0;
 
     UNROLL_ON_GPU
     for (int j = 0; j < HELD; j++)

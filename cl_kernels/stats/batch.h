@@ -1,5 +1,5 @@
-// A batch of data, and the frame that it is summed in. Needs DATA_BITS and WIDE_BITS: the widths of the data, and of the
-// frame and the totals.
+// A batch of data, and the frame that it is summed in. Needs DATA_BITS and WIDE_BITS: the widths of the data, and of
+// the frame and the totals.
 //
 // The kernels see the columns Z = [x | y | 1], each as z = value·SCALE - SHIFT. SCALE is a power of two that brings the
 // column near 1, and SHIFT lies near its middle, so that no square overflows and centring later cancels little.
@@ -30,8 +30,8 @@ typedef WIDE wide;
 #define SCALE(j) AT(frame, j, 0)
 #define SHIFT(j) AT(frame, j, 1)
 
-// Whether the frame has been changed, so that the batch must be summed again; the first column with NaN or infinity; the
-// number of zero weights; and the first row with a weight that is negative or not finite.
+// Whether the frame has been changed, so that the batch must be summed again; the first column with NaN or infinity;
+// the number of zero weights; and the first row with a weight that is negative or not finite.
 #define REFRAMED ITEM(flags, 0)
 #define BAD_COLUMN ITEM(flags, 1)
 #define ZERO_WEIGHTS ITEM(flags, 2)

@@ -23,7 +23,8 @@ INLINE real median_of(const __local real *values, int count, int present, __loca
     sync_local();
     for (int s = LOCAL_ID; s < count; s += GROUP) {
         int rank = 0;
-        for (int other = 0; other < count; other++) rank += values[other] < values[s] || (values[other] == values[s] && other < s);
+        for (int other = 0; other < count; other++)
+            rank += values[other] < values[s] || (values[other] == values[s] && other < s);
         if (rank == present / 2) *result = present > 0 ? values[s] : 0;
     }
     sync_local();
@@ -41,9 +42,9 @@ INLINE real sampled_value(Column column, MATRIX(const real, roots), long s, long
 // The shift is the median, which no outlier moves and which makes a constant column exactly zero. It is rounded to a
 // grid near the spread, so that subtracting it keeps short numbers short and their products exact.
 //
-// Runs of a wider type than the data have bits to spare, so there a column is shifted only if its sample huddles far from
-// zero. The data's own type then subtracts exactly from anything within a factor of two of the shift, and rounds a stray
-// value by no more than it has rounded the others.
+// Runs of a wider type than the data have bits to spare, so there a column is shifted only if its sample huddles far
+// from zero. The data's own type then subtracts exactly from anything within a factor of two of the shift, and rounds a
+// stray value by no more than it has rounded the others.
 KERNEL void survey(BATCH, MATRIX(real, frame), MATRIX(int, flags)) {
     __local real sample[SAMPLE], middle, scratch[GROUP];
     Column column = column_of(PASS_BATCH, GROUP_ID);
@@ -74,8 +75,8 @@ KERNEL void survey(BATCH, MATRIX(real, frame), MATRIX(int, flags)) {
     }
 }
 
-// A column is read in full only if its sum of squares is out of range: not finite, or below `smallest` although the column
-// is not zero. It then either holds NaN or infinity, at `bad_rows`, or gets a scale that fits all of it.
+// A column is read in full only if its sum of squares is out of range: not finite, or below `smallest` although the
+// column is not zero. It then either holds NaN or infinity, at `bad_rows`, or gets a scale that fits all of it.
 KERNEL void audit(real smallest, BATCH, MATRIX(const real, totals), MATRIX(real, frame), MATRIX(int, flags),
                   MATRIX(long, bad_rows)) {
     __local real scratch[GROUP];

@@ -28,7 +28,8 @@ KERNEL void merge(Tiles tiles, int reject, MOMENTS(a), MOMENTS(b), NEW_MOMENTS(m
         Aligned col = align(PASS_MOMENTS(a), PASS_MOMENTS(b), takes_b, j);
         pair within = pair_add(pair_ldexp(SCATTER(a, i, j), row.from_a + col.from_a),
                                pair_ldexp(SCATTER(b, i, j), row.from_b + col.from_b));
-        SCATTER(m, i, j) = SCATTER(m, j, i) = pair_add(within, pair_multiply(leverage, pair_multiply(row.gap, col.gap)));
+        SCATTER(m, i, j) = SCATTER(m, j, i) =
+            pair_add(within, pair_multiply(leverage, pair_multiply(row.gap, col.gap)));
         if (i == j) {
             MEAN(m, j) = pair_add(col.mean_a, pair_multiply(col.gap, share_of_b));
             EXPONENT(m, j) = col.exponent;

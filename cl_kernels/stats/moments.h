@@ -1,4 +1,5 @@
-// The layout of the moments (src/stats/state.rs). Column j is held in units of 2^EXPONENT(j), in which it is at most about 1.
+// The layout of the moments (src/stats/state.rs). Column j is held in units of 2^EXPONENT(j), in which it is at most
+// about 1.
 #include "include/pair.h"
 
 #define MOMENTS_(access, m) MATRIX(access real, m##_scatter), MATRIX(access real, m##_columns), MATRIX(access long, m##_counts)
@@ -15,7 +16,8 @@
 #define ROUNDING(m, j) AT(m##_columns, 3, j)
 #define WEIGHT(m) PAIR_AT(m##_columns, 0, COLUMN_COUNT(m))
 #define ROW_COUNT(m) ITEM(m##_counts, 0)
-// Where the first NaN, infinity or bad weight was met; the weights count as one more column. FAULT_ROW is -1 if none was.
+// Where the first NaN, infinity or bad weight was met; the weights count as one more column. FAULT_ROW is -1 if none
+// was.
 #define FAULT_ROW(m) ITEM(m##_counts, 1)
 #define FAULT_COLUMN(m) ITEM(m##_counts, 2)
 

@@ -35,14 +35,17 @@ INLINE int excess_exponent(MATRIX(const real, totals), MATRIX(const real, frame)
 // Centres the totals, whose last row holds the column sums and the weight. `rounding` is the floor under their relative
 // error, which a measured `drift` may raise. The
 // batch has `rows` rows from `first_row` on.
-KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX(const real, totals), MATRIX(const real, frame),
-                   MATRIX(const int, flags), MATRIX(const long, bad_rows), MATRIX(const real, drift), NEW_MOMENTS(m)) {
+KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX(const real, totals),
+                   MATRIX(const real, frame), MATRIX(const int, flags), MATRIX(const long, bad_rows),
+                   MATRIX(const real, drift), NEW_MOMENTS(m)) {
     long ones = COLUMN_COUNT(m);
     pair weight = PAIR_AT(totals, ones, ones);
-    bool bad_weight = BAD_WEIGHT < INT_MAX, faulty = bad_weight || BAD_COLUMN < INT_MAX, empty = faulty || ZERO_WEIGHTS == rows;
+    bool bad_weight = BAD_WEIGHT < INT_MAX, faulty = bad_weight || BAD_COLUMN < INT_MAX,
+        empty = faulty || ZERO_WEIGHTS == rows;
     FOR_EACH_OF(i, j, ones, ones, tiles) {
         if (i < j) continue;
-        int excess_i = excess_exponent(PASS(totals), PASS(frame), i), excess_j = excess_exponent(PASS(totals), PASS(frame), j);
+        int excess_i = excess_exponent(PASS(totals), PASS(frame), i);
+        int excess_j = excess_exponent(PASS(totals), PASS(frame), j);
         pair sum_i = pair_ldexp(PAIR_AT(totals, ones, i), -excess_i);
         pair mean_j = pair_divide(pair_ldexp(PAIR_AT(totals, ones, j), -excess_j), weight);
         pair products = pair_ldexp(PAIR_AT(totals, i, j), -excess_i - excess_j);
@@ -50,7 +53,8 @@ KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX
         if (i == j) {
             MEAN(m, j) = empty ? pair_of(0) : pair_add(mean_j, pair_of(ldexp(SHIFT(j), -excess_j)));
             EXPONENT(m, j) = empty ? NO_EXPONENT : excess_j - ilogb(SCALE(j));
-            ROUNDING(m, j) = empty ? 0 : fmax(rounding, LENGTH(drift) > 0 ? ROUNDING_MARGIN * ITEM(drift, j) : 0) * products.x;
+            ROUNDING(m, j) = empty ? 0
+                : fmax(rounding, LENGTH(drift) > 0 ? ROUNDING_MARGIN * ITEM(drift, j) : 0) * products.x;
         }
     }
     if (GLOBAL_ID == 0) {

@@ -2,7 +2,8 @@
 #include "lapack/eigen/tree.h"
 
 // Cuts every coupling, which leaves 1×1 problems. A work-item for each row.
-KERNEL void tear(MATRIX(const real, diagonal), MATRIX(const real, couplings), MATRIX(real, values), MATRIX(real, vectors)) {
+KERNEL void tear(MATRIX(const real, diagonal), MATRIX(const real, couplings), MATRIX(real, values),
+                 MATRIX(real, vectors)) {
     long i = GLOBAL_ID;
     if (i >= LENGTH(values)) return;
     ITEM(values, i) = ITEM(diagonal, i) - fabs(ITEM(couplings, i)) - (i > 0 ? fabs(ITEM(couplings, i - 1)) : 0);
@@ -10,8 +11,8 @@ KERNEL void tear(MATRIX(const real, diagonal), MATRIX(const real, couplings), MA
 }
 
 // A work-item for each pole.
-KERNEL void sort_poles(int level, MATRIX(const real, couplings), MATRIX(const real, values), MATRIX(const real, vectors),
-                       MATRIX(real, reals), MATRIX(long, links)) {
+KERNEL void sort_poles(int level, MATRIX(const real, couplings), MATRIX(const real, values),
+                       MATRIX(const real, vectors), MATRIX(real, reals), MATRIX(long, links)) {
     long i = GLOBAL_ID;
     if (i >= LENGTH(values)) return;
     Block block = block_holding(i, level, LENGTH(values));
@@ -31,8 +32,8 @@ INLINE void put(Entry entry, long place, long partner, MATRIX(real, reals), MATR
     PARTNER(place) = partner;
 }
 
-// A pole is deflated if its weight is negligible, or if it is so near the next that a rotation can move its weight there.
-// A work-item for each block.
+// A pole is deflated if its weight is negligible, or if it is so near the next that a rotation can move its weight
+// there. A work-item for each block.
 KERNEL void deflate(int level, MATRIX(const real, couplings), MATRIX(real, reals), MATRIX(long, links)) {
     if (GLOBAL_ID >= 1L << level) return;
     Block block = block_at(GLOBAL_ID, level, ROWS(reals));

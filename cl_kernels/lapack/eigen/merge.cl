@@ -2,8 +2,8 @@
 #include "include/tiles.h"
 #include "lapack/eigen/tree.h"
 
-// The weights for which the computed roots are exact, by Löwner's formula. Vectors made from these are orthogonal however
-// the roots cluster (Gu and Eisenstat). A work-item for each pole.
+// The weights for which the computed roots are exact, by Löwner's formula. Vectors made from these are orthogonal
+// however the roots cluster (Gu and Eisenstat). A work-item for each pole.
 KERNEL void fit_weights(int level, MATRIX(real, reals), MATRIX(const long, links)) {
     long i = GLOBAL_ID;
     if (i >= ROWS(reals)) return;
@@ -28,7 +28,8 @@ KERNEL void make_mixing(int level, MATRIX(const real, reals), MATRIX(const long,
         real squares = 0;
         for (long i = block.start; i < end; i++) squares += square(EXACT_Z(i) * (OFFSET(j) / DISTANCE(i, j)));
         real norm = sqrt(squares);
-        for (long i = block.start; i < end; i++) AT(mixing, SOURCE(i), j) = EXACT_Z(i) * (OFFSET(j) / DISTANCE(i, j)) / norm;
+        for (long i = block.start; i < end; i++)
+            AT(mixing, SOURCE(i), j) = EXACT_Z(i) * (OFFSET(j) / DISTANCE(i, j)) / norm;
     } else {
         AT(mixing, SOURCE(j), j) = 1;
     }
@@ -40,8 +41,8 @@ KERNEL void make_mixing(int level, MATRIX(const real, reals), MATRIX(const long,
     }
 }
 
-// merged = halves·mixing on every block, for blocks too small to be worth a gemm each. A work-item for each row and each
-// of the `width` columns that the largest block has.
+// merged = halves·mixing on every block, for blocks too small to be worth a gemm each. A work-item for each row and
+// each of the `width` columns that the largest block has.
 KERNEL void mix_small_blocks(int level, long width, MATRIX(const real, halves), MATRIX(const real, mixing),
                              MATRIX(real, merged)) {
     long n = ROWS(merged), i = GLOBAL_ID % n;

@@ -15,5 +15,6 @@ KERNEL void scale_to_unit(Tiles tiles, MATRIX(const real, largest), MATRIX(real,
 
 KERNEL void scale_back(MATRIX(const real, largest), MATRIX(real, values)) {
     long i = GLOBAL_ID;
-    if (i < LENGTH(values)) ITEM(values, i) = isfinite(VALUE(largest)) ? ITEM(values, i) / unit_scale(VALUE(largest)) : NAN;
+    if (i < LENGTH(values))
+        ITEM(values, i) = isfinite(VALUE(largest)) ? ITEM(values, i) / unit_scale(VALUE(largest)) : NAN;
 }

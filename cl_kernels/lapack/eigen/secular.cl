@@ -1,5 +1,6 @@
-// The roots of each merge's secular equation f(x) = 1/rho + Σ z_i² / (pole_i - x), one above each pole. A work-item finds
-// one, as an offset from the nearer pole, so that its distance from every pole is known to full relative accuracy.
+// The roots of each merge's secular equation f(x) = 1/rho + Σ z_i² / (pole_i - x), one above each pole. A work-item
+// finds one, as an offset from the nearer pole, so that its distance from every pole is known to full relative
+// accuracy.
 #include "lapack/eigen/tree.h"
 
 // Rational steps usually settle in three or four. After this many, every other step halves the bracket, and enough
@@ -17,8 +18,8 @@ INLINE real2 sum_terms(MATRIX(const real, reals), long from, long to, real origi
     return sums;
 }
 
-// The root of the model c - a/x + b/(gap - x) that has f's value and slope at x. The poles on the origin's side give the
-// slope `near`, and those on the other side, which start `gap` away, the slope `far`.
+// The root of the model c - a/x + b/(gap - x) that has f's value and slope at x. The poles on the origin's side give
+// the slope `near`, and those on the other side, which start `gap` away, the slope `far`.
 INLINE real model_root(real x, real f, real near, real far, real gap) {
     real a = near * x * x, b = far * square(gap - x), c = f + near * x - far * (gap - x);
     if (far == 0) return a / c;

@@ -1,7 +1,7 @@
 // The tree of divide and conquer, and the state of one level's merges.
 //
-// Level l cuts the n rows into 2^l nearly equal blocks. Merging a block's halves means diagonalising D + rho·z·zᵀ, where
-// D holds their eigenvalues, the poles, and z the rows of their eigenvectors on either side of the cut.
+// Level l cuts the n rows into 2^l nearly equal blocks. Merging a block's halves means diagonalising D + rho·z·zᵀ,
+// where D holds their eigenvalues, the poles, and z the rows of their eigenvectors on either side of the cut.
 #include "include/real.h"
 
 typedef struct { long start, middle, end; } Block;
@@ -44,6 +44,7 @@ INLINE real coupling_of(Block block, MATRIX(const real, couplings)) {
 // The place of values(i) among values(start..end), with ties in order of index.
 INLINE long rank_among(MATRIX(const real, values), long i, long start, long end) {
     long rank = start;
-    for (long j = start; j < end; j++) rank += ITEM(values, j) < ITEM(values, i) || (ITEM(values, j) == ITEM(values, i) && j < i);
+    for (long j = start; j < end; j++)
+        rank += ITEM(values, j) < ITEM(values, i) || (ITEM(values, j) == ITEM(values, i) && j < i);
     return rank;
 }

@@ -40,7 +40,8 @@ KERNEL void make_reflector(long j, long k, MATRIX(real, a), MATRIX(real, panel),
 
 // products = [V | W | A]ᵀ·v over the rows below j, with the k earlier columns of V and W and the later ones of A.
 // A group for each.
-KERNEL void multiply_reflector(long j, long k, MATRIX(const real, a), MATRIX(const real, panel), MATRIX(real, products)) {
+KERNEL void multiply_reflector(long j, long k, MATRIX(const real, a), MATRIX(const real, panel),
+                               MATRIX(real, products)) {
     __local real scratch[GROUP];
     long c = GROUP_ID, top = j + 1;
     const __global real *column = c < k ? &V(top, c) : c < 2 * k ? &W(top, c - k) : &AT(a, top, top + c - 2 * k);

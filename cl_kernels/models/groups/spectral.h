@@ -43,15 +43,16 @@ INLINE int largest_entry(Work *work, int d) {
     return best;
 }
 
-// Gauss-Jordan on the vectors `null[..count]`, pivoting on the first `nullity`. In those, what cancels to within `tolerance`
-// becomes zero.
+// Gauss-Jordan on the vectors `null[..count]`, pivoting on the first `nullity`. In those, what cancels to within
+// `tolerance` becomes zero.
 INLINE void echelon(Work *work, const int *null, int nullity, int count, real tolerance) {
     for (int c = 0; c < nullity; c++) {
         int pivot = largest_entry(work, null[c]);
         for (int other = 0; other < count; other++) {
             real excess = other == c ? 0 : VECTOR_AT(null[other], pivot);
             FOR_COLUMNS(j, 0, excess != 0 ? FEATURES : 0) {
-                real before = VECTOR_AT(null[other], j), after = fma(-excess, VECTOR_AT(null[c], j) / VECTOR_AT(null[c], pivot), before);
+                real before = VECTOR_AT(null[other], j);
+                real after = fma(-excess, VECTOR_AT(null[c], j) / VECTOR_AT(null[c], pivot), before);
                 VECTOR_AT(null[other], j) = other < nullity && fabs(after) <= tolerance * fabs(before) ? 0 : after;
             }
         }
@@ -64,7 +65,8 @@ INLINE void to_data_units(Work *work, const Frame *frame, int d, real tolerance)
     real noise = tolerance * fabs(VECTOR_AT(d, largest_entry(work, d)));
     int top = -4 * MAX_EXPONENT;
     FOR_COLUMNS(j, 0, FEATURES) {
-        VECTOR_AT(d, j) = fabs(VECTOR_AT(d, j)) > noise ? VECTOR_AT(d, j) * (frame->unit[j] > 0 ? frame->unit[j] : d != SOLUTION) : 0;
+        VECTOR_AT(d, j) = fabs(VECTOR_AT(d, j)) > noise
+            ? VECTOR_AT(d, j) * (frame->unit[j] > 0 ? frame->unit[j] : d != SOLUTION) : 0;
         if (VECTOR_AT(d, j) != 0) top = max(top, ilogb(VECTOR_AT(d, j)) - frame->exponent[j]);
     }
     // The solution's entries may span the whole range, so it keeps its own size.
@@ -119,6 +121,7 @@ INLINE int solve_by_spectrum(Work *work, const Frame *frame, long most, real slo
     echelon(work, null, nullity, nullity + 1, tolerance);
     project_out(work, null, nullity);
     real target_unit = frame->unit[FEATURES];
-    FOR_COLUMNS(j, 0, FEATURES) slopes[j] = target_unit > 0 ? ldexp(VECTOR_AT(SOLUTION, j), frame->exponent[j]) / target_unit : 0;
+    FOR_COLUMNS(j, 0, FEATURES)
+        slopes[j] = target_unit > 0 ? ldexp(VECTOR_AT(SOLUTION, j), frame->exponent[j]) / target_unit : 0;
     return FEATURES - nullity;
 }

@@ -7,8 +7,9 @@
 #define RUN 256
 #define RUN_NOISE (8 * EPSILON)
 
-// GRAM holds the equations, and FACTOR a run's sums and then their Cholesky factor: one triangle in the quick build, which
-// never needs the equations again. VECTOR_AT holds eigenvectors. src/models/regression/groups.rs counts these cells.
+// GRAM holds the equations, and FACTOR a run's sums and then their Cholesky factor: one triangle in the quick build,
+// which never needs the equations again. VECTOR_AT holds eigenvectors. src/models/regression/groups.rs counts these
+// cells.
 #if CAREFUL
 typedef struct { __global real *cells; long step; } Work;
 #define CELL(k) work->cells[(k) * work->step]
@@ -27,8 +28,10 @@ typedef struct { int exponent[SIDE]; real mean[SIDE], unit[SIDE], sum_noise[SIDE
 
 #define DATUM_AT(i, j) ((real)((j) < FEATURES ? AT(x, i, j) : ITEM(y, i)))
 
-// Whether the equations could be formed: not with NaN or infinity, nor in the quick build for a long group or extreme values.
-INLINE bool form_equations(Work *work, Frame *frame, bool centred, MATRIX(const datum, x), MATRIX(const datum, y), long start, long end) {
+// Whether the equations could be formed: not with NaN or infinity, nor in the quick build for a long group or extreme
+// values.
+INLINE bool form_equations(Work *work, Frame *frame, bool centred, MATRIX(const datum, x), MATRIX(const datum, y),
+                           long start, long end) {
     const long longest_quick = 8 * RUN;
     if (!CAREFUL && end - start > longest_quick) return false;
     real scale[SIDE], shift[SIDE], sums[SIDE], rows = end - start;
@@ -61,7 +64,8 @@ INLINE bool form_equations(Work *work, Frame *frame, bool centred, MATRIX(const 
     FOR_COLUMNS(j, 0, SIDE) {
         real offset = centred ? sums[j] / rows : 0, uncentred = GRAM(j, j), squares = uncentred - sums[j] * offset;
         frame->mean[j] = shift[j] + offset;
-        real from_sums = CAREFUL ? RUN_NOISE * fmax(rows / RUN / RUN, (real)1) * uncentred + noise * sums[j] * offset : noise * uncentred;
+        real from_sums = CAREFUL ? RUN_NOISE * fmax(rows / RUN / RUN, (real)1) * uncentred + noise * sums[j] * offset
+            : noise * uncentred;
         real from_data = square(data_epsilon) * (squares + rows * square(frame->mean[j]));
         bool varies = squares > from_sums + (j < FEATURES ? from_data : 0);
         frame->unit[j] = varies ? 1 / sqrt(squares) : 0;

@@ -2,9 +2,11 @@
 #include "include/group.h"
 #include "stats/moments.h"
 
-// The factor that takes the column from the units of the moments to unit length; 0 if it is constant to working precision.
+// The factor that takes the column from the units of the moments to unit length; 0 if it is constant to working
+// precision.
 #define UNIT(j) AT(columns, j, 0)
-// The noise in its entries of the scaled matrix A: from rounding the sums, relative to ‖A‖₁, and from rounding the data.
+// The noise in its entries of the scaled matrix A: from rounding the sums, relative to ‖A‖₁, and from rounding the
+// data.
 #define SUM_NOISE(j) AT(columns, j, 1)
 #define DATA_NOISE(j) AT(columns, j, 2)
 // The sum of the magnitudes in its column of A.
@@ -51,7 +53,8 @@ INLINE real2 both_squares(real z, MOMENTS(m), MATRIX(const real, columns), long 
 
 // The larger ratio of the norms whose squares the work-items have summed.
 INLINE real relative_size(real2 part, real2 whole, __local pair *scratch) {
-    real2 scaled = group_plain_sum((real2)(part.x, whole.x), scratch), own = group_plain_sum((real2)(part.y, whole.y), scratch);
+    real2 scaled = group_plain_sum((real2)(part.x, whole.x), scratch);
+    real2 own = group_plain_sum((real2)(part.y, whole.y), scratch);
     return sqrt(fmax(scaled.x == 0 ? 0 : scaled.x / scaled.y, own.x == 0 ? 0 : own.x / own.y));
 }
 

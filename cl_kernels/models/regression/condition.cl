@@ -12,13 +12,15 @@ INLINE real starting_value(long i) {
     return (real)(bits >> 8) / (1 << 24) - 0.4f;
 }
 
-// Element i of m·x, for a symmetric, column-major m. A GPU's neighbours read down a column together, a CPU's one work-item alone.
+// Element i of m·x, for a symmetric, column-major m. A GPU's neighbours read down a column together, a CPU's one
+// work-item alone.
 INLINE real product_at(const __global real *m, long n, const __global real *x, long i) {
     real sum = 0;
     for (long first = 0; first < n; first += BATCH_OF_LOADS) {
         real entries[BATCH_OF_LOADS];
         #pragma unroll
-        for (int k = 0; k < BATCH_OF_LOADS; k++) entries[k] = first + k < n ? m[GROUP == 1 ? i * n + first + k : (first + k) * n + i] : 0;
+        for (int k = 0; k < BATCH_OF_LOADS; k++)
+            entries[k] = first + k < n ? m[GROUP == 1 ? i * n + first + k : (first + k) * n + i] : 0;
         #pragma unroll
         for (int k = 0; k < BATCH_OF_LOADS; k++) sum = fma(entries[k], x[min(first + k, n - 1)], sum);
     }
@@ -26,12 +28,14 @@ INLINE real product_at(const __global real *m, long n, const __global real *x, l
 }
 
 // Both matrices are contiguous. `vectors` has two columns of workspace for each.
-KERNEL void largest_eigenvalues(MATRIX(const real, a), MATRIX(const real, inverse), MATRIX(real, vectors), MATRIX(real, largest)) {
+KERNEL void largest_eigenvalues(MATRIX(const real, a), MATRIX(const real, inverse), MATRIX(real, vectors),
+                                MATRIX(real, largest)) {
     __local real scratch[GROUP];
     const __global real *m = GROUP_ID == 0 ? &VALUE(a) : &VALUE(inverse);
     real norm = 1;
     for (int step = 0; step <= POWER_STEPS; step++) {
-        __global real *from = &AT(vectors, 0, 2 * GROUP_ID + step % 2), *to = &AT(vectors, 0, 2 * GROUP_ID + 1 - step % 2);
+        __global real *from = &AT(vectors, 0, 2 * GROUP_ID + step % 2);
+        __global real *to = &AT(vectors, 0, 2 * GROUP_ID + 1 - step % 2);
         real squares = 0;
         FOR_SHARE(i, 0, ROWS(a)) {
             to[i] = step == 0 ? starting_value(i) : product_at(m, ROWS(a), from, i) / norm;

@@ -9,16 +9,18 @@ INLINE Scaling scaling_of(MOMENTS(m), long j, bool centred, bool feature, real d
     real squares = cross_product(PASS_MOMENTS(m), j, j, centred).x;
     real data_noise = square(data_epsilon) * cross_product(PASS_MOMENTS(m), j, j, false).x;
     // A penalty beyond the range leaves as good as nothing of the coefficient either way.
-    real penalty = feature ? fmin(ldexp(alpha, -2 * (int)EXPONENT(m, j)), EPSILON / SMALLEST_NORMAL) : 0, total = squares + penalty;
+    real penalty = feature ? fmin(ldexp(alpha, -2 * (int)EXPONENT(m, j)), EPSILON / SMALLEST_NORMAL) : 0;
+    real total = squares + penalty;
     Scaling flat = {0, ROUNDING_MARGIN * EPSILON, 0, 0};
-    Scaling varying = {1 / sqrt(total), fmax(ROUNDING(m, j) / total, ROUNDING_MARGIN * EPSILON), data_noise / total, penalty / total};
+    Scaling varying = {1 / sqrt(total), fmax(ROUNDING(m, j) / total, ROUNDING_MARGIN * EPSILON), data_noise / total,
+                       penalty / total};
     return squares > ROUNDING(m, j) + (feature ? data_noise : 0) ? varying : flat;
 }
 
-// Writes `scaled` = [A | B | m], where m is the features' means, with zeros for constant features. For Cholesky, `factor` is
-// A with ones on the diagonal there, and `sides` is [I | B | m] with zeros there. A group for each column.
-KERNEL void scale_equations(int centred, real data_epsilon, real alpha, MOMENTS(m), MATRIX(real, columns), MATRIX(real, scaled),
-                            MATRIX(real, factor), MATRIX(real, sides)) {
+// Writes `scaled` = [A | B | m], where m is the features' means, with zeros for constant features. For Cholesky,
+// `factor` is A with ones on the diagonal there, and `sides` is [I | B | m] with zeros there. A group for each column.
+KERNEL void scale_equations(int centred, real data_epsilon, real alpha, MOMENTS(m), MATRIX(real, columns),
+                            MATRIX(real, scaled), MATRIX(real, factor), MATRIX(real, sides)) {
     __local real scratch[GROUP];
     long features = ROWS(scaled), j = min(GROUP_ID, COLUMN_COUNT(m) - 1);
     bool of_means = GROUP_ID > j;
@@ -26,7 +28,8 @@ KERNEL void scale_equations(int centred, real data_epsilon, real alpha, MOMENTS(
     real absolute_sum = 0;
     FOR_SHARE(i, 0, features) {
         real unit = scaling_of(PASS_MOMENTS(m), i, centred, true, data_epsilon, alpha).unit;
-        real entry = pair_multiply(cross_product(PASS_MOMENTS(m), max(i, j), min(i, j), centred), two_product(own.unit, unit)).x;
+        real entry = pair_multiply(cross_product(PASS_MOMENTS(m), max(i, j), min(i, j), centred),
+                                   two_product(own.unit, unit)).x;
         if (i == j) entry += own.penalty;
         if (of_means) entry = centred ? MEAN(m, i).x * unit : 0;
         AT(scaled, i, GROUP_ID) = entry;

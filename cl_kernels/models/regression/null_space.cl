@@ -28,7 +28,8 @@ KERNEL void eliminate(long c, long basis, real tolerance, MATRIX(real, a)) {
     }
 }
 
-// Multiplies row i of `a`, scaled coefficients, by the factor that takes them to the data's units, or takes them `back`.
+// Multiplies row i of `a`, scaled coefficients, by the factor that takes them to the data's units, or takes them
+// `back`.
 KERNEL void change_units(int back, MOMENTS(m), MATRIX(const real, columns), MATRIX(real, a)) {
     FOR_SHARE(i, 0, ROWS(a)) {
         real x = AT(a, i, GROUP_ID);

@@ -3,7 +3,8 @@
 #include "models/regression/columns.h"
 
 // These mirror src/models/regression/solution.rs.
-enum { INTERCEPT_VALUE, INTERCEPT_ERROR, OFFSET, UNEXPLAINED_SHARE, RESIDUAL_SD, ERROR_ESTIMATE, SQUARES_ERROR, WORST_SUM_ERROR };
+enum { INTERCEPT_VALUE, INTERCEPT_ERROR, OFFSET, UNEXPLAINED_SHARE, RESIDUAL_SD, ERROR_ESTIMATE, SQUARES_ERROR,
+       WORST_SUM_ERROR };
 enum { VARYING, CONDITION, SUM_LEAK, DATA_LEAK, ROWS_USED, RESIDUAL_DF, FAILURE };
 enum { NO_FAILURE, BAD_DATA, NO_FACTOR };
 #define FIGURE(name, k) AT(report, 2 * SLOPE_COUNT + (name), k)
@@ -16,9 +17,10 @@ INLINE real centre_of(MOMENTS(m), long j, bool narrow) {
 
 // `rank` is negative if it is the number of features that vary. `largest` holds the largest eigenvalues
 // of A and its `inverse`. `whitened_means` is R·m. A group for each target.
-KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, inverse),
-                       MATRIX(const real, whitened_means), MATRIX(const real, largest), MATRIX(const int, info),
-                       MATRIX(const real, slopes), MATRIX(const real, progress), MATRIX(real, report)) {
+KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(const real, columns),
+                       MATRIX(const real, inverse), MATRIX(const real, whitened_means), MATRIX(const real, largest),
+                       MATRIX(const int, info), MATRIX(const real, slopes), MATRIX(const real, progress),
+                       MATRIX(real, report)) {
     __local pair pair_scratch[GROUP];
     __local real scratch[GROUP];
     long k = GROUP_ID, features = SLOPE_COUNT, target = features + k, whole = COLS(slopes);
@@ -56,9 +58,10 @@ KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(co
     }
     if (LOCAL_ID > 0) return;
 
-    // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual is
-    // off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
-    real disturbance = UNIT(target) > 0 ? sqrt(lengths.x / ROUNDING_MARGIN) + sqrt(SUM_NOISE(target) / ROUNDING_MARGIN) : 0;
+    // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual
+    // is off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
+    real disturbance = UNIT(target) > 0
+        ? sqrt(lengths.x / ROUNDING_MARGIN) + sqrt(SUM_NOISE(target) / ROUNDING_MARGIN) : 0;
     real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * ITEM(largest, 1)) * sensitivity;
     FIGURE(INTERCEPT_VALUE, k) = ldexp(INTERCEPT(k).x, exponent);
     FIGURE(INTERCEPT_ERROR, k) = centred ? ldexp(sd * sqrt(1 / WEIGHT(m).x + lengths.y), exponent) : NAN;

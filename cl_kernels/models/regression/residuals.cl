@@ -25,8 +25,8 @@ KERNEL void take_residuals(Tiles tiles, MATRIX(const datum, x), MATRIX(const dat
     }
 }
 
-// Column s of `parts` is the gradient, all targets end to end, of segment s of the rows. `weights` is empty if there are
-// none. A work-item for each entry.
+// Column s of `parts` is the gradient, all targets end to end, of segment s of the rows. `weights` is empty if there
+// are none. A work-item for each entry.
 KERNEL void gradient_parts(MATRIX(const datum, x), MATRIX(const datum, weights), MATRIX(const real, columns),
                            MATRIX(const real, high), MATRIX(const real, low), MATRIX(real, parts)) {
     long entries = ROWS(parts) / 2, entry = GLOBAL_ID % entries, segment = GLOBAL_ID / entries;
@@ -38,7 +38,8 @@ KERNEL void gradient_parts(MATRIX(const datum, x), MATRIX(const datum, weights),
         pair residual = (pair)(AT(high, i, k), AT(low, i, k));
         real value = j < features ? AT(x, i, j) * factor : j == features ? 1 : residual.x;
         if (LENGTH(weights) == 0) sum = add_product(sum, value, residual);
-        else if (ITEM(weights, i) > 0) sum = add_product(sum, value, pair_multiply(residual, pair_of(ITEM(weights, i))));
+        else if (ITEM(weights, i) > 0)
+            sum = add_product(sum, value, pair_multiply(residual, pair_of(ITEM(weights, i))));
     }
     PAIR_AT(parts, entry, segment) = two_sum(sum.x, sum.y);
 }

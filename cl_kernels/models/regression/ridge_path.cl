@@ -12,24 +12,29 @@ INLINE int common_exponent(MOMENTS(m), long from, long to, __local real *scratch
 KERNEL void common_equations(int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(real, equations)) {
     __local real scratch[GROUP];
     long j = GROUP_ID, features = ROWS(equations);
-    int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch), of_y = common_exponent(PASS_MOMENTS(m), features, COLUMN_COUNT(m), scratch);
+    int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch);
+    int of_y = common_exponent(PASS_MOMENTS(m), features, COLUMN_COUNT(m), scratch);
     FOR_SHARE(i, 0, features) {
         int exponent = (int)(EXPONENT(m, i) + EXPONENT(m, j)) - of_x - (j < features ? of_x : of_y);
-        AT(equations, i, j) = UNIT(i) > 0 && UNIT(j) > 0 ? ldexp(cross_product(PASS_MOMENTS(m), i, j, centred).x, exponent) : 0;
+        AT(equations, i, j) = UNIT(i) > 0 && UNIT(j) > 0
+            ? ldexp(cross_product(PASS_MOMENTS(m), i, j, centred).x, exponent) : 0;
     }
 }
 
-// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors, and row a of `scores`
-// its generalised cross-validation score, n·RSS / (n - df)² summed over the targets, in the common units and in the data's.
-// A group for each penalty.
-KERNEL void shrink(int centred, MOMENTS(m), MATRIX(const real, alphas), MATRIX(const real, values), MATRIX(const real, projections),
-                   MATRIX(real, shrunk), MATRIX(real, scores)) {
+// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors, and row a of
+// `scores` its generalised cross-validation score, n·RSS / (n - df)² summed over the targets, in the common units and
+// in the data's. A group for each penalty.
+KERNEL void shrink(int centred, MOMENTS(m), MATRIX(const real, alphas), MATRIX(const real, values),
+                   MATRIX(const real, projections), MATRIX(real, shrunk), MATRIX(real, scores)) {
     __local real scratch[GROUP];
     long a = GROUP_ID, features = LENGTH(values), targets = COLS(projections);
-    int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch), of_y = common_exponent(PASS_MOMENTS(m), features, COLUMN_COUNT(m), scratch);
-    real alpha = ldexp(ITEM(alphas, a), -2 * of_x), noise = ROUNDING_MARGIN * EPSILON * ITEM(values, features - 1), df = 0, squares = 0;
+    int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch);
+    int of_y = common_exponent(PASS_MOMENTS(m), features, COLUMN_COUNT(m), scratch);
+    real alpha = ldexp(ITEM(alphas, a), -2 * of_x), noise = ROUNDING_MARGIN * EPSILON * ITEM(values, features - 1);
+    real df = 0, squares = 0;
     FOR_SHARE(i, 0, features) {
-        real value = ITEM(values, i) > noise ? ITEM(values, i) : 0, inverse = value + alpha > noise ? 1 / (value + alpha) : 0;
+        real value = ITEM(values, i) > noise ? ITEM(values, i) : 0;
+        real inverse = value + alpha > noise ? 1 / (value + alpha) : 0;
         df += value * inverse;
         for (long k = 0; k < targets; k++) {
             real along = AT(projections, i, k) * inverse;
@@ -37,7 +42,8 @@ KERNEL void shrink(int centred, MOMENTS(m), MATRIX(const real, alphas), MATRIX(c
             squares -= along * AT(projections, i, k) * (2 - value * inverse);
         }
     }
-    FOR_SHARE(j, features, COLUMN_COUNT(m)) squares += ldexp(cross_product(PASS_MOMENTS(m), j, j, centred).x, 2 * ((int)EXPONENT(m, j) - of_y));
+    FOR_SHARE(j, features, COLUMN_COUNT(m))
+        squares += ldexp(cross_product(PASS_MOMENTS(m), j, j, centred).x, 2 * ((int)EXPONENT(m, j) - of_y));
     real rows = ROW_COUNT(m), left = rows - centred - group_sum(df, scratch);
     squares = fmax(group_sum(squares, scratch), (real)0);
     if (LOCAL_ID == 0) {

@@ -1,8 +1,8 @@
 // Measures the noise along each direction of an eigendecomposition. A group for each.
 #include "models/regression/columns.h"
 
-// Row i of `measures` holds eigenvalue i, the floor that rounding the sums puts under it, the floor that rounding the data
-// does, and the square of the direction's length.
+// Row i of `measures` holds eigenvalue i, the floor that rounding the sums puts under it, the floor that rounding the
+// data does, and the square of the direction's length.
 KERNEL void measure_directions(MATRIX(const real, columns), MATRIX(const real, values), MATRIX(const real, directions),
                                MATRIX(real, measures)) {
     __local real scratch[GROUP];

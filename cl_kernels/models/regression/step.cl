@@ -1,10 +1,12 @@
-// Moves a solution by z, the solution of the scaled equations for what it has left unexplained. A group for each target.
+// Moves a solution by z, the solution of the scaled equations for what it has left unexplained. A group for each
+// target.
 #include "models/regression/columns.h"
 
 // The `first` step starts from zero, and needs no gradient. `whitened` is R times the right-hand side, where RᵀR is the
 // inverse of A, so its squares are what the step takes off the objective.
 KERNEL void take_step(int first, int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, whitened),
-                      MATRIX(const real, z), MATRIX(const real, gradient), MATRIX(real, slopes), MATRIX(real, progress)) {
+                      MATRIX(const real, z), MATRIX(const real, gradient), MATRIX(real, slopes),
+                      MATRIX(real, progress)) {
     __local pair pair_scratch[GROUP];
     __local real scratch[GROUP];
     long k = GROUP_ID, features = ROWS(z), target = features + k;
@@ -33,8 +35,10 @@ KERNEL void take_step(int first, int centred, MOMENTS(m), MATRIX(const real, col
     if (LOCAL_ID == 0) LAST_STEP(k) = moves ? size : INFINITY;
     if (LOCAL_ID == 0 && moves) {
         pair mean_residual = !centred ? pair_of(0) : first ? MEAN(m, target) : pair_divide(RESIDUAL_SUM(k), WEIGHT(m));
-        INTERCEPT(k) = centred ? pair_add(first ? pair_of(0) : INTERCEPT(k), pair_add(mean_residual, -at_means)) : pair_of(0);
-        real before = first ? UNIT(target) > 0 : pair_add(RESIDUAL_SQUARES(k), -pair_multiply(RESIDUAL_SUM(k), mean_residual)).x * unit * unit;
+        INTERCEPT(k) = centred ? pair_add(first ? pair_of(0) : INTERCEPT(k), pair_add(mean_residual, -at_means))
+            : pair_of(0);
+        real before = first ? UNIT(target) > 0
+            : pair_add(RESIDUAL_SQUARES(k), -pair_multiply(RESIDUAL_SUM(k), mean_residual)).x * unit * unit;
         UNEXPLAINED(k) = fmax(before - gain - extra_penalty, (real)0);
     }
 }

@@ -1,5 +1,5 @@
-// Fills stages with raw data, by asynchronous copies. CHUNK elements of a row of x go in one copy: more than one only if
-// x's rows are contiguous and aligned to that.
+// Fills stages with raw data, by asynchronous copies. CHUNK elements of a row of x go in one copy: more than one only
+// if x's rows are contiguous and aligned to that.
 #include "include/ptx.h"
 #include "stats/gram/stage.h"
 
@@ -10,7 +10,8 @@
 #define SPACING(feed) ((feed) < BLOCK_FEEDS ? DOWN : THREADS / BORDER)
 #define WIDTH_OF(feed) ((feed) < BLOCK_FEEDS ? CHUNK : 1)
 
-// A work-item's part of the chunk that starts at column j. `row` is its first row of a stage, and `place` where that goes.
+// A work-item's part of the chunk that starts at column j. `row` is its first row of a stage, and `place` where that
+// goes.
 typedef struct { Column column; int j, row, place; } Feed;
 
 INLINE void open_feeds(Feed feeds[FEEDS], Job job, long side, BATCH) {
@@ -19,7 +20,8 @@ INLINE void open_feeds(Feed feeds[FEEDS], Job job, long side, BATCH) {
         int2 at = grid_place(SPACING(f));
         int place = f < BLOCK_FEEDS ? (f * ACROSS + at.y) * CHUNK : STAGED * BLOCK + at.y;
         int j = f < BLOCK_FEEDS ? column_at(job, place, side) : side - BORDER + at.y;
-        Feed feed = {column_of(PASS_BATCH, j < VARIABLES ? j : 0), j, j < VARIABLES ? at.x : DEPTH, at.x * PITCH + place};
+        Feed feed = {column_of(PASS_BATCH, j < VARIABLES ? j : 0), j, j < VARIABLES ? at.x : DEPTH,
+                     at.x * PITCH + place};
         feed.column.start += (job.first_row + at.x) * feed.column.step;
         feeds[f] = feed;
     }
@@ -35,7 +37,8 @@ INLINE void copy_stage(__local datum *stage, Feed feeds[FEEDS], Job job, int don
             #pragma unroll
             for (int k = 0; k < DEPTH; k += SPACING(f))
                 if (feed->row + k < rows)
-                    copy_async(stage + feed->place + k * PITCH, feed->column.start + k * feed->column.step, WIDTH_OF(f) * sizeof(datum));
+                    copy_async(stage + feed->place + k * PITCH, feed->column.start + k * feed->column.step,
+                               WIDTH_OF(f) * sizeof(datum));
         } else {
             // The chunk runs from x into y.
             #pragma unroll 1

@@ -1,5 +1,6 @@
-// Gram for CPUs. A work-item packs a run of its share into strips three vectors wide, in its own column of `scratch`, and
-// multiplies them in register tiles of TILE_ROWS by a strip. Wide data has `jobs` work-items on a share, taking tiles in turn.
+// Gram for CPUs. A work-item packs a run of its share into strips three vectors wide, in its own column of `scratch`,
+// and multiplies them in register tiles of TILE_ROWS by a strip. Wide data has `jobs` work-items on a share, taking
+// tiles in turn.
 #include "include/cpu.h"
 #include "stats/batch.h"
 
@@ -28,7 +29,8 @@ INLINE void pack_run(__global real *restrict run, BATCH, const __global real *sc
         Column column = column_of(PASS_BATCH, j);
         __global real *to = packed_column(run, j);
         real scale = scales[j], shift = shifts[j];
-        for (int k = 0; k < rows; k++) to[k * STRIP] = fma((real)column.start[(first + k) * column.step], scale, -shift);
+        for (int k = 0; k < rows; k++)
+            to[k * STRIP] = fma((real)column.start[(first + k) * column.step], scale, -shift);
     }
 }
 
@@ -64,8 +66,8 @@ INLINE void add_tile(__global wide *to, long side, bool start, const __global re
         }
 }
 
-CPU_KERNEL void gram(int again, long share_rows, long side, int jobs, BATCH, MATRIX(const wide, frame), MATRIX(const int, flags),
-                     MATRIX(wide, partials), MATRIX(real, scratch)) {
+CPU_KERNEL void gram(int again, long share_rows, long side, int jobs, BATCH, MATRIX(const wide, frame),
+                     MATRIX(const int, flags), MATRIX(wide, partials), MATRIX(real, scratch)) {
     if (again && !REFRAMED) return;
     long share = GROUP_ID / jobs, start = share * share_rows, end = min(ROWS(x), start + share_rows);
     __global real *run = &AT(scratch, 0, GROUP_ID), *scales = run + RUN * side, *shifts = scales + side;

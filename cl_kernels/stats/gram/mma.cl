@@ -1,6 +1,7 @@
-// Gram on NVIDIA's f64 matrix units. A ring of STAGES stages of raw data is in flight, and each warp frames its own operands
-// in registers. Framing once on the way in does less work but is slower: f64 arithmetic shares a pipe with the matrix
-// units, so the warps that frame wait on the warps that multiply, and then the other way round. It takes no weights.
+// Gram on NVIDIA's f64 matrix units. A ring of STAGES stages of raw data is in flight, and each warp frames its own
+// operands in registers. Framing once on the way in does less work but is slower: f64 arithmetic shares a pipe with the
+// matrix units, so the warps that frame wait on the warps that multiply, and then the other way round. It takes no
+// weights.
 #include "stats/gram/copy_mma.h"
 #include "stats/gram/tile_mma.h"
 
@@ -33,7 +34,8 @@ INLINE void multiply_share(__local datum *stages, Job job, Tile tile, long side,
                     sync_warps();
                     current = current == (STAGES - 1) * STAGE_SIZE ? 0 : current + STAGE_SIZE;
                 }
-                next = load_elements(stages + current + ((step + 1) % STEPS * 4 * SPLITS + own_row) * PITCH, tile, lane, diagonal);
+                next = load_elements(stages + current + ((step + 1) % STEPS * 4 * SPLITS + own_row) * PITCH, tile,
+                                     lane, diagonal);
                 multiply_fragments(&sums, now, tile, diagonal);
                 if (step == STEPS - 1) copy_stage(stages + spent, feeds, job, done + STAGES * DEPTH, PASS_BATCH);
             }
@@ -42,8 +44,8 @@ INLINE void multiply_share(__local datum *stages, Job job, Tile tile, long side,
     }
 }
 
-KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const int, jobs), BATCH, MATRIX(const wide, frame),
-                             MATRIX(const int, flags), MATRIX(wide, partials)) {
+KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const int, jobs), BATCH,
+                             MATRIX(const wide, frame), MATRIX(const int, flags), MATRIX(wide, partials)) {
     __local datum stages[STAGES * STAGE_SIZE] __attribute__((aligned(16)));
     if (again && !REFRAMED) return;
     for (int i = LOCAL_ID; i < STAGES * STAGE_SIZE; i += THREADS) stages[i] = 0;
@@ -51,6 +53,7 @@ KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const
     Job job = job_of(PASS(jobs), share_rows, ROWS(x));
     Tile tile = tile_of(job, LOCAL_ID / TEAM % TEAMS);
     __global double *partial = &AT(partials, 0, job.share * SPLITS + LOCAL_ID / (TEAM * TEAMS));
-    if (STAGED == 1 || tile.row == tile.col) multiply_share(stages, job, tile, side, PASS_BATCH, PASS(frame), partial, true);
+    if (STAGED == 1 || tile.row == tile.col)
+        multiply_share(stages, job, tile, side, PASS_BATCH, PASS(frame), partial, true);
     else multiply_share(stages, job, tile, side, PASS_BATCH, PASS(frame), partial, false);
 }

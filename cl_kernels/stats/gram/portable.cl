@@ -1,5 +1,6 @@
-// Gram for any GPU. A team is 4×4 work-items, each with a square of sums in registers. Each element is framed once on its
-// way to local memory, and the next stage is in flight to registers while the current one is multiplied. There is no border.
+// Gram for any GPU. A team is 4×4 work-items, each with a square of sums in registers. Each element is framed once on
+// its way to local memory, and the next stage is in flight to registers while the current one is multiplied. There is
+// no border.
 #include "stats/gram/stage.h"
 
 #define OWNED (BLOCK / 4)
@@ -22,13 +23,15 @@ INLINE void read_stage(Feed feeds[FEEDS], int rows) {
     for (int f = 0; f < FEEDS; f++)
         #pragma unroll
         for (int load = 0; load < LOADS; load++) {
-            if (feeds[f].reads && grid_place(DOWN).x + load * DOWN < rows) feeds[f].values[load] = *feeds[f].column.start;
+            if (feeds[f].reads && grid_place(DOWN).x + load * DOWN < rows)
+                feeds[f].values[load] = *feeds[f].column.start;
             feeds[f].column.start += DOWN * feeds[f].column.step;
         }
 }
 
 // The stage starts `done` rows into the share.
-INLINE void write_stage(__local real *stage, const Feed feeds[FEEDS], MATRIX(const wide, roots), Job job, int done, int rows) {
+INLINE void write_stage(__local real *stage, const Feed feeds[FEEDS], MATRIX(const wide, roots), Job job, int done,
+                        int rows) {
     #pragma unroll
     for (int f = 0; f < FEEDS; f++)
         #pragma unroll
@@ -68,7 +71,8 @@ KERNEL_OF(THREADS) void gram(int again, long share_rows, long side, MATRIX(const
     Feed feeds[FEEDS];
     #pragma unroll
     for (int f = 0; f < FEEDS; f++)
-        feeds[f] = open_feed(PASS_BATCH, PASS(frame), column_at(job, f * ACROSS + grid_place(DOWN).y, side), job.first_row);
+        feeds[f] = open_feed(PASS_BATCH, PASS(frame), column_at(job, f * ACROSS + grid_place(DOWN).y, side),
+                             job.first_row);
     read_stage(feeds, rows);
     write_stage(stages, feeds, PASS(roots), job, 0, rows);
     for (int first = 0; first < rows; first += RUN * SPLITS) {

@@ -1,9 +1,10 @@
 // The slices of Z that a GPU group keeps in local memory, and the tiles of the Gram matrix that its teams own.
 //
-// The columns are cut into blocks of BLOCK, and a last BORDER of them that is no block. A stage holds DEPTH rows of STAGED
-// blocks and the border. A team of TEAM work-items multiplies two staged blocks; there are TEAMS such tiles, and SPLITS
-// teams on each, which share out a stage's rows. A stage's rows are PITCH apart. The work-items read the blocks as a grid
-// DOWN rows deep, with neighbours along a row if BY_ROWS is set. src/stats/gram/staged.rs chooses all of these.
+// The columns are cut into blocks of BLOCK, and a last BORDER of them that is no block. A stage holds DEPTH rows of
+// STAGED blocks and the border. A team of TEAM work-items multiplies two staged blocks; there are TEAMS such tiles, and
+// SPLITS teams on each, which share out a stage's rows. A stage's rows are PITCH apart. The work-items read the blocks
+// as a grid DOWN rows deep, with neighbours along a row if BY_ROWS is set. src/stats/gram/staged.rs chooses all of
+// these.
 //
 // A group does one job, a set of tiles, on one share of the rows. A column of `jobs` lists the job's STAGED blocks, and
 // then each team's two places in that list; -1 is none.
@@ -18,7 +19,8 @@ typedef struct { const __global int *list; bool is_listed; long share, first_row
 // Neighbouring groups read the same rows, so that all but one find them in the cache.
 INLINE Job job_of(MATRIX(const int, jobs), long share_rows, long rows) {
     uint group = get_group_id(0), count = max(COLS(jobs), 1L), share = group / count;
-    Job job = {&AT(jobs, 0, group % count), COLS(jobs) > 0, share, share * share_rows, min(share_rows, rows - share * share_rows)};
+    Job job = {&AT(jobs, 0, group % count), COLS(jobs) > 0, share, share * share_rows,
+               min(share_rows, rows - share * share_rows)};
     return job;
 }
 
@@ -34,7 +36,8 @@ INLINE Tile tile_of(Job job, int team) {
         row = job.list[STAGED + 2 * team];
         col = job.list[STAGED + 2 * team + 1];
     }
-    Tile tile = {row * BLOCK, col * BLOCK, row < 0 ? -1 : block_at(job, row) * BLOCK, row < 0 ? -1 : block_at(job, col) * BLOCK};
+    Tile tile = {row * BLOCK, col * BLOCK, row < 0 ? -1 : block_at(job, row) * BLOCK,
+                 row < 0 ? -1 : block_at(job, col) * BLOCK};
     return tile;
 }
 
@@ -52,7 +55,8 @@ INLINE int2 grid_place(const int down) {
 
 // Column j's (scale, shift). The ones and the padding are never read; as zeros, they get their value from the shift.
 INLINE real2 frame_of(MATRIX(const wide, frame), long j) {
-    return j < ROWS(frame) ? (real2)((real)SCALE(j), (real)SHIFT(j)) : (real2)((real)0, (real)(j == ROWS(frame) ? -1 : 0));
+    return j < ROWS(frame) ? (real2)((real)SCALE(j), (real)SHIFT(j))
+        : (real2)((real)0, (real)(j == ROWS(frame) ? -1 : 0));
 }
 
 // Adds a run's sum to its partial, or starts the partial with it.

@@ -1,8 +1,9 @@
 // A tile on NVIDIA's f64 matrix units. Its team is a warp, and a block is one or two halves of 16 columns.
 //
-// A lane reads columns 2g and 2g + 1 of a half in one load. They serve as the instruction's rows g and g + 8, and as column
-// g of two separate products, one for each parity. A tile on the diagonal has no use for its upper corner, and spends those
-// instructions on its block times the border of 8 columns. So the targets and the ones cost next to nothing.
+// A lane reads columns 2g and 2g + 1 of a half in one load. They serve as the instruction's rows g and g + 8, and as
+// column g of two separate products, one for each parity. A tile on the diagonal has no use for its upper corner, and
+// spends those instructions on its block times the border of 8 columns. So the targets and the ones cost next to
+// nothing.
 #include "include/ptx.h"
 #include "stats/gram/stage.h"
 
@@ -35,7 +36,8 @@ INLINE Frames load_frames(MATRIX(const double, frame), long side, Tile tile, int
     for (int i = 0; i < HALVES; i++) {
         int own = 16 * i + lane / 4 * 2;
         frame_columns(&f.scales.a[i], &f.shifts.a[i], PASS(frame), tile.row + own);
-        frame_columns(&f.scales.b[i], &f.shifts.b[i], PASS(frame), diagonal ? side - BORDER + lane / 4 : tile.col + own);
+        frame_columns(&f.scales.b[i], &f.shifts.b[i], PASS(frame),
+                      diagonal ? side - BORDER + lane / 4 : tile.col + own);
     }
     return f;
 }
@@ -47,13 +49,14 @@ INLINE Elements load_elements(const __local datum *row, Tile tile, int lane, con
     for (int i = 0; i < HALVES; i++) {
         int own = 16 * i + lane / 4 * 2;
         e.a[i] = *(const __local datum2 *)(row + tile.staged_row + own);
-        e.b[i] = diagonal ? (datum2)row[STAGED * BLOCK + lane / 4] : *(const __local datum2 *)(row + tile.staged_col + own);
+        e.b[i] = diagonal ? (datum2)row[STAGED * BLOCK + lane / 4]
+            : *(const __local datum2 *)(row + tile.staged_col + own);
     }
     return e;
 }
 
-// f64 arithmetic between the products slows them by a third. f32 data avoids it: its frame has no scale, and a shift that
-// f32 subtracts exactly (frame.cl).
+// f64 arithmetic between the products slows them by a third. f32 data avoids it: its frame has no scale, and a shift
+// that f32 subtracts exactly (frame.cl).
 INLINE double2 frame_pair(datum2 value, datum2 scale, datum2 shift, bool present) {
     datum2 z = DATA_BITS < 64 ? value - shift : fma(value, scale, -shift);
     return convert_double2(present ? z : (datum2)0);
@@ -108,5 +111,6 @@ INLINE void add_sums(__global double *partial, long side, bool start, const Sums
         }
     #pragma unroll
     for (int e = 0; e < 2; e++)
-        if (diagonal && tile.row == 0) add_run(partial + (border + g) * side + border + 2 * t + e, sums->at[CORNER][e], start);
+        if (diagonal && tile.row == 0)
+            add_run(partial + (border + g) * side + border + 2 * t + e, sums->at[CORNER][e], start);
 }
