@@ -1,8 +1,8 @@
-// The program behind matrix products, triangular solves and Cholesky. Needs VECTOR: the elements in a CPU vector.
+// The program behind triangular solves and Cholesky.
 #if GROUP == 1
-#include "blas/gemm_cpu.cl"
+#include "blas/trsm/cpu.cl"
+#include "lapack/potrf/cpu.cl"
 #else
-#include "blas/gemm_portable.cl"
+#include "blas/trsm/gpu.cl"
+#include "lapack/potrf/gpu.cl"
 #endif
-#include "blas/trsm.cl"
-#include "lapack/potrf.cl"

@@ -18,8 +18,12 @@ pub use models::{Estimate, GroupFits, LinearModel, LinearRegression, RidgePath, 
 pub use ndarray;
 pub use runtime::{
     Context, ContextBuilder, Device, DeviceKind, Event, Gate, Hazards, Launch, MemoryUsage, Pending, Program, Queue,
-    QueueBuilder, Variant,
+    QueueBuilder, Span, Trace, Variant,
 };
 pub use stats::{Batch, BatchSource, Batches, Data, Moments};
 #[cfg(feature = "interop")]
 pub use {array::Lending, cl_sys, runtime::Loan};
+
+#[doc(hidden)] //TUNE
+pub static KNOBS: std::sync::Mutex<Vec<(String, usize)>> = std::sync::Mutex::new(Vec::new()); //TUNE
+pub(crate) fn knob(name: &str, default: usize) -> usize { KNOBS.lock().unwrap().iter().rfind(|k| k.0 == name).map_or(default, |k| k.1) } //TUNE

@@ -5,13 +5,6 @@
 #define LEAF 64
 #define PACKED_SIZE (LEAF * (LEAF + 1) / 2)
 
-// A GPU must unroll loops over a work-item's few values to keep them in registers. A CPU's one work-item has them all.
-#if GROUP == 1
-#define UNROLL_ON_GPU
-#else
-#define UNROLL_ON_GPU _Pragma("unroll")
-#endif
-
 // Where element (i, j) is, for i ≥ j.
 INLINE int packed(int i, int j) { return j * (2 * LEAF - 1 - j) / 2 + i; }
 

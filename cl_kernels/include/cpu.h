@@ -11,3 +11,10 @@ typedef JOIN(REAL, VECTOR) realv;
 #else
 #define CPU_KERNEL KERNEL_OF(1)
 #endif
+
+// A hint, which may name any address. OpenCL's own `prefetch` does nothing on PoCL.
+INLINE void prefetch_line(const __global real *at) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void *)(size_t)at);
+#endif
+}

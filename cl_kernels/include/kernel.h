@@ -1,4 +1,4 @@
-// What all of the library's kernels share. Needs GROUP: the work-items in a group, a power of two, and 1 on a CPU.
+// What all of the library's kernels share. Needs GROUP: the work-items in a group, 256 on a GPU and 1 on a CPU.
 #include "prelude.cl"
 
 #define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1)))

@@ -17,3 +17,23 @@ INLINE int tile_lanes(Tiles tiles) { return GROUP == 1 ? 1 : tiles.lanes; }
         for (long i = i##_start; i < i##_end; i += tile_lanes(tiles))
 
 #define FOR_EACH(i, j, a, tiles) FOR_EACH_OF(i, j, ROWS(a), COLS(a), tiles)
+
+// Sets each element of y to `value`, an expression of i and j. A GPU's work-item computes all of its elements before it
+// writes any, so that their reads overlap. The tiles must come from `Tiles::cover`.
+#if GROUP == 1
+#define SET_EACH(type, i, j, y, tiles, value) FOR_EACH(i, j, y, tiles) AT(y, i, j) = value;
+#else
+#define ELEMENTS_EACH 8
+#define FOR_OWN(e, i, j, y, tiles, statement)                                        \
+    _Pragma("unroll") for (int e = 0; e < ELEMENTS_EACH; e++) {                      \
+        long i = tile_row(tiles) + ((e * GROUP + LOCAL_ID) & (tiles.rows - 1));      \
+        long j = tile_col(tiles) + ((e * GROUP + LOCAL_ID) >> (31 - clz(tiles.rows))); \
+        if (i < ROWS(y) && j < COLS(y)) statement;                                   \
+    }
+#define SET_EACH(type, i, j, y, tiles, value)               \
+    {                                                       \
+        type values[ELEMENTS_EACH];                         \
+        FOR_OWN(e, i, j, y, tiles, values[e] = value)       \
+        FOR_OWN(e, i, j, y, tiles, AT(y, i, j) = values[e]) \
+    }
+#endif

@@ -80,7 +80,7 @@ fn convert<S: Element, T: Element>(
 }
 
 fn kernel(queue: &Queue, name: &'static str, from: &str, to: &str) -> Result<Launch<'static>> {
-    queue.untyped_kernel(programs::COPY, name, &format!("-DFROM={from} -DTO={to}"))
+    queue.untyped_kernel(programs::COPY, name, [&[("FROM", from), ("TO", to)], &[]])
 }
 
 /// The integer type as wide as `T`, so that one program moves every type of that width.

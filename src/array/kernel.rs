@@ -1,6 +1,7 @@
 //! Handing typed arrays to kernels.
 
-use std::fmt::Write;
+use std::fmt::{self, Display};
+use std::hash::Hash;
 
 use super::{AsMatMut, AsMatRef, Element, Real};
 use crate::error::Result;
@@ -40,6 +41,21 @@ impl<'a> Launch<'a> {
     }
 }
 
+/// The macros that a program is built with.
+#[derive(Hash)]
+struct Options<'a, V> {
+    group_size: usize,
+    lists: [&'a [(&'a str, V)]; 2],
+}
+
+impl<V: Display> Display for Options<'_, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
+        write!(f, "-w -DGROUP={}", self.group_size)?;
+        self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
+    }
+}
+
 impl Queue {
     /// Starts a launch of one of the library's kernels, computing in `T`.
     pub(crate) fn kernel<T: Real>(&self, program: Source<'_>, name: &'static str) -> Result<Launch<'static>> {
@@ -55,23 +71,17 @@ impl Queue {
     ) -> Result<Launch<'static>> {
         self.require::<T>()?;
         let common = [("REAL_BITS", 8 * size_of::<T>()), ("VECTOR", self.profile().vector_width(size_of::<T>()))];
-        let mut options = String::new();
-        for (name, value) in common.iter().chain(parameters) {
-            // Writing to a string cannot fail.
-            let _ = write!(options, " -D{name}={value}");
-        }
-        self.untyped_kernel(program, name, &options)
+        self.untyped_kernel(program, name, [&common, parameters])
     }
 
-    pub(super) fn untyped_kernel(
+    pub(super) fn untyped_kernel<V: Hash + Display>(
         &self,
         program: Source<'_>,
         name: &'static str,
-        options: &str,
+        lists: [&[(&str, V)]; 2],
     ) -> Result<Launch<'static>> {
-        // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
-        let options = format!("-w -DGROUP={} {options}", self.group_size());
-        Ok(self.context().build_program(program, &options, self.site())?.kernel(name))
+        let options = Options { group_size: self.group_size(), lists };
+        Ok(self.context().build_program(program, options, self.site())?.kernel(name))
     }
 
     /// Fails unless the device can compute in `T`.

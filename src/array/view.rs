@@ -110,6 +110,11 @@ impl<'a, T: Element> MatMut<'a, T> {
         self.0
     }
 
+    /// A second writable view of the same elements, for a kernel that is given them twice.
+    pub(crate) fn share(&self) -> Self {
+        Self(self.0)
+    }
+
     pub(crate) fn layout(&self) -> Layout {
         self.0.layout
     }

@@ -8,8 +8,9 @@ mod gemv;
 mod trsm;
 mod vector;
 
-pub use gemm::{gemm, syrk};
+pub(crate) use gemm::Product;
+pub use gemm::{Trial, gemm, syrk, tune};
 pub use gemv::gemv;
 pub use trsm::{Diag, trsm};
-pub(crate) use trsm::{LEAF, split_point};
+pub(crate) use trsm::{LEAF, leaf_groups, split_point};
 pub use vector::{axpy, dot, iamax, iamin, nrm2, scale};

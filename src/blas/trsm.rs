@@ -4,12 +4,20 @@ use super::gemm;
 use crate::array::{AsMatMut, AsMatRef, MatMut, MatRef, Real, Uplo};
 use crate::error::Result;
 use crate::ops::fill;
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Queue, Variant, programs};
 
 /// The largest triangle that one kernel handles, as in cl_kernels/blas/leaf.h.
 pub(crate) const LEAF: usize = 64;
-/// The columns that one group solves, as in cl_kernels/blas/trsm.cl.
+/// The columns that one group solves, as in cl_kernels/blas/trsm/gpu.cl.
 const PANEL: usize = 16;
+
+/// The groups that share `sides` right-hand sides of a leaf, where a GPU's group takes `each`.
+pub(crate) fn leaf_groups(queue: &Queue, sides: usize, each: usize) -> usize {
+    match queue.variant() {
+        Variant::Cpu => sides.div_ceil(2 * LEAF).clamp(1, queue.profile().compute_units),
+        _ => sides.div_ceil(each).max(1),
+    }
+}
 
 /// Where a recursion splits `n > LEAF` rows: near the middle, after whole leaves.
 pub(crate) fn split_point(n: usize) -> usize {
@@ -73,7 +81,7 @@ fn solve<T: Real>(
 ) -> Result<Event> {
     let n = a.nrows();
     if n <= LEAF {
-        let (kernel, panels) = (queue.kernel::<T>(programs::BLAS, "trsm_leaf")?, b.ncols().div_ceil(PANEL));
+        let (kernel, panels) = (queue.kernel::<T>(programs::BLAS, "trsm_leaf")?, leaf_groups(queue, b.ncols(), PANEL));
         let kernel = kernel.flag(uplo == Uplo::Upper).flag(diag == Diag::Unit).value(alpha);
         return kernel.read(&a).write(&mut b).run(queue, panels, &[ready]);
     }

@@ -1,11 +1,14 @@
 //! The Cholesky factorisation, and what follows from it.
 
 use crate::array::{AsMatMut, AsMatRef, MatMut, Matrix, Real, Scalar, Uplo};
-use crate::blas::{Diag, LEAF, split_point, syrk, trsm};
+use crate::blas::{Diag, LEAF, Product, leaf_groups, split_point, syrk, trsm};
 use crate::error::Result;
 use crate::ops::fill;
 use crate::ops::fold::{Combine, Fold, Term};
 use crate::runtime::{Event, Queue, programs};
+
+/// A panel with no more rows than this is one group's work, and is factored wholly in place.
+const ONE_GROUP_ROWS: usize = 2 * LEAF;
 
 /// Factors the symmetric positive definite `a` in place, as `L·Lᵀ` or `Uᵀ·U`. Only the triangle `uplo` is read or written.
 ///
@@ -34,30 +37,42 @@ pub fn potrf<T: Real>(
     let a = a.as_mat_mut();
     a.view().side("A", queue.site())?;
     let ready = queue.admit(&[], &[a.access(), info.as_mat_mut().access()], deps)?;
-    factor_lower(queue, a.with_lower(uplo), 0, info, &ready)
+    let mut a = a.with_lower(uplo);
+    let set_aside = a.nrows().saturating_sub(ONE_GROUP_ROWS).div_ceil(LEAF);
+    let mut corners = (set_aside > 0).then(|| Matrix::workspace(queue, LEAF, set_aside * LEAF, &[&ready])).transpose()?;
+    let factored = factor_trapezoid(queue, a.view_mut(), 0, corners.as_mut(), info, &ready)?;
+    let Some(corners) = corners else { return Ok(factored) };
+    queue.kernel::<T>(programs::BLAS, "place_corners")?.read(&corners).write(&mut a).run(queue, set_aside, &[&factored])
 }
 
-/// Factors a diagonal block that starts at pivot `first`.
-fn factor_lower<T: Real>(
+/// Factors the columns that start at pivot `first`, from the diagonal down: the left half, then the right half less the
+/// left's share. The diagonal leaves of tall panels are left in `corners`.
+fn factor_trapezoid<T: Real>(
     queue: &Queue,
     mut a: MatMut<'_, T>,
     first: usize,
+    mut corners: Option<&mut Matrix<T>>,
     info: &mut Scalar<i32>,
     ready: &Event,
 ) -> Result<Event> {
-    if a.nrows() <= LEAF {
-        let kernel = queue.kernel::<T>(programs::BLAS, "potrf_leaf")?;
-        return kernel.value(first as i32).write(&mut a).write(info).run(queue, 1, &[ready]);
+    let (rows, cols) = a.shape();
+    if cols <= LEAF {
+        let mut corner = match corners.filter(|_| rows > ONE_GROUP_ROWS) {
+            Some(corners) => corners.view_mut().block(.., first..first + LEAF)?,
+            None => a.share().block(..cols, ..)?,
+        };
+        let kernel = queue.kernel::<T>(programs::BLAS, "potrf_panel")?.value(first as i32).write(&mut a);
+        return kernel.write(&mut corner).write(info).run(queue, leaf_groups(queue, rows - cols, LEAF), &[ready]);
     }
-    let middle = split_point(a.nrows());
-    let (left, right) = a.split_at_col(middle)?;
-    let (mut leading, mut below) = left.split_at_row(middle)?;
-    let mut trailing = right.block(middle.., ..)?;
+    let middle = split_point(cols);
+    let (mut left, right) = a.split_at_col(middle)?;
+    let factored = factor_trapezoid(queue, left.view_mut(), first, corners.as_deref_mut(), info, ready)?;
 
-    let factored = factor_lower(queue, leading.view_mut(), first, info, ready)?;
-    let solved = trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, leading, below.view_mut().t(), &[&factored])?;
-    let updated = syrk(queue, Uplo::Lower, -T::ONE, below, T::ONE, &mut trailing, &[&solved])?;
-    factor_lower(queue, trailing, first + middle, info, &updated)
+    let (below, mut right) = (left.view().block(middle.., ..)?, right.block(middle.., ..)?);
+    let beside = below.block(..cols - middle, ..)?;
+    let share = Product { alpha: -T::ONE, a: below, b: beside.t(), beta: T::ONE, part: Some(Uplo::Lower) };
+    let updated = share.store(queue, right.view_mut(), &[&factored])?;
+    factor_trapezoid(queue, right, first + middle, corners, info, &updated)
 }
 
 /// Solves `A·X = B` from the `factor` of A that [`potrf`] left in the triangle `uplo`, and leaves X in `b`.

@@ -9,7 +9,7 @@ use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::error::Result;
 use crate::runtime::{Event, Queue, programs};
 
-/// What each element contributes. The order is that of cl_kernels/ops/reduce.cl.
+/// What each element contributes.
 #[derive(Clone, Copy)]
 pub(crate) enum Term<'a, T> {
     Value,
@@ -18,6 +18,8 @@ pub(crate) enum Term<'a, T> {
     Logarithm,
     /// Its product with the matching element of this.
     Product(MatRef<'a, T>),
+    /// Its excess over the matching element of the second of these, times that of the first.
+    CentredProduct(MatRef<'a, T>, MatRef<'a, T>),
     /// Its square, after a scaling taken from this largest magnitude. The result is the root of the sum, scaled back.
     Norm(MatRef<'a, T>),
 }
@@ -30,17 +32,18 @@ pub(crate) enum Combine {
     Max,
 }
 
-/// `out ← alpha · combine(terms) / divisor + beta · out`.
+/// `out ← alpha · combine(terms) / divisor + offset + beta · out`.
 #[derive(Clone, Copy)]
 pub(crate) struct Fold<'a, T> {
     pub term: Term<'a, T>,
     pub combine: Combine,
     pub alpha: T,
     pub divisor: T,
+    pub offset: T,
     pub beta: T,
 }
 
-/// As `Stage` in cl_kernels/ops/reduce.cl.
+/// As `Stage` in cl_kernels/ops/fold/terms.h.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Stage {
@@ -48,25 +51,36 @@ struct Stage {
     combine: u32,
     root: u32,
     segment_rows: u32,
-    lanes: u32,
+    across: u32,
     rows_fastest: u32,
     column_tiles: u32,
 }
 
 impl Stage {
+    /// The most columns that a CPU's group takes, as in cl_kernels/ops/fold/cpu.cl.
+    const CPU_ACROSS: usize = 2048;
+
     /// The geometry for a matrix of this shape and order.
     fn plan((rows, cols): (usize, usize), rows_fastest: bool, group_size: usize) -> Self {
-        // A work-item keeps eight accumulators. A CPU has few work-items, so each takes more.
-        let rows_per_lane = if group_size == 1 { 8 * 64 } else { 8 * 8 };
-        let lanes = match rows_fastest {
-            true => rows.next_power_of_two().min(group_size),
-            false => group_size / cols.next_power_of_two().min(group_size.min(32)),
+        let (segment_rows, across) = match (group_size, rows_fastest) {
+            // Few columns leave room for a longer segment, since each is then cut into pieces.
+            (1, true) if cols < 4 => (2048, cols.max(1)),
+            (1, true) => (512, (32768 / rows.clamp(1, 512).next_power_of_two()).min(Self::CPU_ACROSS).min(crate::knob("CA", 32768))),
+            (1, false) => (256, Self::CPU_ACROSS),
+            _ => {
+                // A work-item takes about this many rows if the columns are short, so that it has loads to overlap.
+                let wanted = (rows / crate::knob("FEW", 16)).next_power_of_two().min(group_size);
+                // Its neighbours must still read a whole memory transaction between them.
+                let lanes = if rows_fastest { wanted.max(rows.next_power_of_two().min(8)) } else { wanted.min(group_size / 32) };
+                let lanes = lanes.max(group_size / cols.next_power_of_two().min(group_size));
+                (lanes * crate::knob("PER", 64), group_size / lanes)
+            }
         };
         Self {
-            segment_rows: (lanes * rows_per_lane) as u32,
-            lanes: lanes as u32,
+            segment_rows: segment_rows as u32,
+            across: across as u32,
             rows_fastest: rows_fastest.into(),
-            column_tiles: cols.div_ceil(group_size / lanes) as u32,
+            column_tiles: cols.div_ceil(across) as u32,
             ..Self::zeroed()
         }
     }
@@ -74,7 +88,7 @@ impl Stage {
 
 impl<'a, T: Real> Fold<'a, T> {
     pub fn new(term: Term<'a, T>, combine: Combine) -> Self {
-        Self { term, combine, alpha: T::ONE, divisor: T::ONE, beta: T::ZERO }
+        Self { term, combine, alpha: T::ONE, divisor: T::ONE, offset: T::ZERO, beta: T::ZERO }
     }
 
     /// Folds all of `a` into the 1×1 `out`. The term must not have an operand of its own.
@@ -91,16 +105,17 @@ impl<'a, T: Real> Fold<'a, T> {
 
     /// Folds column j of `a` into element j of the column `out`.
     pub fn columns(self, queue: &Queue, a: MatRef<'_, T>, out: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
-        let (term, operand) = match self.term {
-            Term::Value => (0, a),
-            Term::Square => (1, a),
-            Term::Magnitude => (2, a),
-            Term::Logarithm => (3, a),
-            Term::Product(factors) => (4, factors),
-            Term::Norm(largest) => (5, largest),
+        let (term, operands) = match self.term {
+            Term::Value => (0, [a, a, a]),
+            Term::Square => (1, [a, a, a]),
+            Term::Magnitude => (2, [a, a, a]),
+            Term::Logarithm => (3, [a, a, a]),
+            Term::Norm(largest) => (4, [a, largest, a]),
+            Term::Product(factors) => (5, [a, factors, a]),
+            Term::CentredProduct(factors, centres) => (6, [a, factors, centres]),
         };
-        let ready = queue.admit(&[a.access(), operand.access()], &[out.access()], deps)?;
-        self.stages(queue, term, a, operand, out.t(), &ready)
+        let ready = queue.admit(&operands.map(|operand| operand.access()), &[out.access()], deps)?;
+        self.stages(queue, term, operands, out.t(), &ready)
     }
 
     /// Folds segments of `a` until one is left. Only the first stage makes terms, and only the last one finishes.
@@ -108,27 +123,26 @@ impl<'a, T: Real> Fold<'a, T> {
         self,
         queue: &Queue,
         term: u32,
-        a: MatRef<'_, T>,
-        b: MatRef<'_, T>,
+        [a, b, c]: [MatRef<'_, T>; 3],
         mut out: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let stage = Stage {
-            term,
-            combine: self.combine as u32,
-            ..Stage::plan(a.shape(), a.layout.rows_are_fastest(), queue.group_size())
-        };
+        let rows_fastest = a.layout.rows_are_fastest();
+        let stage = Stage { term, combine: self.combine as u32, ..Stage::plan(a.shape(), rows_fastest, queue.group_size()) };
         let segments = a.nrows().div_ceil(stage.segment_rows as usize).max(1);
         let launch = |stage: Stage, fold: Self, out: &mut MatMut<'_, T>| {
             let kernel = queue.kernel::<T>(programs::OPS, "reduce")?.bytes(stage);
-            let kernel = kernel.value(fold.alpha).value(fold.divisor).value(fold.beta).read(&a).read(&b).write(out);
-            kernel.run(queue, segments * stage.column_tiles as usize, &[ready])
+            let kernel = kernel.bytes([fold.alpha, fold.divisor, fold.offset, fold.beta]).read(&a).read(&b).read(&c);
+            kernel.write(out).run(queue, segments * stage.column_tiles as usize, &[ready])
         };
         if segments == 1 {
             return launch(Stage { root: matches!(self.term, Term::Norm(_)).into(), ..stage }, self, &mut out);
         }
-        let mut partial = Matrix::workspace(queue, segments, a.ncols(), &[ready])?;
-        let folded = launch(stage, Self::new(self.term, self.combine), &mut partial.view_mut())?;
-        self.stages(queue, 0, partial.view(), b, out, &folded)
+        // The partial results lie as `a` does.
+        let (rows, cols) = if rows_fastest { (segments, a.ncols()) } else { (a.ncols(), segments) };
+        let mut partial = Matrix::workspace(queue, rows, cols, &[ready])?;
+        let mut partial = if rows_fastest { partial.view_mut() } else { partial.view_mut().t() };
+        let folded = launch(stage, Self::new(self.term, self.combine), &mut partial)?;
+        self.stages(queue, 0, [partial.view(), b, c], out, &folded)
     }
 }

@@ -99,7 +99,7 @@ impl Allocation {
     /// Sets the first `bytes` of a new allocation to copies of `word`.
     pub fn initialise(&self, queue: &Queue, word: u32, bytes: usize) -> Result<()> {
         if bytes > 0 {
-            queue.submit(&[self.first_write(0, bytes)], &[], |lane, waits| lane.fill(&self.raw, word, bytes, waits))?;
+            queue.submit("fill", &[self.first_write(0, bytes)], &[], |lane, waits| lane.fill(&self.raw, word, bytes, waits))?;
         }
         Ok(())
     }
@@ -123,7 +123,7 @@ impl Allocation {
         }
         let to = ptr::from_mut::<[u8]>(bytemuck::cast_slice_mut(&mut host));
         let start = offset * size_of::<T>();
-        let (command, event) = queue.submit(&[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
+        let (command, event) = queue.submit("download", &[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
             // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
             unsafe { lane.read(&self.raw, start, to, waits) }
         })?;

@@ -1,7 +1,8 @@
 //! The owner of a device's programs and memory.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::driver::{DriverResult, During, RawContext, RawQueue};
@@ -9,6 +10,7 @@ use super::lanes::Lane;
 use super::pool::Pool;
 use super::program::Programs;
 use super::staging::Ring;
+use super::tuning::{Sizes, Tuning};
 use super::{Device, MemoryUsage, Program, Source, Variant, disk_cache, lock, programs};
 use crate::error::{CallSite, Result};
 
@@ -32,6 +34,9 @@ struct Inner {
     pool: Arc<Pool>,
     programs: Programs,
     variant: Variant,
+    tuning: Mutex<Tuning>,
+    /// The work whose own kernels have failed here.
+    failed: Mutex<Vec<&'static str>>,
     poison: bool,
     ring: Mutex<Ring>,
     /// The lanes of queues that have gone, for new queues to take over.
@@ -81,7 +86,7 @@ impl ContextBuilder {
         Self { poison, ..self }
     }
 
-    /// Where compiled programs are kept, or `None` to keep none. By default `CLFLOW_CACHE_DIR` if that is set, else
+    /// Where compiled programs and tuned tile sizes are kept, or `None` to keep none. By default `CLFLOW_CACHE_DIR` if that is set, else
     /// `clflow` in the user's cache folder.
     pub fn cache_dir(self, cache_dir: Option<PathBuf>) -> Self {
         Self { cache_dir, ..self }
@@ -105,6 +110,8 @@ impl ContextBuilder {
             return Err(site.unsupported(format!("{} cannot run the {variant} kernels", device.name())));
         }
         Ok(Context(Arc::new(Inner {
+            tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
+            failed: Mutex::default(),
             pool: Arc::new(Pool::new(Arc::new(raw), device, self.memory_limit)),
             programs: Programs::new(self.cache_dir),
             variant,
@@ -139,6 +146,11 @@ impl Context {
         self.0.variant
     }
 
+    /// Where compiled programs and tuned tile sizes are kept, if anywhere.
+    pub fn cache_dir(&self) -> Option<&Path> {
+        self.0.programs.folder.as_deref()
+    }
+
     /// Builds OpenCL C 1.2 of your own, or finds it in the caches. The source can use these macros to take the arrays
     /// that a [`Launch`](crate::Launch) passes, whatever their offset and strides:
     ///
@@ -170,8 +182,21 @@ impl Context {
         self.0.pool.free_cache();
     }
 
-    pub(crate) fn build_program(&self, source: Source<'_>, options: &str, site: CallSite) -> Result<Program> {
+    pub(crate) fn build_program(&self, source: Source<'_>, options: impl Hash + fmt::Display, site: CallSite) -> Result<Program> {
         self.0.programs.get(self, source, options, site)
+    }
+
+    /// The sizes that tuning found best for `work` in `T`.
+    pub(crate) fn tuned<T>(&self, work: &str) -> Option<Sizes> {
+        lock(&self.0.tuning).get(work, size_of::<T>() as u8)
+    }
+
+    pub(crate) fn store_tuning<T>(&self, winners: &[(&str, Sizes)]) -> Result<()> {
+        lock(&self.0.tuning).store(size_of::<T>() as u8, winners)
+    }
+
+    pub(super) fn failed_work(&self) -> MutexGuard<'_, Vec<&'static str>> {
+        lock(&self.0.failed)
     }
 
     /// Whether kernels read host arrays where they lie. A CPU that is made to run GPU kernels uploads as a GPU would.

@@ -17,6 +17,11 @@ pub(super) fn default_folder() -> Option<PathBuf> {
     }
 }
 
+/// Names `subject` on one device and driver.
+pub(super) fn key(subject: &str, profile: &Profile) -> u128 {
+    xxh3_128(format!("{subject}\0{}\0{}\0{}", profile.name, profile.platform, profile.driver).as_bytes())
+}
+
 /// The place of one program's binary.
 pub(super) struct Entry {
     folder: PathBuf,
@@ -25,8 +30,8 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(folder: PathBuf, source: Source<'_>, options: &str, profile: &Profile) -> Self {
-        let key = format!("{:x}\0{options}\0{}\0{}\0{}", source.hash, profile.name, profile.platform, profile.driver);
-        Self { folder, name: format!("{}-{:032x}.bin", source.name, xxh3_128(key.as_bytes())) }
+        let key = key(&format!("{:x}\0{options}", source.hash), profile);
+        Self { folder, name: format!("{}-{key:032x}.bin", source.name) }
     }
 
     /// The binary, if it is there and whole. Drivers crash on damaged ones.

@@ -176,7 +176,7 @@ impl Event {
         let site = CallSite::here("Event::duration_since");
         Self::join([self, earlier])?.wait()?;
         let end = |event: &Self| {
-            let ends = event.0.commands.iter().map(|command| command.raw.end_time());
+            let ends = event.0.commands.iter().map(|command| command.raw.end_time().ok());
             let latest = ends.collect::<Option<Vec<u64>>>().and_then(|ends| ends.into_iter().max());
             latest.ok_or_else(|| site.invalid("an event has no timestamps; build its queue with `timestamps(true)`"))
         };

@@ -123,7 +123,7 @@ pub struct Loan<'a> {
 
 impl<'a> Loan<'a> {
     pub(crate) fn new(queue: &Queue, accesses: Vec<Access<'a>>, deps: &[&Event]) -> Result<Self> {
-        let (command, event) = queue.submit(&accesses, deps, RawQueue::marker)?;
+        let (command, event) = queue.submit("loan", &accesses, deps, RawQueue::marker)?;
         Ok(Self { queue: queue.clone(), accesses, marker: (Arc::clone(&command.raw), event) })
     }
 

@@ -48,14 +48,14 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
-    /// The lane for a command that follows `past` and waits behind `holds`: one whose work it must wait for anyway, an
+    /// The index of the lane for a command that follows `past` and waits behind `holds`: one whose work it must wait for anyway, an
     /// idle one, a new one, or a busy one that no other gate holds, in that order.
     pub fn choose(
         &mut self,
         past: &Past,
         holds: &[Arc<RawEvent>],
         open: impl FnOnce() -> DriverResult<Lane>,
-    ) -> DriverResult<&mut Lane> {
+    ) -> DriverResult<usize> {
         let (lanes, count) = (&self.all, self.all.len());
         let follows = |lane: &Lane| lane.tail.as_ref().is_some_and(|tail| past.clock.covers(&tail.stamp));
         let mut found = (past.commands.iter().rev())
@@ -69,6 +69,6 @@ impl Lanes {
         if found.is_none() {
             self.all.push(open()?);
         }
-        Ok(&mut self.all[found.unwrap_or(count)])
+        Ok(found.unwrap_or(count))
     }
 }

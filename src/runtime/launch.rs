@@ -1,10 +1,14 @@
 //! Launching kernels: the library's and its users' go through the same door.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::driver::DriverResult;
+use super::program::Kernel;
 use super::{Access, Event, Program, Queue};
 use crate::error::Result;
 
@@ -48,7 +52,7 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
-        Launch { program: self.clone(), name, arguments: Vec::new(), values: Vec::new(), geometry: None }
+        Launch { program: self.clone(), name, arguments: Vec::with_capacity(16), values: Vec::with_capacity(256), geometry: None }
     }
 }
 
@@ -83,11 +87,7 @@ impl<'a> Launch<'a> {
     pub unsafe fn enqueue(self, queue: &Queue, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("kernel launch");
         let (name, site) = (self.name, queue.site());
-        let kernel = self.program.find_kernel(queue.context(), name, site)?;
-        if kernel.parameters != self.arguments.len() {
-            let (wanted, given) = (kernel.parameters, self.arguments.len());
-            return Err(site.invalid(format!("{name} has {wanted} parameters but got {given}; an array counts as two")));
-        }
+        let kernel = self.find_kernel(queue)?;
         let (items, local) = self.geometry.ok_or_else(|| site.invalid(format!("{name} has no grid; call `grid`")))?;
         let mut global = [0; 3];
         for i in 0..3 {
@@ -97,22 +97,78 @@ impl<'a> Launch<'a> {
         if global.contains(&0) {
             return queue.after(deps);
         }
-
-        let buffer =
-            |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
-        let accesses: Vec<Access<'_>> = self.arguments.iter().filter_map(buffer).collect();
-        // SAFETY: the context's submissions run one at a time, so no other thread sets this kernel's arguments. All of
-        // them are set here, and the caller vouches for their types and for the kernel.
-        let (_, event) = queue.submit(&accesses, deps, |lane, waits| unsafe {
-            for (index, argument) in self.arguments.iter().enumerate() {
-                match argument {
-                    Argument::Buffer(access) => kernel.raw.set_buffer(index, &access.allocation.raw)?,
-                    Argument::Value(range) => kernel.raw.set_value(index, &self.values[range.clone()])?,
-                }
-            }
+        // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the kernel.
+        let (_, event) = queue.submit(name, &self.accesses(), deps, |lane, waits| unsafe {
+            self.set_arguments(&kernel)?;
             lane.launch(&kernel.raw, &global, &local, waits)
         })?;
         Ok(event)
+    }
+
+    /// Runs one of the library's kernels for each of `steps` in turn, on `groups(step)` work-groups, with the step as its
+    /// first argument. That is one command, since an event for each launch would cost half as much again.
+    pub(crate) fn run_steps(
+        self,
+        queue: &Queue,
+        steps: Range<usize>,
+        groups: impl Fn(usize) -> usize,
+        deps: &[&Event],
+    ) -> Result<Event> {
+        let (kernel, accesses, size) = (self.find_kernel(queue)?, self.accesses(), queue.group_size());
+        // A trace needs every launch's times.
+        let batch = if queue.is_tracing() { 1 } else { crate::knob("BATCH", steps.len().max(1)) };
+        steps.clone().step_by(batch).try_fold(queue.after(deps)?, |ready, first| {
+            let (last, refusal) = (steps.end.min(first + batch) - 1, Cell::new(None));
+            // SAFETY: this runs within a submission, and the library's kernels stay within their views.
+            let (_, event) = queue.submit(self.name, &accesses, &[&ready], |lane, waits| unsafe {
+                self.set_arguments(&kernel)?;
+                let launch = |step: usize, waits| {
+                    kernel.raw.set_value(0, &(step as i64).to_ne_bytes())?;
+                    let (global, local) = ([groups(step) * size, 1, 1], [size, 1, 1]);
+                    match step == last {
+                        true => lane.launch(&kernel.raw, &global, &local, waits).map(Some),
+                        false => lane.launch_unwatched(&kernel.raw, &global, &local, waits).map(|()| None),
+                    }
+                };
+                let ended = launch(first, waits)?;
+                // Once a step is on its way, the command must go on record even if a later one is refused.
+                match (first + 1..=last).try_fold(ended, |_, step| launch(step, &[])) {
+                    Ok(Some(ended)) => Ok(ended),
+                    unfinished => {
+                        refusal.set(refusal.get().or(unfinished.err()));
+                        lane.marker(&[])
+                    }
+                }
+            })?;
+            refusal.get().map_or(Ok(event), |failure| Err(failure.at(queue.site())))
+        })
+    }
+
+    fn find_kernel(&self, queue: &Queue) -> Result<Arc<Kernel>> {
+        let (name, site) = (self.name, queue.site());
+        let kernel = self.program.find_kernel(queue.context(), name, site)?;
+        if kernel.parameters != self.arguments.len() {
+            let (wanted, given) = (kernel.parameters, self.arguments.len());
+            return Err(site.invalid(format!("{name} has {wanted} parameters but got {given}; an array counts as two")));
+        }
+        Ok(kernel)
+    }
+
+    fn accesses(&self) -> Vec<Access<'a>> {
+        let buffer = |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
+        self.arguments.iter().filter_map(buffer).collect()
+    }
+
+    /// # Safety
+    /// The caller must be within a submission. A context's run one at a time, so no other thread is using the kernel.
+    unsafe fn set_arguments(&self, kernel: &Kernel) -> DriverResult<()> {
+        // SAFETY: the caller has the kernel to itself.
+        self.arguments.iter().enumerate().try_for_each(|(index, argument)| unsafe {
+            match argument {
+                Argument::Buffer(access) => kernel.raw.set_buffer(index, &access.allocation.raw),
+                Argument::Value(range) => kernel.raw.set_value(index, &self.values[range.clone()]),
+            }
+        })
     }
 
     /// Enqueues one of the library's kernels on `groups` work-groups of the variant's usual size.

@@ -7,6 +7,7 @@ mod device;
 mod disk_cache;
 mod driver;
 mod event;
+mod fallback;
 mod gate;
 mod hazards;
 #[cfg(feature = "interop")]
@@ -20,6 +21,8 @@ mod program;
 mod queue;
 mod region;
 mod staging;
+mod trace;
+mod tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -34,12 +37,13 @@ pub use interop::Loan;
 pub use launch::Launch;
 pub use pending::Pending;
 pub use pool::MemoryUsage;
-pub(crate) use profile::Profile;
+pub(crate) use profile::{Profile, Vendor};
 pub use profile::Variant;
 pub use program::Program;
 pub(crate) use program::{Source, programs};
 pub use queue::{Queue, QueueBuilder};
 pub(crate) use region::Region;
+pub use trace::{Span, Trace};
 
 /// Locks `mutex`, poisoned or not: the runtime's state is valid between any two of its statements that can panic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -38,6 +38,15 @@ impl fmt::Display for Variant {
     }
 }
 
+/// Who made a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Amd,
+    Intel,
+    Nvidia,
+    Other,
+}
+
 /// The facts about a device that kernels and their geometry are chosen from.
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
@@ -45,10 +54,12 @@ pub(crate) struct Profile {
     pub platform: String,
     pub driver: String,
     pub kind: DeviceKind,
+    pub vendor: Vendor,
     pub compute_units: usize,
     pub memory_bytes: u64,
     pub max_allocation_bytes: usize,
     pub max_group_size: usize,
+    pub local_bytes: usize,
     pub vector_bytes: usize,
     pub fp64: bool,
     pub exact_f32_division: bool,
@@ -62,7 +73,7 @@ impl Profile {
     pub fn variants(&self) -> Vec<Variant> {
         // The data-centre chips. The others have slow f64 matrix units or none.
         let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
-        let tiles = self.max_group_size >= Variant::PortableGpu.group_size();
+        let tiles = self.max_group_size >= Variant::PortableGpu.group_size() && self.local_bytes >= 32 << 10;
         let mut variants: Vec<Variant> =
             [(Variant::NvidiaMma, mma), (Variant::PortableGpu, tiles), (Variant::Cpu, true)]
                 .into_iter()
@@ -72,6 +83,11 @@ impl Profile {
             variants.reverse();
         }
         variants
+    }
+
+    /// The major number of the compute capability, or 0.
+    pub fn nvidia_generation(&self) -> usize {
+        self.nvidia_capability.map_or(0, |(major, _)| major as usize)
     }
 
     /// Elements of `element_bytes` in one vector of the CPU kernels: AVX-512's width if the device has it, else AVX2's.
@@ -86,10 +102,12 @@ impl Profile {
             platform: "example".into(),
             driver: "1".into(),
             kind,
+            vendor: Vendor::Other,
             compute_units,
             memory_bytes: 8 << 30,
             max_allocation_bytes: 2 << 30,
             max_group_size: 1024,
+            local_bytes: 48 << 10,
             vector_bytes: 32,
             fp64: true,
             exact_f32_division: true,

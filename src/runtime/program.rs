@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::disk_cache::Entry;
 use super::driver::{During, RawContext, RawKernel, RawProgram};
@@ -65,10 +68,10 @@ impl fmt::Debug for Program {
 /// Each program has a lock of its own, so that one thread builds it while others use the rest.
 type Cell = Arc<Mutex<Option<Program>>>;
 
-/// A context's programs, by source hash and options.
+/// A context's programs, by a hash of their source and options.
 pub(super) struct Programs {
-    folder: Option<PathBuf>,
-    built: Mutex<HashMap<(u128, String), Cell>>,
+    pub folder: Option<PathBuf>,
+    built: Mutex<HashMap<u128, Cell>>,
 }
 
 impl Programs {
@@ -76,13 +79,22 @@ impl Programs {
         Self { folder, built: Mutex::default() }
     }
 
-    pub fn get(&self, context: &Context, source: Source<'_>, options: &str, site: CallSite) -> Result<Program> {
-        let cell = Arc::clone(lock(&self.built).entry((source.hash, options.to_owned())).or_default());
+    /// `options` are written out only if the program must be built.
+    pub fn get(
+        &self,
+        context: &Context,
+        source: Source<'_>,
+        options: impl Hash + fmt::Display,
+        site: CallSite,
+    ) -> Result<Program> {
+        let mut key = Xxh3Default::new();
+        (source.hash, &options).hash(&mut key);
+        let cell = Arc::clone(lock(&self.built).entry(key.digest128()).or_default());
         let mut cell = lock(&cell);
         if let Some(program) = &*cell {
             return Ok(program.clone());
         }
-        let raw = self.build(context, source, options, site)?;
+        let raw = self.build(context, source, &options.to_string(), site)?;
         let built = Built { raw, context: Arc::clone(context.raw()), kernels: Mutex::default() };
         Ok(cell.insert(Program(Arc::new(built))).clone())
     }

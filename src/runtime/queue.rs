@@ -7,7 +7,8 @@ use super::clock::Clock;
 use super::driver::{DriverResult, During, RawEvent, RawQueue};
 use super::event::{Command, Past};
 use super::lanes::Lanes;
-use super::{Access, Context, Event, Hazards, Profile, Variant, lock};
+use super::trace::Record;
+use super::{Access, Context, Event, Hazards, Profile, Trace, Variant, lock};
 use crate::error::{CallSite, Result};
 
 /// Where work is submitted. Calls run in the order that their dependencies and the [`Hazards`] policy demand, and may
@@ -39,6 +40,8 @@ struct State {
     submitted: Clock,
     /// The size at which `submitted` is next pruned.
     prune_at: usize,
+    /// The commands since the last trace was taken, if the queue traces.
+    records: Vec<Record>,
 }
 
 impl State {
@@ -64,6 +67,7 @@ pub struct QueueBuilder {
     context: Context,
     hazards: Hazards,
     timestamps: bool,
+    trace: bool,
 }
 
 impl QueueBuilder {
@@ -75,6 +79,12 @@ impl QueueBuilder {
     /// Records device times for [`Event::duration_since`]. Off by default, since it slows every launch.
     pub fn timestamps(self, timestamps: bool) -> Self {
         Self { timestamps, ..self }
+    }
+
+    /// Records every command, with its times and dependencies, for [`Queue::take_trace`]. Off by default, since it slows
+    /// every launch, and the record grows until it is taken.
+    pub fn trace(self, trace: bool) -> Self {
+        Self { trace, ..self }
     }
 
     /// Makes the queue.
@@ -99,7 +109,7 @@ impl Queue {
 
     /// Starts from the default options.
     pub fn builder(context: &Context) -> QueueBuilder {
-        QueueBuilder { context: context.clone(), hazards: Hazards::default(), timestamps: false }
+        QueueBuilder { context: context.clone(), hazards: Hazards::default(), timestamps: false, trace: false }
     }
 
     /// The context.
@@ -116,6 +126,22 @@ impl Queue {
         tails.iter().try_for_each(|tail| tail.raw.wait().during(tail.site))?;
         submitted.mark_waited();
         Ok(())
+    }
+
+    /// Waits for the commands submitted since the last trace, and gives their record. The queue must have been built with
+    /// [`trace`](QueueBuilder::trace).
+    #[track_caller]
+    pub fn take_trace(&self) -> Result<Trace> {
+        if !self.is_tracing() {
+            return Err(CallSite::here("take_trace").invalid("the queue keeps no trace; build it with `trace(true)`"));
+        }
+        let records = std::mem::take(&mut lock(&self.shared.state).records);
+        self.finish()?;
+        Trace::new(&records)
+    }
+
+    pub(super) fn is_tracing(&self) -> bool {
+        self.shared.options.trace
     }
 
     /// The handle to use while serving the user's call to `operation`. Errors and hazards of everything done with it, by
@@ -180,9 +206,10 @@ impl Queue {
         Ok(past)
     }
 
-    /// Enqueues one command. `enqueue` gets the lane and the events to wait for.
+    /// Enqueues one command, which a trace calls `name`. `enqueue` gets the lane and the events to wait for.
     pub(super) fn submit(
         &self,
+        name: &str,
         accesses: &[Access<'_>],
         deps: &[&Event],
         enqueue: impl Fn(&RawQueue, &[&RawEvent]) -> DriverResult<RawEvent>,
@@ -193,8 +220,10 @@ impl Queue {
         let holds = past.holds();
 
         let mut state = lock(&self.shared.state);
-        let lane =
-            state.lanes.choose(&past, &holds, || context.open_lane(self.shared.options.timestamps)).during(site)?;
+        let open = || context.open_lane(self.shared.options.timestamps || self.is_tracing());
+        let index = state.lanes.choose(&past, &holds, open).during(site)?;
+        let after = self.is_tracing().then(|| past.commands.clone());
+        let lane = &mut state.lanes.all[index];
         let waits = lane.wait_list(&past);
         let mut enqueued = enqueue(&lane.raw, &waits);
         // Some drivers allocate a buffer only when a command first uses it.
@@ -205,12 +234,13 @@ impl Queue {
         let (command, event) = past.then(Arc::new(enqueued.during(site)?), holds, site);
         // Flushing now starts the work, and lets other lanes wait for it and the host poll it. The command may be using
         // the caller's memory already, so a failure is left for its event to report.
-        if let Err(failure) = lane.raw.flush() {
+        if crate::knob("FLUSH", 1) == 1 && let Err(failure) = lane.raw.flush() {
             log::warn!("flushing {} failed with {}", site.operation, failure.code_name());
         }
 
         lane.tail = Some(Arc::clone(&command));
         state.note_submitted(&command);
+        state.records.extend(after.map(|after| Record { name: name.into(), lane: index, command: Arc::clone(&command), after }));
         for access in accesses {
             lock(&access.allocation.history).record(access.region, access.mode, &command);
         }

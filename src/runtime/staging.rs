@@ -136,7 +136,7 @@ impl Allocation {
     /// # Safety
     /// `from` must stay alive and unchanged until the returned event ends.
     unsafe fn transfer(&self, queue: &Queue, offset: usize, from: *const [u8]) -> Result<Arc<RawEvent>> {
-        let (command, _) = queue.submit(&[self.first_write(offset, from.len())], &[], |lane, waits| {
+        let (command, _) = queue.submit("upload", &[self.first_write(offset, from.len())], &[], |lane, waits| {
             // SAFETY: the caller keeps the host memory.
             unsafe { lane.write(&self.raw, offset, from, waits) }
         })?;

@@ -23,3 +23,4 @@ mod reductions;
 mod regression;
 mod statistics;
 mod streaming;
+mod tiles;

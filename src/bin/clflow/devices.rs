@@ -1,6 +1,6 @@
 //! `clflow devices`.
 
-use clflow::{Context, Device, Queue};
+use clflow::{Context, Device};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -22,9 +22,9 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn queue(&self) -> Result<Queue> {
+    pub fn context(&self) -> Result<Context> {
         let device = self.device.as_deref().map_or_else(Device::preferred, Device::select)?;
-        Ok(Context::builder().device(device).build()?.queue())
+        Ok(Context::builder().device(device).build()?)
     }
 }
 

@@ -1,11 +1,12 @@
 //! `clflow fit`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clflow::ndarray::{Array2, Axis};
-use clflow::{LinearModel, LinearRegression, Queue, Real};
+use clflow::{LinearModel, LinearRegression, Queue, Real, Trace};
 
 use crate::error::{Failure, Result};
 use crate::input::CsvFile;
@@ -39,6 +40,9 @@ pub struct Arguments {
     /// Save the model here, for `clflow predict`
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
+    /// Write the device's timeline here, for ui.perfetto.dev; or its dependency graph, if the name ends in .dot
+    #[arg(long, value_name = "JSON")]
+    trace: Option<PathBuf>,
     /// Fit through the origin
     #[arg(long)]
     no_intercept: bool,
@@ -115,12 +119,19 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let queue = arguments.device.queue()?;
+    let queue = Queue::builder(&arguments.device.context()?).trace(arguments.trace.is_some()).build();
     let widest = if queue.context().device().supports_f64() { Precision::F64 } else { Precision::F32 };
     match arguments.precision.unwrap_or(widest) {
-        Precision::F32 => fit::<f32>(&queue, arguments),
-        Precision::F64 => fit::<f64>(&queue, arguments),
+        Precision::F32 => fit::<f32>(&queue, arguments)?,
+        Precision::F64 => fit::<f64>(&queue, arguments)?,
     }
+    arguments.trace.as_deref().map_or(Ok(()), |path| write_trace(&queue.take_trace()?, path))
+}
+
+fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
+    let is_graph = path.extension().is_some_and(|extension| extension == "dot" || extension == "gv");
+    let written = File::create(path).and_then(|file| if is_graph { trace.write_dot(file) } else { trace.write_perfetto(file) });
+    written.map_err(|error| Failure::Input(format!("cannot write the trace to {}: {error}", path.display())))
 }
 
 fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {

@@ -8,6 +8,7 @@ mod output;
 mod predict;
 mod report;
 mod source;
+mod tune;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -32,13 +33,17 @@ enum Command {
     Fit(fit::Arguments),
     /// Apply a saved model to a CSV file
     Predict(predict::Arguments),
+    /// Find the fastest tile sizes for a device, and store them
+    Tune(tune::Arguments),
 }
 
 fn main() -> ExitCode {
+    output::show_log();
     let outcome = match Arguments::parse().command {
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Fit(arguments) => fit::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments),
+        Command::Tune(arguments) => tune::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -21,6 +21,15 @@ pub fn tell(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{label}: {message}");
 }
 
+/// Shows the library's warnings, and as much more as `CLFLOW_LOG` asks for.
+pub fn show_log() {
+    let mut logger = env_logger::Builder::from_env(env_logger::Env::new().filter_or("CLFLOW_LOG", "warn"));
+    logger.format(|out, record| {
+        writeln!(out, "{}: {}", if record.level() <= log::Level::Warn { "warning" } else { "note" }, record.args())
+    });
+    logger.init();
+}
+
 /// A table without rules, in which the columns from `first_number` on are aligned right.
 pub fn table(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>, first_number: usize) -> String {
     let mut table = Table::new();

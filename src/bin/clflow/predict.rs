@@ -32,7 +32,7 @@ fn predict<T: Real>(model: &LinearModel<T>, arguments: &Arguments) -> Result<()>
     let (Some(features), Some(targets)) = (model.feature_names(), model.target_names()) else {
         return Err(Failure::Input("the model has no column names to match; save it after `with_names`".into()));
     };
-    let (queue, mut file) = (arguments.device.queue()?, CsvFile::open(&arguments.file)?);
+    let (queue, mut file) = (arguments.device.context()?.queue(), CsvFile::open(&arguments.file)?);
     let (wanted, mut out) = (file.find_all(features)?, csv::Writer::from_writer(io::stdout().lock()));
     out.write_record(targets).map_err(unwritable)?;
     loop {

@@ -3,11 +3,11 @@
 //! The tree goes down to single rows and is merged a level at a time. Its shape depends on n alone, and deflation is
 //! folded into each merge's mixing matrix, so the host enqueues all of it without learning anything from the device.
 
-use super::Tridiagonal;
+use super::{Tridiagonal, kernel};
 use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Queue};
 
 /// The widths of the tables in cl_kernels/lapack/eigen/tree.h.
 const REAL_COLUMNS: usize = 8;
@@ -33,7 +33,7 @@ pub(super) fn solve<T: Real>(
     let (mut vectors, mut merged, mut reals) = (matrix(n)?, matrix(n)?, matrix(REAL_COLUMNS)?);
     let mut links = Matrix::<i64>::workspace(queue, n, LINK_COLUMNS, &[ready])?;
     let mut values = Vector::<T>::workspace(queue, n, &[ready])?;
-    let kernel = |name| queue.kernel::<T>(programs::EIGEN, name);
+    let kernel = |name| kernel::<T>(queue, name);
 
     let tear = kernel("tear")?.read(&t.diagonal).read(&t.couplings).write(&mut values).write(&mut vectors);
     let mut done = tear.run_items(queue, n, &[ready])?;
@@ -69,7 +69,7 @@ fn mix<T: Real>(
     let n = halves.nrows();
     let width = n.div_ceil(1 << level);
     if width <= SMALL_BLOCK {
-        let kernel = queue.kernel::<T>(programs::EIGEN, "mix_small_blocks")?.value(level).index(width);
+        let kernel = kernel::<T>(queue, "mix_small_blocks")?.value(level).index(width);
         return kernel.read(&halves).read(&mixing).write(&mut merged).run_items(queue, n * width, &[ready]);
     }
     let products = (0..2 << level).map(|half| {

@@ -9,7 +9,7 @@ use crate::array::{AsMatMut, AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, S
 use crate::error::Result;
 use crate::ops::fold::{Combine, Fold, Term};
 use crate::ops::{copy, mirror};
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Launch, Queue, Vendor, programs};
 
 /// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left in
 /// the columns of `a`. The method is Householder reduction, then divide and conquer.
@@ -70,7 +70,7 @@ pub fn syevd_values<T: Real>(
     let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
     through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, mut values, ready| {
-        let kernel = queue.kernel::<T>(programs::EIGEN, "bisect")?.read(&reduced.diagonal).read(&reduced.couplings);
+        let kernel = kernel::<T>(queue, "bisect")?.read(&reduced.diagonal).read(&reduced.couplings);
         kernel.write(&mut values).run_items(queue, a.nrows(), &[ready])
     })
 }
@@ -96,15 +96,25 @@ fn through_tridiagonal<T: Real>(
     if n == 0 {
         return info.set(queue, 0, &[ready]);
     }
-    let (mut work, mut largest) = (Matrix::workspace(queue, n, n, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let (mut whole, mut largest) = (Matrix::workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let mut work = whole.view_mut().block(.., 1..)?;
     let copied = copy(queue, a, &mut work, &[ready])?;
     let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;
     let sized = Fold::new(Term::Magnitude, Combine::Max).all(queue, work.view(), largest.as_mat_mut(), &[&mirrored])?;
     let (tiles, count) = Tiles::cover((n, n), false, queue.group_size());
-    let kernel = queue.kernel::<T>(programs::EIGEN, "scale_to_unit")?.bytes(tiles);
-    let scaled = kernel.read(&largest).write(&mut work).write(info).run(queue, count, &[&sized])?;
+    let scale = kernel::<T>(queue, "scale_to_unit")?.bytes(tiles);
+    let scaled = scale.read(&largest).write(&mut work).write(info).run(queue, count, &[&sized])?;
 
-    let (tridiagonal, reduced) = Tridiagonal::reduce(queue, work, scaled)?;
+    let (tridiagonal, reduced) = Tridiagonal::reduce(queue, whole, &scaled)?;
     let solved = solve(&tridiagonal, values.view_mut(), &reduced)?;
-    queue.kernel::<T>(programs::EIGEN, "scale_back")?.read(&largest).write(&mut values).run_items(queue, n, &[&solved])
+    kernel::<T>(queue, "scale_back")?.read(&largest).write(&mut values).run_items(queue, n, &[&solved])
+}
+
+/// The rows and columns that a GPU's work-item holds for the reduction's last steps. NVIDIA's have the most registers.
+fn held_side(queue: &Queue) -> usize {
+    if queue.profile().vendor == Vendor::Nvidia { crate::knob("HELD", 8) } else { 4 }
+}
+
+fn kernel<T: Real>(queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
+    queue.kernel_with::<T>(programs::EIGEN, name, &[("HELD", held_side(queue))])
 }

@@ -1,47 +1,45 @@
 //! Householder reduction to tridiagonal form, and the way back.
 
+use std::ops::Range;
+
+use super::{held_side, kernel};
 use crate::array::{MatMut, Matrix, Real, Uplo, Vector};
 use crate::blas::{Diag, LEAF, gemm, syrk, trsm};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Queue, Variant};
 
-/// Columns reduced between updates of the trailing matrix.
-const PANEL: usize = 32;
+/// The columns that a group updates in a step, as in cl_kernels/lapack/eigen/reduce/gpu.cl.
+const GPU_COLUMNS: usize = 8;
+/// A CPU's core takes at least this many in a step, or waking it costs more than it saves.
+const CPU_COLUMNS: usize = 192;
 
 /// `A = Q·T·Qᵀ`.
 pub(super) struct Tridiagonal<T> {
     pub diagonal: Vector<T>,
     /// Element i joins rows i and i + 1. The last is zero.
     pub couplings: Vector<T>,
-    /// Q is the product of `I − v·vᵀ` over these columns v, from left to right.
+    /// Q is the product of `I − v·vᵀ` over the first n of these columns v, from left to right.
     reflectors: Matrix<T>,
 }
 
 impl<T: Real> Tridiagonal<T> {
-    /// Reduces the column-major `a`, which holds both triangles.
-    pub fn reduce(queue: &Queue, mut a: Matrix<T>, mut done: Event) -> Result<(Self, Event)> {
-        let n = a.nrows();
-        let vector = |len| Vector::<T>::workspace(queue, len, &[&done]);
-        let (mut diagonal, mut couplings, mut products) = (vector(n)?, vector(n)?, vector(n + 2 * PANEL)?);
-        let mut panel = Matrix::<T>::workspace(queue, n, 3 * PANEL, &[&done])?;
+    /// Reduces the matrix in all but the first column of `work`, which holds both of its triangles.
+    pub fn reduce(queue: &Queue, mut work: Matrix<T>, ready: &Event) -> Result<(Self, Event)> {
+        let (n, is_cpu, cores) = (work.nrows(), queue.variant() == Variant::Cpu, queue.profile().compute_units);
+        let groups = |j: usize| if is_cpu { ((n - j) / CPU_COLUMNS).clamp(1, cores) } else { (n - j - 1).div_ceil(GPU_COLUMNS) };
+        let shared_steps = n.saturating_sub(if is_cpu { 2 * CPU_COLUMNS } else { 16 * held_side(queue) });
 
-        for j in 0..n {
-            let k = j % PANEL;
-            let kernel = |name| Ok(queue.kernel::<T>(programs::EIGEN, name)?.index(j).index(k));
-            let reflect = kernel("make_reflector")?.write(&mut a).write(&mut panel);
-            done = reflect.write(&mut diagonal).write(&mut couplings).run(queue, 1, &[&done])?;
-            if j + 1 == n {
-                break;
-            }
-            let multiply = kernel("multiply_reflector")?.read(&a).read(&panel).write(&mut products);
-            done = multiply.run(queue, 2 * k + n - j - 1, &[&done])?;
-            done = kernel("make_update")?.read(&products).write(&mut panel).run(queue, 1, &[&done])?;
-            if k + 1 == PANEL {
-                let (vw, wv) = (panel.view().block(j + 1.., ..2 * PANEL)?, panel.view().block(j + 1.., PANEL..)?);
-                done = gemm(queue, -T::ONE, vw, wv.t(), T::ONE, a.view_mut().block(j + 1.., j + 1..)?, &[&done])?;
-            }
-        }
-        Ok((Self { diagonal, couplings, reflectors: a }, done))
+        let vector = || Vector::<T>::workspace(queue, n, &[ready]);
+        let (mut diagonal, mut couplings) = (vector()?, vector()?);
+        let mut products = Matrix::<T>::workspace(queue, n, 2 + if is_cpu { 2 * groups(0) } else { 0 }, &[ready])?;
+        let cleared = products.zero(queue, &[ready])?;
+        let mut run = |name, steps: Range<usize>, groups: &dyn Fn(usize) -> usize, ready: &Event| {
+            let step = kernel::<T>(queue, name)?.index(0).write(&mut work).write(&mut products);
+            step.write(&mut diagonal).write(&mut couplings).run_steps(queue, steps, groups, &[ready])
+        };
+        let stepped = run("reduce_column", 0..shared_steps, &groups, &cleared)?;
+        let reduced = run("reduce_rest", shared_steps..shared_steps + 1, &|_| 1, &stepped)?;
+        Ok((Self { diagonal, couplings, reflectors: work }, reduced))
     }
 
     /// `Z ← Q·Z`. The reflectors of a block V multiply to `I − V·S⁻¹·Vᵀ`, where S is the upper triangle of VᵀV with ones

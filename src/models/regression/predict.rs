@@ -3,7 +3,8 @@
 use ndarray::{Array1, Array2, s};
 
 use super::LinearModel;
-use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Tiles, Vector};
+use super::predictor::Predictor;
+use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Vector};
 use crate::blas::axpy;
 use crate::error::{CallSite, Error, Result};
 use crate::runtime::{Event, Queue, programs};
@@ -16,9 +17,10 @@ impl<T: Real> LinearModel<T> {
         let (queue, x) = (&queue.call("predict"), Batch::unlabelled(&x)?);
         self.check_features(x.widths().0, queue.site())?;
         let mut predictions = Array2::zeros((x.len(), self.intercepts.len()));
+        let predictor = Predictor::new(queue, self)?;
         x.for_each_part(queue, usize::MAX, |first, Rows { x, .. }, ready| {
             let mut batch = Matrix::workspace(queue, x.nrows(), self.intercepts.len(), &[ready])?;
-            let predicted = self.predict_into(queue, x, &mut batch, &[ready])?;
+            let predicted = predictor.apply(queue, x, batch.view_mut(), ready)?;
             predictions.slice_mut(s![first..first + x.nrows(), ..]).assign(&batch.to_ndarray(queue, &[&predicted])?);
             Ok(predicted)
         })?;
@@ -35,7 +37,7 @@ impl<T: Real> LinearModel<T> {
         deps: &[&Event],
     ) -> Result<Event> {
         let queue = &queue.call("predict_into");
-        let (x, mut out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
+        let (x, out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
         self.check_features(x.ncols(), queue.site())?;
         if out.shape() != (x.nrows(), targets) {
             let message = format!(
@@ -46,14 +48,7 @@ impl<T: Real> LinearModel<T> {
             return Err(queue.site().shape(message));
         }
         let ready = queue.admit(&[x.access()], &[out.access()], deps)?;
-        let upload = |values: Vec<T>| Vector::from_ndarray(queue, &values);
-        let centre = upload(self.record.centre.iter().copied().map(T::from_f64).collect())?;
-        let offsets = upload(self.record.targets.iter().map(|target| T::from_f64(target.offset)).collect())?;
-        let coefficients = Matrix::from_ndarray(queue, &self.coefficients)?;
-        let (tiles, count) = Tiles::one_each(out.shape(), queue.group_size());
-        let predict =
-            queue.kernel::<T>(programs::PREDICT, "predict")?.bytes(tiles).read(&x).read(&centre).read(&coefficients);
-        predict.read(&offsets).write(&mut out).run(queue, count, &[&ready])
+        Predictor::new(queue, self)?.apply(queue, x, out, &ready)
     }
 
     /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an intercept.
@@ -61,6 +56,7 @@ impl<T: Real> LinearModel<T> {
     #[track_caller]
     pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
         let (queue, batch) = (&queue.call("score"), Batch::new(&x, &y));
+        self.check_features(batch.widths().0, queue.site())?;
         if batch.widths().1 != self.intercepts.len() {
             let message =
                 format!("y has {} columns but the model has {} targets", batch.widths().1, self.intercepts.len());
@@ -71,9 +67,10 @@ impl<T: Real> LinearModel<T> {
 
     fn score_in<W: Real>(&self, queue: &Queue, mut data: Reader<'_, T>) -> Result<Array1<f64>> {
         let (mut moments, targets, at) = (None, self.intercepts.len(), queue.site());
+        let predictor = Predictor::new(queue, self)?;
         data.pass(queue, usize::MAX, |first_row, rows, ready| {
             let mut residuals = Matrix::workspace(queue, rows.len(), targets, &[ready])?;
-            let predicted = self.predict_into(queue, rows.x, &mut residuals, &[ready])?;
+            let predicted = predictor.apply(queue, rows.x, residuals.view_mut(), ready)?;
             let subtracted = axpy(queue, -T::ONE, rows.y, &mut residuals, &[&predicted])?;
             let rows = Rows { x: residuals.view(), ..rows };
             let merged = State::<W>::accumulate(queue, moments.take(), rows, first_row, Runs::Wide, &subtracted)?;

@@ -9,7 +9,7 @@ use opencl3::platform::get_platforms;
 
 use super::{DriverResult, During, from, handle};
 use crate::error::{CallSite, Error, Result};
-use crate::runtime::{DeviceKind, Profile};
+use crate::runtime::{DeviceKind, Profile, Vendor};
 
 const NO_LOADER: &str = "no OpenCL loader (libOpenCL) was found; install your GPU's OpenCL driver, or PoCL to run on \
                          the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)";
@@ -60,10 +60,18 @@ impl RawDevice {
             platform: opencl3::platform::Platform::new(device.platform()?).name()?.trim().to_owned(),
             driver: device.driver_version()?.trim().to_owned(),
             kind,
+            // PCI's vendor numbers.
+            vendor: match device.vendor_id()? {
+                0x1002 => Vendor::Amd,
+                0x8086 => Vendor::Intel,
+                0x10de => Vendor::Nvidia,
+                _ => Vendor::Other,
+            },
             compute_units: device.max_compute_units()?.max(1) as usize,
             memory_bytes: device.global_mem_size()?,
             max_allocation_bytes: usize::try_from(device.max_mem_alloc_size()?).unwrap_or(usize::MAX),
             max_group_size: device.max_work_group_size()?,
+            local_bytes: usize::try_from(device.local_mem_size()?).unwrap_or(usize::MAX),
             vector_bytes: 4 * device.native_vector_width_float()? as usize,
             fp64: extensions.contains("cl_khr_fp64"),
             exact_f32_division: device.single_fp_config()? & cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,

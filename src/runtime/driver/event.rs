@@ -59,8 +59,17 @@ impl RawEvent {
         }
     }
 
-    /// The device's clock, in nanoseconds, when the command ended. `None` if its queue takes no timestamps.
-    pub fn end_time(&self) -> Option<u64> {
-        cl::get_event_profiling_info(self.0, cl::CL_PROFILING_COMMAND_END).ok().map(u64::from)
+    /// The device's clock, in nanoseconds, when the command started. Fails if its queue takes no timestamps.
+    pub fn start_time(&self) -> DriverResult<u64> {
+        self.time(cl::CL_PROFILING_COMMAND_START)
+    }
+
+    /// The same when it ended.
+    pub fn end_time(&self) -> DriverResult<u64> {
+        self.time(cl::CL_PROFILING_COMMAND_END)
+    }
+
+    fn time(&self, moment: u32) -> DriverResult<u64> {
+        cl::get_event_profiling_info(self.0, moment).map(u64::from).map_err(from("clGetEventProfilingInfo"))
     }
 }

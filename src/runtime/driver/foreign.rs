@@ -5,7 +5,6 @@ use std::ffi::c_void;
 use opencl3::context::context;
 use opencl3::{command_queue as queue, event, memory};
 
-use super::queue::submit;
 use super::{DriverResult, RawBuffer, RawContext, RawDevice, RawEvent, RawQueue, from};
 
 macro_rules! retainable {
@@ -41,14 +40,7 @@ impl RawQueue {
             && ask(queue::CL_QUEUE_PROPERTIES)?.to_ulong() & queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
     }
 
-    /// A command that does nothing but wait.
-    pub fn marker(&self, waits: &[&RawEvent]) -> DriverResult<RawEvent> {
-        submit("clEnqueueMarkerWithWaitList", waits, |count, list| {
-            // SAFETY: the queue and the events are alive.
-            unsafe { queue::enqueue_marker_with_wait_list(self.0, count, list) }
-        })
     }
-}
 
 impl RawBuffer {
     /// The size in bytes, if the buffer belongs to `context`.

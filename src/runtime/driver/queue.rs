@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl3::command_queue as cl;
+use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS};
 use opencl3::memory::CL_MAP_WRITE;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
@@ -12,14 +13,17 @@ use super::{DriverResult, RawBuffer, RawContext, RawDevice, RawEvent, RawKernel,
 handle!(RawQueue, cl::release_command_queue);
 
 /// Calls `enqueue` with `waits` as OpenCL wants them: a count, and a pointer that is null if there are none.
-pub(super) fn submit(
+fn with_list<R>(waits: &[&RawEvent], enqueue: impl FnOnce(u32, *const *mut c_void) -> R) -> R {
+    let handles: Vec<*mut c_void> = waits.iter().map(|event| event.0).collect();
+    enqueue(handles.len() as u32, if handles.is_empty() { ptr::null() } else { handles.as_ptr() })
+}
+
+fn submit(
     function: &'static str,
     waits: &[&RawEvent],
     enqueue: impl FnOnce(u32, *const *mut c_void) -> Result<*mut c_void, i32>,
 ) -> DriverResult<RawEvent> {
-    let handles: Vec<*mut c_void> = waits.iter().map(|event| event.0).collect();
-    let list = if handles.is_empty() { ptr::null() } else { handles.as_ptr() };
-    enqueue(handles.len() as u32, list).map(RawEvent).map_err(from(function))
+    with_list(waits, enqueue).map(RawEvent).map_err(from(function))
 }
 
 impl RawQueue {
@@ -102,6 +106,38 @@ impl RawQueue {
             let (global, local) = (global.as_ptr(), local.as_ptr());
             // SAFETY: both sizes have three dimensions; the caller vouches for the kernel.
             unsafe { cl::enqueue_nd_range_kernel(self.0, kernel.0, 3, ptr::null(), global, local, count, list) }
+        })
+    }
+
+    /// As [`Self::launch`], with no event.
+    ///
+    /// # Safety
+    /// As there.
+    pub unsafe fn launch_unwatched(
+        &self,
+        kernel: &RawKernel,
+        global: &[usize; 3],
+        local: &[usize; 3],
+        waits: &[&RawEvent],
+    ) -> DriverResult<()> {
+        // opencl3 always asks for an event, so this calls the function that it has loaded.
+        let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
+        let status = cl3::load_library().as_ref().ok().and_then(|runtime| {
+            with_list(waits, |count, list| {
+                runtime.clEnqueueNDRangeKernel(self.0, kernel.0, 3, ptr::null(), global, local, count, list, none)
+            })
+        });
+        match status.unwrap_or(CL_INVALID_OPERATION) {
+            CL_SUCCESS => Ok(()),
+            code => Err(from("clEnqueueNDRangeKernel")(code)),
+        }
+    }
+
+    /// A command that does nothing but wait.
+    pub fn marker(&self, waits: &[&RawEvent]) -> DriverResult<RawEvent> {
+        submit("clEnqueueMarkerWithWaitList", waits, |count, list| {
+            // SAFETY: the queue and the events are alive.
+            unsafe { cl::enqueue_marker_with_wait_list(self.0, count, list) }
         })
     }
 

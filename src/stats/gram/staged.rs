@@ -106,7 +106,7 @@ impl Plan {
             ("CHUNK", self.chunk),
             ("DOWN", self.down),
             ("BY_ROWS", self.by_rows.into()),
-            ("COMPUTE_CAPABILITY", profile.nvidia_capability.map_or(0, |(major, _)| major as usize)),
+            ("COMPUTE_CAPABILITY", profile.nvidia_generation()),
         ]
     }
 

@@ -1,0 +1,83 @@
+"""Checking and timing the contenders of one case."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+
+from arrays import Arrays
+from case import Case, Judge, Remote
+from contenders import Contender, Local, Worker
+
+ROUNDS = 4
+TIMINGS_PER_TURN = 3
+TIMING_SECONDS = 0.004
+LONG_SECONDS = 0.25
+"""A timing this long is not repeated within a turn."""
+CPU_PAUSE_SECONDS = 0.15
+"""OpenBLAS's threads spin for a while after a call, and would take cores from the next contender."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """clflow beside one peer. Times are for one timing of a case that fixes its calls, and otherwise for one call."""
+
+    label: str
+    detail: str
+    precision: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    target: float
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.seconds
+
+
+def check(case: Case, name: str, contender: Contender, judge: Judge, tolerance: float) -> None:
+    if not (error := judge(contender.first_results())) <= tolerance:
+        raise SystemExit(f"{name} is wrong by {error:.1e}, not {tolerance:.1e}, on {case.label}, {case.detail}")
+
+
+def take_turns(case: Case, contenders: dict[str, Contender], arrays: Arrays) -> dict[str, float]:
+    best = {name: contender.seconds(case.calls or 1) for name, contender in contenders.items()}
+    for _ in range(ROUNDS):
+        for name, contender in contenders.items():
+            time.sleep(0 if arrays.is_gpu else CPU_PAUSE_SECONDS)
+            for _ in range(TIMINGS_PER_TURN if best[name] < LONG_SECONDS else 1):
+                calls = case.calls or max(1, round(TIMING_SECONDS / best[name]))
+                best[name] = min(best[name], contender.seconds(calls) / (1 if case.calls else calls))
+    return best
+
+
+def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
+    operands = [arrays.make(operand, case.on_host) for operand in case.operands]
+    judge = case.make_judge(*operands)
+    contenders: dict[str, Contender] = {}
+    best: dict[str, float] = {}
+    for peer in case.peers:
+        if isinstance(peer.contender, Remote):
+            contenders[peer.name] = worker.prepare(peer.name, peer.contender, case.operands, arrays)
+        else:
+            contenders[peer.name] = Local(peer.contender(*operands), arrays)
+        own_judge = peer.contender.judge if isinstance(peer.contender, Remote) else None
+        check(case, peer.name, contenders[peer.name], own_judge or judge, peer.tolerance or case.tolerance)
+
+    host_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if not arrays.is_gpu and 3 * sum(operand.nbytes for operand in operands) > host_bytes:
+        # There is no room for both sides' operands, so the peers go first.
+        best = take_turns(case, contenders, arrays)
+        contenders, operands = {}, []
+    contenders["clflow"] = worker.prepare("clflow", case.ours, case.operands, arrays)
+    check(case, "clflow", contenders["clflow"], judge, case.tolerance)
+    best |= take_turns(case, contenders, arrays)
+    worker.ask("clear")
+
+    is_f64 = case.operands[0].period.itemsize == 8
+    precision = "f64" if is_f64 else "f32"
+    return [
+        Outcome(case.label, case.detail, precision, peer.name, best["clflow"], best[peer.name], peer.targets[is_f64])
+        for peer in case.peers
+    ]

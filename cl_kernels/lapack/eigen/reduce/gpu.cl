@@ -1,0 +1,47 @@
+// One step of the reduction on a GPU. A group owns OWN_COLS columns, and its work-items share out the rows.
+#include "lapack/eigen/reduce/step.h"
+
+// Mirrors `GPU_COLUMNS` in src/lapack/eigen/tridiagonal.rs.
+#define OWN_COLS 8
+
+KERNEL void reduce_column(REDUCTION) {
+    // The sums of each column, and then those of the tail's squares.
+    __local real sums[OWN_COLS + 1][GROUP], firsts[OWN_COLS + 1];
+    Owed owed = owed_to(j, PASS(work), PASS(products), sums[0]);
+    long n = ROWS(work), col = j + 1 + GROUP_ID * OWN_COLS;
+    int cols = min((long)OWN_COLS, n - col);
+    real2 at_cols[OWN_COLS];
+    #pragma unroll
+    for (int c = 0; c < OWN_COLS; c++) at_cols[c] = owed_at(owed, min(col + c, n - 1));
+    long own = min(col + LOCAL_ID % OWN_COLS, n - 1);
+    real own_x = paid(COLUMN(j)[own], owed_at(owed, own), owed.at_j);
+
+    real own_sums[OWN_COLS + 1] = {0};
+    FOR_SHARE(i, j + 1, n) {
+        real2 at_row = owed_at(owed, i);
+        real x = paid(COLUMN(j)[i], at_row, owed.at_j), elements[OWN_COLS];
+        #pragma unroll
+        for (int c = 0; c < OWN_COLS; c++) elements[c] = c < cols ? COLUMN(col + c)[i] : 0;
+        #pragma unroll
+        for (int c = 0; c < OWN_COLS; c++) {
+            real element = paid(elements[c], at_row, at_cols[c]);
+            own_sums[c] = fma(element, x, own_sums[c]);
+            if (c < cols) COLUMN(col + c)[i] = element;
+            if (i == j + 1) firsts[c] = element;
+        }
+        if (i == j + 1) firsts[OWN_COLS] = x;
+        else own_sums[OWN_COLS] = fma(x, x, own_sums[OWN_COLS]);
+    }
+
+    #pragma unroll
+    for (int c = 0; c <= OWN_COLS; c++) sums[c][LOCAL_ID] = own_sums[c];
+    sync_local();
+    if (LOCAL_ID / 16 <= OWN_COLS) {
+        __local real *sum = &sums[LOCAL_ID / 16][LOCAL_ID % 16];
+        *sum = group_sum_of_16(sum, 16);
+    }
+    sync_local();
+    Reflection r = reflection_of(firsts[OWN_COLS], group_sum_of_16(sums[OWN_COLS], 1));
+    if (LOCAL_ID < cols) finish_row(j, PASS_REDUCTION, r, own, own_x, firsts[LOCAL_ID], group_sum_of_16(sums[LOCAL_ID], 1));
+    finish_step(j, PASS_REDUCTION, owed, r);
+}

@@ -1,0 +1,162 @@
+//! Launching a product with one variant's kernel.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::plan::{Plan, Shape, choose_role};
+use super::tiles::{Role, Tile};
+use crate::array::{MatMut, MatRef, Matrix, Real, Tiles, Uplo};
+use crate::error::Result;
+use crate::runtime::{Event, Launch, Queue, Variant, programs};
+
+/// α·A·B + β·C, on one triangle of C or all of it. C need not be square for that.
+#[derive(Clone, Copy)]
+pub(crate) struct Product<'a, T> {
+    pub alpha: T,
+    pub a: MatRef<'a, T>,
+    pub b: MatRef<'a, T>,
+    pub beta: T,
+    pub part: Option<Uplo>,
+}
+
+/// As `Blocks` in cl_kernels/blas/gemm/cpu.cl.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Blocks {
+    tile_rows: u32,
+    tile_cols: u32,
+    rows: u32,
+    cols: u32,
+    depth: u32,
+}
+
+impl<T: Real> Product<'_, T> {
+    pub fn store(self, queue: &Queue, c: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+        let Self { alpha, a, b, .. } = self;
+        if c.shape() != (a.nrows(), b.ncols()) {
+            let message = format!("C is {} but must be {}×{}, as the product is", c.layout(), a.nrows(), b.ncols());
+            return Err(queue.site().shape(message));
+        }
+        let ready = queue.admit(&[a.access(), b.access()], &[c.access()], deps)?;
+        if c.layout().len() == 0 {
+            return Ok(ready);
+        }
+        let terms = if alpha == T::ZERO { 0 } else { a.ncols() };
+        let product = Self { a: a.block(.., ..terms)?, b: b.block(..terms, ..)?, ..self };
+        // The kernels write fastest down columns, but a thin product's long side matters more.
+        let (rows, cols) = c.shape();
+        let is_thin = rows.min(cols) <= 16 && rows.max(cols) >= 64;
+        let is_upright = if is_thin { rows > cols } else { c.layout().rows_are_fastest() };
+        let (product, mut c) = if is_upright { (product, c) } else { (product.t(), c.t()) };
+
+        queue.or_portable("gemm", |variant, is_tuned| {
+            let tile_for = |role: Role| {
+                let candidates = Tile::candidates(queue.profile(), variant, size_of::<T>(), role);
+                let tuned = queue.context().tuned::<T>(role.name()).filter(|_| is_tuned);
+                *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
+            };
+            let role =
+                if variant == Variant::Cpu { Role::Large } else { choose_role(queue.profile(), product.shape(), tile_for) };
+            product.store_with(queue, variant, tile_for(role), c.view_mut(), &ready)
+        })
+    }
+
+    fn t(self) -> Self {
+        Self { a: self.b.t(), b: self.a.t(), part: self.part.map(Uplo::t), ..self }
+    }
+
+    fn shape(self) -> Shape {
+        Shape { rows: self.a.nrows(), cols: self.b.ncols(), terms: self.a.ncols(), is_triangle: self.part.is_some() }
+    }
+
+    /// Passes the part, α and β, as cl_kernels/blas/gemm/product.h has them.
+    fn pass_to(self, launch: Launch<'static>) -> Launch<'static> {
+        let part: i32 = self.part.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { 2 });
+        launch.value(part).value(self.alpha).value(self.beta)
+    }
+
+    pub(super) fn store_with(
+        self,
+        queue: &Queue,
+        variant: Variant,
+        tile: Tile,
+        mut c: MatMut<'_, T>,
+        ready: &Event,
+    ) -> Result<Event> {
+        let (profile, shape) = (queue.profile(), self.shape());
+        let plan = match variant {
+            Variant::Cpu => Plan::on_cpu(profile, shape, tile),
+            _ => Plan::on_gpu(profile, shape, tile),
+        };
+        let splits = plan.splits(shape);
+        if splits == 1 {
+            return self.multiply(queue, variant, tile, plan, c, ready);
+        }
+        let mut partials = Matrix::workspace(queue, shape.rows, shape.cols * splits, &[ready])?;
+        let plain = Self { alpha: T::ONE, beta: T::ZERO, ..self };
+        let multiplied = plain.multiply(queue, variant, tile, plan, partials.view_mut(), ready)?;
+        let (tiles, groups) = Tiles::one_each(c.shape(), queue.group_size());
+        let add = self.pass_to(self.kernel(queue, variant, tile, "add_splits")?.bytes(tiles));
+        add.read(&partials).write(&mut c).run(queue, groups, &[&multiplied])
+    }
+
+    fn multiply(
+        self,
+        queue: &Queue,
+        variant: Variant,
+        tile: Tile,
+        plan: Plan,
+        mut c: MatMut<'_, T>,
+        ready: &Event,
+    ) -> Result<Event> {
+        let (kernel, groups) = (self.pass_to(self.kernel(queue, variant, tile, "gemm")?), plan.groups(self.shape()));
+        let kernel = kernel.index(plan.split_terms).read(&self.a).read(&self.b).write(&mut c);
+        if variant != Variant::Cpu {
+            return kernel.run_groups(queue, groups, tile.threads(variant), &[ready]);
+        }
+        // Equal blocks, so that the last is no sliver.
+        let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most).max(1)).max(1);
+        let rows = even(plan.tile_rows, tile.rows).next_multiple_of(tile.own_rows);
+        let cols = even(plan.tile_cols, tile.cols).next_multiple_of(tile.own_cols);
+        let depth = even(plan.split_terms.min(self.a.ncols()), tile.depth);
+        let blocks: Blocks = bytemuck::cast([plan.tile_rows, plan.tile_cols, rows, cols, depth].map(|size| size as u32));
+        // Each group's share starts a cache line.
+        let mut scratch = Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
+        kernel.bytes(blocks).write(&mut scratch).run_groups(queue, groups, 1, &[ready])
+    }
+
+    fn kernel(self, queue: &Queue, variant: Variant, tile: Tile, name: &'static str) -> Result<Launch<'static>> {
+        let [(a_by_steps, a_chunk), (b_by_steps, b_chunk)] = [self.a, self.b.t()].map(|lines| staging_of(queue, lines));
+        let parameters = [
+            ("VARIANT", variant as usize),
+            ("TILE_ROWS", tile.rows),
+            ("TILE_COLS", tile.cols),
+            ("DEPTH", tile.depth),
+            ("OWN_ROWS", tile.own_rows),
+            ("OWN_COLS", tile.own_cols),
+            ("STAGES", tile.stages(size_of::<T>())),
+            ("A_BY_STEPS", a_by_steps.into()),
+            ("A_CHUNK", a_chunk),
+            ("B_BY_STEPS", b_by_steps.into()),
+            ("B_CHUNK", b_chunk),
+            ("COMPUTE_CAPABILITY", queue.profile().nvidia_generation()),
+            ("STEP", crate::knob("STEP", 4)), //TUNE
+            ("X", crate::knob("X", 0)), //TUNE
+        ];
+        // A variant is given only what it uses, so that it has few programs.
+        let used = match variant {
+            Variant::Cpu => 1,
+            Variant::PortableGpu => 6,
+            Variant::NvidiaMma => parameters.len(),
+        };
+        queue.kernel_with::<T>(programs::GEMM, name, &parameters[..used])
+    }
+}
+
+/// How the matrix units' kernels stage an operand that has its lines as rows: the rest of `Form` in
+/// cl_kernels/blas/gemm/slices.h.
+pub(crate) fn staging_of<T: Real>(queue: &Queue, lines: MatRef<'_, T>) -> (bool, usize) {
+    let by_steps = !lines.layout.rows_are_fastest();
+    // Host memory that is read in place can start anywhere.
+    let is_aligned = if by_steps { lines } else { lines.t() }.rows_are_aligned(16) && !queue.context().reads_host_memory();
+    (by_steps, if is_aligned { 16 / size_of::<T>() } else { 1 })
+}

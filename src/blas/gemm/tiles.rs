@@ -1,0 +1,162 @@
+//! The tile sizes that products use, as data: the candidates, and each family's default.
+
+use std::fmt;
+
+use crate::runtime::{Profile, Variant, Vendor};
+
+/// The products that a tile is for. A CPU's blocks serve them all, as `Large`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Those that fill the device many times over.
+    Large,
+    Medium,
+    /// Those that would leave most of it idle.
+    Small,
+    /// Those with a few columns.
+    Thin,
+}
+
+impl Role {
+    pub fn all(variant: Variant) -> &'static [Self] {
+        if variant == Variant::Cpu { &[Self::Large] } else { &[Self::Large, Self::Medium, Self::Small, Self::Thin] }
+    }
+
+    /// Its name in a stored tuning.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Large => "large products",
+            Self::Medium => "medium products",
+            Self::Small => "small products",
+            Self::Thin => "thin products",
+        }
+    }
+}
+
+/// A group multiplies `rows` × `depth` by `depth` × `cols` at a time, of which a work-item, or a warp on the matrix units,
+/// holds `own_rows` × `own_cols`. On a CPU those are the packed blocks and the register tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Tile {
+    pub rows: usize,
+    pub cols: usize,
+    pub depth: usize,
+    pub own_rows: usize,
+    pub own_cols: usize,
+}
+
+impl fmt::Display for Tile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}×{}×{} in {}×{}", self.rows, self.cols, self.depth, self.own_rows, self.own_cols)
+    }
+}
+
+/// Rows, columns, bytes of depth, own rows and own columns.
+type Sizes = [usize; 5];
+
+/// Rows, columns and depth. A block of A should fit a core's L2 cache, and a strip of B its L1.
+const CPU_BLOCKS: &[[usize; 3]] =
+    &[[128, 1536, 256], [96, 1536, 256], [192, 1536, 256], [64, 1536, 512], [128, 1536, 384], [384, 768, 384]];
+
+/// The first that fits the device is the default.
+fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<Sizes> {
+    const PORTABLE: [Sizes; 7] = [
+        [128, 128, 64, 8, 8],
+        [128, 128, 32, 8, 8],
+        [128, 64, 32, 8, 8],
+        [128, 64, 64, 8, 4],
+        [128, 64, 32, 8, 4],
+        [64, 64, 64, 8, 8],
+        [64, 64, 64, 4, 4],
+    ];
+    match (variant, role) {
+        (Variant::NvidiaMma, Role::Large) => vec![
+            [128, 128, 64, 64, 32],
+            [128, 128, 64, 32, 64],
+            [128, 128, 64, 32, 32],
+            [128, 64, 64, 64, 32],
+            [128, 64, 64, 32, 64],
+            [128, 64, 64, 32, 32],
+        ],
+        (Variant::NvidiaMma, Role::Medium) => vec![[64, 64, 128, 32, 32], [64, 64, 64, 32, 32], [64, 64, 128, 32, 16]],
+        (Variant::NvidiaMma, Role::Small) => vec![[32, 32, 256, 16, 16], [32, 32, 128, 16, 16]],
+        (Variant::NvidiaMma, Role::Thin) => vec![[128, 16, 64, 32, 16], [64, 16, 128, 16, 16], [64, 16, 64, 16, 16]],
+        (_, Role::Large) => {
+            // The largest whose sums leave the family's registers room to spare.
+            let default = match (vendor, is_f64) {
+                (Vendor::Nvidia, true) => 0,
+                (Vendor::Nvidia | Vendor::Amd, false) => 1,
+                (Vendor::Amd, true) => 3,
+                (_, false) => 4,
+                (_, true) => 6,
+            };
+            [&PORTABLE[default..], &PORTABLE[..default]].concat()
+        }
+        (_, Role::Medium) => vec![[64, 64, 64, 4, 4], [64, 64, 64, 8, 4], [64, 32, 64, 4, 4]],
+        (_, Role::Small) => vec![[32, 32, 64, 4, 4], [32, 32, 128, 4, 4]],
+        (_, Role::Thin) => vec![[128, 16, 64, 4, 4], [64, 16, 64, 4, 4]],
+    }
+}
+
+impl Tile {
+    /// The tiles worth trying for `role`, the default first.
+    pub fn candidates(profile: &Profile, variant: Variant, element_bytes: usize, role: Role) -> Vec<Self> {
+        if variant == Variant::Cpu {
+            let (own_rows, own_cols) = (2 * profile.vector_width(element_bytes), 6);
+            return CPU_BLOCKS.iter().map(|&[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols }).collect();
+        }
+        let tile = |[rows, cols, bytes, own_rows, own_cols]: Sizes| Self {
+            rows,
+            cols,
+            depth: bytes / element_bytes,
+            own_rows,
+            own_cols,
+        };
+        let tiles = gpu_sizes(variant, profile.vendor, element_bytes == size_of::<f64>(), role).into_iter().map(tile);
+        tiles.filter(|tile| tile.local_bytes(variant, element_bytes) <= profile.local_bytes).collect()
+    }
+
+    /// As it is stored.
+    pub fn sizes(self) -> [u32; 5] {
+        [self.rows, self.cols, self.depth, self.own_rows, self.own_cols].map(|size| size as u32)
+    }
+
+    pub fn threads(self, variant: Variant) -> usize {
+        self.rows / self.own_rows * (self.cols / self.own_cols) * if variant == Variant::NvidiaMma { 32 } else { 1 }
+    }
+
+    /// The slices in flight on the matrix units: as many as NVIDIA's 48 KiB hold, but few enough for small tiles to share
+    /// a core.
+    pub fn stages(self, element_bytes: usize) -> usize {
+        ((48 << 10) / ((self.rows + self.cols) * self.depth * element_bytes)).min(4)
+    }
+
+    fn local_bytes(self, variant: Variant, element_bytes: usize) -> usize {
+        let line_bytes = (self.rows + self.cols) * element_bytes;
+        self.depth * if variant == Variant::NvidiaMma { self.stages(element_bytes) * line_bytes } else { 2 * (line_bytes + 32) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::DeviceKind;
+
+    #[test]
+    fn every_role_has_a_tile_on_the_least_device_and_every_candidate_suits_its_kernel() {
+        for (vendor, bytes) in [Vendor::Nvidia, Vendor::Amd, Vendor::Intel].into_iter().flat_map(|v| [(v, 4), (v, 8)]) {
+            for &role in Role::all(Variant::PortableGpu) {
+                let profile = |local_bytes| Profile { vendor, local_bytes, ..Profile::example(DeviceKind::Gpu, 10) };
+                assert!(!Tile::candidates(&profile(32 << 10), Variant::PortableGpu, bytes, role).is_empty());
+                for tile in Tile::candidates(&profile(64 << 10), Variant::PortableGpu, bytes, role) {
+                    let threads = tile.threads(Variant::PortableGpu);
+                    assert!(threads <= 256 && threads % tile.depth == 0, "{tile}");
+                    for lines in [tile.rows, tile.cols] {
+                        assert!(threads % lines == 0 && lines * tile.depth % threads == 0, "{tile}");
+                    }
+                }
+                for tile in Tile::candidates(&profile(48 << 10), Variant::NvidiaMma, bytes, role) {
+                    assert!(tile.stages(bytes) >= 3 && tile.threads(Variant::NvidiaMma) >= tile.rows, "{tile}");
+                }
+            }
+        }
+    }
+}
