@@ -6,3 +6,4 @@
 #include "stats/drift.cl"
 #include "stats/totals.cl"
 #include "stats/merge.cl"
+#include "stats/wide/gather.cl"

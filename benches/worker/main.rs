@@ -80,7 +80,7 @@ impl Worker {
                 [&self.best, &self.portable].iter().for_each(|queue| queue.context().free_cached_memory());
                 Value::Null
             }
-            Request::Knob(name, value) => { clflow::KNOBS.lock().unwrap().push((name, value)); Value::Null } //TUNE
+            Request::Knob(name, value) => { unsafe { clflow::NO_KNOBS = false; } clflow::KNOBS.lock().unwrap().push((name, value)); Value::Null } //TUNE
             Request::Trace { name } => { self.traced.take_trace()?; self.job(&name)?.run(1)?; json!(self.traced.take_trace()?.spans().iter().map(|s| (s.name.clone(), s.time.start.as_secs_f64(), s.time.end.as_secs_f64())).collect::<Vec<_>>()) } //TUNE
         })
     }

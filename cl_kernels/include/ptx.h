@@ -37,11 +37,6 @@ INLINE void copy_async_padded(__local void *to, const __global void *from, const
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" :: "r"(address), "l"(from), "r"(present) : "memory");
 }
 
-INLINE void warp_multiply8(double c[4], double2 a, double2 a2, double b, double b2) {
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3]) : "d"(a.x), "d"(a.y), "d"(a2.x), "d"(a2.y), "d"(b), "d"(b2));
-}
-
 // Closes a batch of the work-item's copies.
 INLINE void commit_copies(void) { asm volatile("cp.async.commit_group;" ::: "memory"); }
 

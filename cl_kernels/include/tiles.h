@@ -18,22 +18,28 @@ INLINE int tile_lanes(Tiles tiles) { return GROUP == 1 ? 1 : tiles.lanes; }
 
 #define FOR_EACH(i, j, a, tiles) FOR_EACH_OF(i, j, ROWS(a), COLS(a), tiles)
 
-// Sets each element of y to `value`, an expression of i and j. A GPU's work-item computes all of its elements before it
-// writes any, so that their reads overlap. The tiles must come from `Tiles::cover`.
-#if GROUP == 1
-#define SET_EACH(type, i, j, y, tiles, value) FOR_EACH(i, j, y, tiles) AT(y, i, j) = value;
-#else
-#define ELEMENTS_EACH 8
-#define FOR_OWN(e, i, j, y, tiles, statement)                                        \
-    _Pragma("unroll") for (int e = 0; e < ELEMENTS_EACH; e++) {                      \
-        long i = tile_row(tiles) + ((e * GROUP + LOCAL_ID) & (tiles.rows - 1));      \
-        long j = tile_col(tiles) + ((e * GROUP + LOCAL_ID) >> (31 - clz(tiles.rows))); \
-        if (i < ROWS(y) && j < COLS(y)) statement;                                   \
+// A GPU's work-item owns up to this many elements of a tile from `Tiles::cover`, evenly spaced down a column or along a
+// row. A kernel that memory bounds reads them all before it uses any, so that the reads overlap.
+#define OWNED 8
+
+// The first element, the spacing, and how many lie within the matrix.
+typedef struct { long i, j; int down, across, count; } Owned;
+
+INLINE Owned owned_of(Tiles tiles, long rows, long cols) {
+    int lane_bits = 31 - clz(tiles.lanes);
+    bool tall = tiles.rows > GROUP;
+    Owned own = {tile_row(tiles) + (LOCAL_ID & (tiles.lanes - 1)), tile_col(tiles) + (LOCAL_ID >> lane_bits),
+                 tall ? GROUP : 0, tall ? 0 : GROUP >> lane_bits};
+    int room = min(tall ? rows - own.i : cols - own.j, (long)OWNED * GROUP), spacing = own.down + own.across;
+    own.count = own.i < rows && own.j < cols ? (room + spacing - 1) >> (31 - clz(spacing)) : 0;
+    return own;
+}
+
+// Runs `statement` for each owned element e of `a`, with `at` pointing to it.
+#define FOR_OWNED(type, at, e, a, own, statement)                               \
+    {                                                                           \
+        __global type *at = &AT(a, own.i, own.j);                               \
+        long gap = own.down * ROW_STRIDE(a) + own.across * COL_STRIDE(a);       \
+        _Pragma("unroll") for (int e = 0; e < OWNED; e++, at += gap)            \
+            if (e < own.count) statement;                                       \
     }
-#define SET_EACH(type, i, j, y, tiles, value)               \
-    {                                                       \
-        type values[ELEMENTS_EACH];                         \
-        FOR_OWN(e, i, j, y, tiles, values[e] = value)       \
-        FOR_OWN(e, i, j, y, tiles, AT(y, i, j) = values[e]) \
-    }
-#endif

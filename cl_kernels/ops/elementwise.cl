@@ -5,12 +5,36 @@
 // Mirrors `Update` in src/ops/elementwise.rs.
 enum { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
 
-KERNEL void update(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
-    switch (how) {
-    case ADD_MULTIPLE: SET_EACH(real, i, j, y, tiles, fma(alpha, AT(x, i, j), AT(y, i, j))) break;
-    case MULTIPLY:     SET_EACH(real, i, j, y, tiles, AT(y, i, j) * AT(x, i, j)) break;
-    case DIVIDE:       SET_EACH(real, i, j, y, tiles, AT(y, i, j) / AT(x, i, j)) break;
-    case SCALE:        SET_EACH(real, i, j, y, tiles, AT(y, i, j) * alpha) break;
-    case SHIFT:        SET_EACH(real, i, j, y, tiles, AT(y, i, j) + alpha) break;
+#define DEFINE_UPDATED(type)                                                  \
+    INLINE type JOIN(updated_, type)(int how, real alpha, type x, type y) {   \
+        switch (how) {                                                        \
+        case ADD_MULTIPLE: return fma((type)alpha, x, y);                     \
+        case MULTIPLY: return y * x;                                          \
+        case DIVIDE: return y / x;                                            \
+        case SCALE: return y * alpha;                                         \
+        default: return y + alpha;                                            \
+        }                                                                     \
     }
+DEFINE_UPDATED(real)
+DEFINE_UPDATED(real8)
+
+KERNEL void update(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
+#if GROUP == 1
+    long bottom = min(ROWS(y), tile_row(tiles) + tiles.rows), right = min(COLS(y), tile_col(tiles) + tiles.cols);
+    for (long j = tile_col(tiles); j < right; j++) {
+        long i = tile_row(tiles);
+        for (; ROW_STRIDE(y) == 1 && ROW_STRIDE(x) <= 1 && i + 8 <= bottom; i += 8) {
+            real8 given = ROW_STRIDE(x) == 1 ? vload8(0, &AT(x, i, j)) : (real8)AT(x, i, j);
+            vstore8(updated_real8(how, alpha, given, vload8(0, &AT(y, i, j))), 0, &AT(y, i, j));
+        }
+        for (; i < bottom; i++) AT(y, i, j) = updated_real(how, alpha, AT(x, i, j), AT(y, i, j));
+    }
+#else
+    Owned own = owned_of(tiles, ROWS(y), COLS(y));
+    union { real8 all; real at[OWNED]; } given = {(real8)1}, values = {(real8)1};
+    FOR_OWNED(const real, at, e, x, own, given.at[e] = *at)
+    FOR_OWNED(real, at, e, y, own, values.at[e] = *at)
+    values.all = updated_real8(how, alpha, given.all, values.all);
+    FOR_OWNED(real, at, e, y, own, *at = values.at[e])
+#endif
 }

@@ -49,6 +49,13 @@ impl<T: Element> Matrix<T> {
         Ok(Self::over(Allocation::new(queue, rows * cols * size_of::<T>(), deps)?, Layout::column_major(rows, cols)))
     }
 
+    /// As [`Self::workspace`], with columns that start at cache lines, and an odd number of those apart so that they fall
+    /// into different sets.
+    pub(crate) fn padded_workspace(queue: &Queue, rows: usize, cols: usize, deps: &[&Event]) -> Result<Self> {
+        let padded = Self::workspace(queue, (rows.div_ceil(32) | 1) * 32, cols, deps)?;
+        Ok(Self { layout: Layout { rows, ..padded.layout }, ..padded })
+    }
+
     /// A 0×0 matrix.
     #[track_caller]
     pub fn empty(queue: &Queue) -> Result<Self> {

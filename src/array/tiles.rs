@@ -19,16 +19,23 @@ impl Tiles {
     /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along rows.
     pub fn cover(shape: (usize, usize), square: bool, group_size: usize) -> (Self, usize) {
         // Enough work in a tile to hide what it costs to start one.
-        Self::of_area(shape, if group_size == 1 { 16384 } else { 8 * group_size }, square, group_size)
+        let area: usize = if group_size == 1 { 16384 } else { 8 * group_size };
+        let tallest = match (square, group_size) {
+            (true, _) => 1 << (area.ilog2() / 2),
+            (false, 1) => area,
+            // A work-item's elements are evenly spaced, so a GPU's tile is one column or at most one group tall.
+            _ if shape.1 < 4 && shape.0 > area / 2 => area,
+            _ => group_size,
+        };
+        Self::of_area(shape, area, tallest, group_size)
     }
 
     /// As [`Self::cover`], for kernels that do much for each element: on a GPU, each gets a work-item.
     pub fn one_each(shape: (usize, usize), group_size: usize) -> (Self, usize) {
-        Self::of_area(shape, group_size.max(256), false, group_size)
+        Self::of_area(shape, 256, 256, group_size)
     }
 
-    fn of_area((rows, cols): (usize, usize), area: usize, square: bool, group_size: usize) -> (Self, usize) {
-        let tallest = if square { 1 << (area.ilog2() / 2) } else { area };
+    fn of_area((rows, cols): (usize, usize), area: usize, tallest: usize, group_size: usize) -> (Self, usize) {
         let tile_rows = rows.next_power_of_two().min(tallest);
         let (tile_cols, down) = (area / tile_rows, rows.div_ceil(tile_rows));
         let lanes = tile_rows.min(group_size);

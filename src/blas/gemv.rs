@@ -35,7 +35,7 @@ pub fn gemv<T: Real>(
         return Err(queue.site().shape(message));
     }
     let terms = if alpha == T::ZERO { 0 } else { a.ncols() };
-    let factors = x.block(..terms, ..)?.repeated(a.nrows());
+    let factors = x.block(..terms, ..)?;
     Fold { alpha, beta, ..Fold::new(Term::Product(factors), Combine::Sum) }.columns(
         queue,
         a.block(.., ..terms)?.t(),

@@ -8,7 +8,7 @@ mod gemv;
 mod trsm;
 mod vector;
 
-pub(crate) use gemm::Product;
+pub(crate) use gemm::{Product, staging_of};
 pub use gemm::{Trial, gemm, syrk, tune};
 pub use gemv::gemv;
 pub use trsm::{Diag, trsm};

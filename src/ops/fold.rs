@@ -16,9 +16,9 @@ pub(crate) enum Term<'a, T> {
     Square,
     Magnitude,
     Logarithm,
-    /// Its product with the matching element of this.
+    /// Its product with its row's element of this column.
     Product(MatRef<'a, T>),
-    /// Its excess over the matching element of the second of these, times that of the first.
+    /// Its excess over its row's element of the second of these columns, times that of the first.
     CentredProduct(MatRef<'a, T>, MatRef<'a, T>),
     /// Its square, after a scaling taken from this largest magnitude. The result is the root of the sum, scaled back.
     Norm(MatRef<'a, T>),
@@ -53,33 +53,37 @@ struct Stage {
     segment_rows: u32,
     across: u32,
     rows_fastest: u32,
+    abreast: u32,
     column_tiles: u32,
 }
 
 impl Stage {
-    /// The most columns that a CPU's group takes, as in cl_kernels/ops/fold/cpu.cl.
-    const CPU_ACROSS: usize = 2048;
+    /// The most rows or columns that a CPU's group takes, as in cl_kernels/ops/fold/cpu.cl.
+    const CPU_SIDE: usize = 2048;
+    /// The terms that one accumulator takes, at most.
+    const RUN: usize = 64;
 
-    /// The geometry for a matrix of this shape and order.
-    fn plan((rows, cols): (usize, usize), rows_fastest: bool, group_size: usize) -> Self {
+    /// The geometry for a matrix of this shape and order. `abreast` makes a GPU's work-item take four columns.
+    fn plan((rows, cols): (usize, usize), rows_fastest: bool, abreast: bool, group_size: usize) -> Self {
+        let abreast = if abreast || cols >= 32 { 4 } else { 1 };
         let (segment_rows, across) = match (group_size, rows_fastest) {
-            // Few columns leave room for a longer segment, since each is then cut into pieces.
-            (1, true) if cols < 4 => (2048, cols.max(1)),
-            (1, true) => (512, (32768 / rows.clamp(1, 512).next_power_of_two()).min(Self::CPU_ACROSS).min(crate::knob("CA", 32768))),
-            (1, false) => (256, Self::CPU_ACROSS),
+            (1, true) => (32 * Self::RUN, (crate::knob("CA", 32768) / rows.clamp(16, Self::CPU_SIDE).next_power_of_two())),
+            // Columns that fill no vector have one accumulator each.
+            (1, false) => (if cols.is_multiple_of(16) { 4 } else { 1 } * Self::RUN, Self::CPU_SIDE),
             _ => {
-                // A work-item takes about this many rows if the columns are short, so that it has loads to overlap.
+                // A work-item takes about this many rows of a short column, so that it has reads to overlap.
                 let wanted = (rows / crate::knob("FEW", 16)).next_power_of_two().min(group_size);
                 // Its neighbours must still read a whole memory transaction between them.
                 let lanes = if rows_fastest { wanted.max(rows.next_power_of_two().min(8)) } else { wanted.min(group_size / 32) };
-                let lanes = lanes.max(group_size / cols.next_power_of_two().min(group_size));
-                (lanes * crate::knob("PER", 64), group_size / lanes)
+                let lanes = lanes.max(group_size / cols.div_ceil(abreast).next_power_of_two().min(group_size));
+                (lanes * crate::knob("PER", 128) / abreast, abreast * group_size / lanes)
             }
         };
         Self {
             segment_rows: segment_rows as u32,
             across: across as u32,
             rows_fastest: rows_fastest.into(),
+            abreast: abreast as u32,
             column_tiles: cols.div_ceil(across) as u32,
             ..Self::zeroed()
         }
@@ -105,14 +109,15 @@ impl<'a, T: Real> Fold<'a, T> {
 
     /// Folds column j of `a` into element j of the column `out`.
     pub fn columns(self, queue: &Queue, a: MatRef<'_, T>, out: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
+        let none = a.block(..0, ..0)?;
         let (term, operands) = match self.term {
-            Term::Value => (0, [a, a, a]),
-            Term::Square => (1, [a, a, a]),
-            Term::Magnitude => (2, [a, a, a]),
-            Term::Logarithm => (3, [a, a, a]),
-            Term::Norm(largest) => (4, [a, largest, a]),
-            Term::Product(factors) => (5, [a, factors, a]),
-            Term::CentredProduct(factors, centres) => (6, [a, factors, centres]),
+            Term::Value => (0, [a, none, none, none]),
+            Term::Product(factors) => (0, [a, factors, none, none]),
+            Term::CentredProduct(factors, centres) => (0, [a, factors, centres, none]),
+            Term::Square => (1, [a, none, none, none]),
+            Term::Norm(largest) => (1, [a, none, none, largest]),
+            Term::Magnitude => (2, [a, none, none, none]),
+            Term::Logarithm => (3, [a, none, none, none]),
         };
         let ready = queue.admit(&operands.map(|operand| operand.access()), &[out.access()], deps)?;
         self.stages(queue, term, operands, out.t(), &ready)
@@ -123,17 +128,18 @@ impl<'a, T: Real> Fold<'a, T> {
         self,
         queue: &Queue,
         term: u32,
-        [a, b, c]: [MatRef<'_, T>; 3],
+        [a, factors, centres, largest]: [MatRef<'_, T>; 4],
         mut out: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
         let rows_fastest = a.layout.rows_are_fastest();
-        let stage = Stage { term, combine: self.combine as u32, ..Stage::plan(a.shape(), rows_fastest, queue.group_size()) };
+        let geometry = Stage::plan(a.shape(), rows_fastest, centres.nrows() > 0, queue.group_size());
+        let stage = Stage { term, combine: self.combine as u32, ..geometry };
         let segments = a.nrows().div_ceil(stage.segment_rows as usize).max(1);
         let launch = |stage: Stage, fold: Self, out: &mut MatMut<'_, T>| {
             let kernel = queue.kernel::<T>(programs::OPS, "reduce")?.bytes(stage);
-            let kernel = kernel.bytes([fold.alpha, fold.divisor, fold.offset, fold.beta]).read(&a).read(&b).read(&c);
-            kernel.write(out).run(queue, segments * stage.column_tiles as usize, &[ready])
+            let kernel = kernel.bytes([fold.alpha, fold.divisor, fold.offset, fold.beta]).read(&a).read(&factors);
+            kernel.read(&centres).read(&largest).write(out).run(queue, segments * stage.column_tiles as usize, &[ready])
         };
         if segments == 1 {
             return launch(Stage { root: matches!(self.term, Term::Norm(_)).into(), ..stage }, self, &mut out);
@@ -143,6 +149,7 @@ impl<'a, T: Real> Fold<'a, T> {
         let mut partial = Matrix::workspace(queue, rows, cols, &[ready])?;
         let mut partial = if rows_fastest { partial.view_mut() } else { partial.view_mut().t() };
         let folded = launch(stage, Self::new(self.term, self.combine), &mut partial)?;
-        self.stages(queue, 0, [partial.view(), b, c], out, &folded)
+        let none = a.block(..0, ..0)?;
+        self.stages(queue, 0, [partial.view(), none, none, largest], out, &folded)
     }
 }

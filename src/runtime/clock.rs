@@ -4,9 +4,10 @@
 //! lies in its past. A new command extends a chain whose tip it follows, so there are about as many chains as the graph
 //! is wide. Clocks hold chains weakly and forget those that no command or allocation can ask about any more.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
+
+use smallvec::SmallVec;
 
 #[derive(Debug, Default)]
 struct Chain {
@@ -30,38 +31,43 @@ impl Stamp {
     }
 }
 
-/// A set of commands, closed under "is ordered before". Entries are keyed by the chain's address.
+/// A set of commands, closed under "is ordered before": each chain's latest step, in order of the chain's address.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Clock(BTreeMap<usize, (Weak<Chain>, u64)>);
+pub(super) struct Clock(SmallVec<[(Weak<Chain>, u64); 2]>);
 
 impl Clock {
     pub fn covers(&self, stamp: &Stamp) -> bool {
-        self.0.get(&Arc::as_ptr(&stamp.chain).addr()).is_some_and(|(_, step)| *step >= stamp.step) || stamp.is_waited()
+        self.find(Arc::as_ptr(&stamp.chain)).is_ok_and(|index| self.0[index].1 >= stamp.step) || stamp.is_waited()
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        for (key, (chain, step)) in other.0.iter().filter(|(_, (chain, _))| chain.strong_count() > 0) {
-            let entry = self.0.entry(*key).or_insert_with(|| (chain.clone(), 0));
-            entry.1 = entry.1.max(*step);
+        for (chain, step) in other.0.iter().filter(|(chain, _)| chain.strong_count() > 0) {
+            match self.find(chain.as_ptr()) {
+                Ok(index) => self.0[index].1 = self.0[index].1.max(*step),
+                Err(index) => self.0.insert(index, (chain.clone(), *step)),
+            }
         }
     }
 
     /// Stamps a new command that follows everything here, and adds it.
     pub fn advance(&mut self) -> Stamp {
-        let claim = |(chain, step): &(Weak<Chain>, u64)| {
+        let claim = |(chain, step): &mut (Weak<Chain>, u64)| {
             let chain = chain.upgrade()?;
-            chain.tip.compare_exchange(*step, step + 1, Ordering::AcqRel, Ordering::Acquire).ok()?;
-            Some(Stamp { chain, step: step + 1 })
+            chain.tip.compare_exchange(*step, *step + 1, Ordering::AcqRel, Ordering::Acquire).ok()?;
+            *step += 1;
+            Some(Stamp { chain, step: *step })
         };
-        let open = || Stamp { chain: Arc::new(Chain { tip: AtomicU64::new(1), ..Chain::default() }), step: 1 };
-        let stamp = self.0.values().find_map(claim).unwrap_or_else(open);
-        self.0.insert(Arc::as_ptr(&stamp.chain).addr(), (Arc::downgrade(&stamp.chain), stamp.step));
-        stamp
+        self.0.iter_mut().find_map(claim).unwrap_or_else(|| {
+            let chain = Arc::new(Chain { tip: AtomicU64::new(1), ..Chain::default() });
+            let (Ok(index) | Err(index)) = self.find(Arc::as_ptr(&chain));
+            self.0.insert(index, (Arc::downgrade(&chain), 1));
+            Stamp { chain, step: 1 }
+        })
     }
 
     /// Notes that the host has waited for everything here.
     pub fn mark_waited(&self) {
-        for (chain, step) in self.0.values() {
+        for (chain, step) in &self.0 {
             if let Some(chain) = chain.upgrade() {
                 chain.waited.fetch_max(*step, Ordering::AcqRel);
             }
@@ -69,11 +75,15 @@ impl Clock {
     }
 
     pub fn forget_dead_chains(&mut self) {
-        self.0.retain(|_, (chain, _)| chain.strong_count() > 0);
+        self.0.retain(|(chain, _)| chain.strong_count() > 0);
     }
 
     pub fn len(&self) -> usize {
         self.0.len()
+    }
+
+    fn find(&self, chain: *const Chain) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&chain, |(other, _)| other.as_ptr())
     }
 }
 

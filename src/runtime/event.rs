@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{self, Poll, Waker};
 use std::time::Duration;
+
+use smallvec::{SmallVec, smallvec};
 
 use super::clock::{Clock, Stamp};
 use super::driver::{During, RawContext, RawEvent};
@@ -19,7 +21,8 @@ pub(super) struct Command {
     pub clock: Clock,
     /// The gates and foreign events that it may be waiting behind.
     pub holds: Vec<Arc<RawEvent>>,
-    waiters: Arc<Mutex<Waiters>>,
+    /// Made when it is first awaited.
+    waiters: OnceLock<Arc<Mutex<Waiters>>>,
 }
 
 /// The tasks that await a command.
@@ -33,8 +36,9 @@ struct Waiters {
 impl Command {
     /// Whether the command has completed. If not, `waker` is woken when it ends.
     fn poll(&self, waker: &Waker) -> Result<bool> {
+        let shared = self.waiters.get_or_init(Arc::default);
         let first = {
-            let mut waiters = lock(&self.waiters);
+            let mut waiters = lock(shared);
             if waiters.ended {
                 // Some drivers report the end before the status shows it. This returns at once, with any failure.
                 return self.raw.wait().during(self.site).map(|()| true);
@@ -45,13 +49,13 @@ impl Command {
             !std::mem::replace(&mut waiters.registered, true)
         };
         if first {
-            let waiters = Arc::clone(&self.waiters);
+            let waiters = Arc::clone(shared);
             let wake = move || {
                 let wakers =
                     std::mem::replace(&mut *lock(&waiters), Waiters { ended: true, ..Waiters::default() }).wakers;
                 wakers.into_iter().for_each(Waker::wake);
             };
-            self.raw.when_ended(wake).during(self.site).inspect_err(|_| lock(&self.waiters).registered = false)?;
+            self.raw.when_ended(wake).during(self.site).inspect_err(|_| lock(shared).registered = false)?;
         }
         self.raw.poll().during(self.site)
     }
@@ -62,7 +66,7 @@ impl Command {
 pub(super) struct Past {
     context: Option<Arc<RawContext>>,
     /// The latest commands; the rest precede one of these, or have completed.
-    pub commands: Vec<Arc<Command>>,
+    pub commands: SmallVec<[Arc<Command>; 2]>,
     pub clock: Clock,
 }
 
@@ -105,8 +109,8 @@ impl Past {
     /// Records `raw`, which was enqueued after all of this.
     pub fn then(mut self, raw: Arc<RawEvent>, holds: Vec<Arc<RawEvent>>, site: CallSite) -> (Arc<Command>, Event) {
         let stamp = self.clock.advance();
-        let command = Arc::new(Command { raw, site, stamp, clock: self.clock.clone(), holds, waiters: Arc::default() });
-        self.commands = vec![Arc::clone(&command)];
+        let command = Arc::new(Command { raw, site, stamp, clock: self.clock.clone(), holds, waiters: OnceLock::new() });
+        self.commands = smallvec![Arc::clone(&command)];
         (command, Event(Arc::new(self)))
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use smallvec::SmallVec;
 
 use super::driver::DriverResult;
 use super::program::Kernel;
@@ -52,7 +53,7 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
-        Launch { program: self.clone(), name, arguments: Vec::with_capacity(16), values: Vec::with_capacity(256), geometry: None }
+        Launch { program: self.clone(), name, arguments: Vec::with_capacity(24), values: Vec::with_capacity(512), geometry: None }
     }
 }
 
@@ -154,7 +155,7 @@ impl<'a> Launch<'a> {
         Ok(kernel)
     }
 
-    fn accesses(&self) -> Vec<Access<'a>> {
+    fn accesses(&self) -> SmallVec<[Access<'a>; 6]> {
         let buffer = |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
         self.arguments.iter().filter_map(buffer).collect()
     }

@@ -222,7 +222,7 @@ impl Queue {
         let mut state = lock(&self.shared.state);
         let open = || context.open_lane(self.shared.options.timestamps || self.is_tracing());
         let index = state.lanes.choose(&past, &holds, open).during(site)?;
-        let after = self.is_tracing().then(|| past.commands.clone());
+        let after = self.is_tracing().then(|| past.commands.to_vec());
         let lane = &mut state.lanes.all[index];
         let waits = lane.wait_list(&past);
         let mut enqueued = enqueue(&lane.raw, &waits);

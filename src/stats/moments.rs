@@ -98,8 +98,7 @@ impl<T: Real> Moments<T> {
     fn update_in<W: Real>(&mut self, queue: &Queue, batch: &Batch<'_, T>) -> Result<Event> {
         let mut added = None;
         let read = batch.for_each_part(queue, usize::MAX, |first_row, rows, ready| {
-            let merged = State::<W>::accumulate(queue, added.take(), rows, first_row, Runs::Wide, ready)?;
-            Ok(added.insert(merged).ready.clone())
+            State::<W>::accumulate(queue, &mut added, rows, first_row, Runs::Wide, ready)
         })?;
         match added {
             Some(added) => self.absorb(queue, &added, Faulty::Reject),

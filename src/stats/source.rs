@@ -144,8 +144,7 @@ impl<'a, T: Real> Reader<'a, T> {
     pub fn moments<W: Real>(&mut self, queue: &Queue, runs: Runs) -> Result<State<W>> {
         let mut state = None;
         self.pass(queue, usize::MAX, |first_row, rows, ready| {
-            let merged = State::accumulate(queue, state.take(), rows, first_row, runs, ready)?;
-            Ok(state.insert(merged).ready.clone())
+            State::accumulate(queue, &mut state, rows, first_row, runs, ready)
         })?;
         state.ok_or(Error::NoRows { at: queue.site() })
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Rows;
-use super::gram::{Gram, Runs};
+use super::gram::{Gram, Round, Runs};
 use crate::array::{Matrix, Real, Tiles, Vector};
 use crate::error::{CallSite, Error, Result};
 use crate::runtime::{Event, Launch, Queue, programs};
@@ -54,32 +54,32 @@ impl<W: Real> State<W> {
         Self::with_columns(queue, scatter, (0..=width).flat_map(|_| [0.0, 0.0, NO_EXPONENT, 0.0]).collect(), 0)
     }
 
-    /// The moments of `rows`, merged into `earlier` if given. There is at least one row, and it is number `first_row`.
+    /// Merges the moments of `rows` into `state`, or starts it with them. There is at least one row, and it is number
+    /// `first_row`.
     pub fn accumulate<T: Real>(
         queue: &Queue,
-        mut earlier: Option<Self>,
+        state: &mut Option<Self>,
         rows: Rows<'_, T>,
         first_row: usize,
         runs: Runs,
         ready: &Event,
-    ) -> Result<Self> {
+    ) -> Result<Event> {
+        // Each slab waits for the last, so that they share one workspace.
+        let mut ready = Event::join([ready].into_iter().chain(state.as_ref().map(|earlier| &earlier.ready)))?;
         let mut done = 0;
-        loop {
-            // Each slab waits for the last, so that they share one workspace.
-            let ready = Event::join([ready].into_iter().chain(earlier.as_ref().map(|earlier| &earlier.ready)))?;
+        while done < rows.len() {
             let rest = rows.range(done..rows.len())?;
-            let mut gram = Gram::<T, W>::plan(queue, runs, rest, &ready)?;
-            let slab = Self::of_slab(queue, &mut gram, rest, first_row + done, ready)?;
-            let merged = match earlier {
+            let (slab, taken) = queue.or_portable("the Gram matrix", |variant, _| {
+                let mut gram = Gram::<T, W>::plan(queue, variant, runs, rest, &ready)?;
+                Ok((Self::of_slab(queue, &mut gram, rest, first_row + done, ready.clone())?, gram.x.nrows()))
+            })?;
+            let merged = match state {
                 Some(earlier) => earlier.merge(queue, &slab, Faulty::Keep)?,
                 None => slab,
             };
-            done += gram.x.nrows();
-            if done == rows.len() {
-                return Ok(merged);
-            }
-            earlier = Some(merged);
+            (ready, done) = (state.insert(merged).ready.clone(), done + taken);
         }
+        Ok(ready)
     }
 
     /// Frames the columns, sums their products, and centres the sums. If a sum has left the range, the device changes that
@@ -115,10 +115,10 @@ impl<W: Real> State<W> {
             weight_groups,
             &[&surveyed],
         )?;
-        let summed = gram.sum(queue, false, &frame, &flags, &mut totals, &framed)?;
+        let summed = gram.sum(queue, Round { again: false, frame: &frame, flags: &flags }, &mut totals, &framed)?;
         let audit = gram.pass_to(gram.kernel(queue, "audit")?.value(gram.smallest_safe_sum())).read(&totals);
         let audited = audit.write(&mut frame).write(&mut flags).write(&mut bad_rows).run(queue, width, &[&summed])?;
-        let settled = gram.sum(queue, true, &frame, &flags, &mut totals, &audited)?;
+        let settled = gram.sum(queue, Round { again: true, frame: &frame, flags: &flags }, &mut totals, &audited)?;
 
         let (drift, measured) = gram.measure_drift(queue, &frame, &settled)?;
 

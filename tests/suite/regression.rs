@@ -1,7 +1,7 @@
 //! Linear regression.
 
 use clflow::ndarray::{Array1, Array2, ArrayView2, Axis, Zip, array, concatenate, s};
-use clflow::{Context, Error, Gate, LinearModel, LinearRegression, Matrix, Queue, Real, Solver, ops};
+use clflow::{Context, Error, Gate, LinearModel, LinearRegression, Matrix, Queue, Real, Rung, Solver, ops};
 
 use crate::support::*;
 
@@ -65,6 +65,29 @@ for_each_real! {
             }
         }
     }
+}
+
+fn wide_fits_satisfy_the_normal_equations<T: Real>() {
+    // The last has more pairs of blocks than any GPU so far has cores.
+    for (rows, features, targets) in [(4501, 384, 31), (1300, 332, 2), (1300, 385, 32), (6500, 2052, 1)] {
+        // One column huddles far from zero, so that it is shifted in either type.
+        let mut x = random::<T>(rows, features, 1) + real::<T>(0.5);
+        let y = noisy_targets(&x, targets);
+        x.column_mut(200).mapv_inplace(|x| x + real(64.0));
+        let (by_rows, guarded) = (Matrix::from_ndarray(queue(), &x).unwrap(), Guarded::new(queue(), &x, true));
+        let (by_cols, copied) = by_rows.copy(queue(), &[]).unwrap();
+        copied.wait().unwrap();
+        for device_x in [by_rows.view(), by_cols.view(), guarded.view()] {
+            let model = LinearRegression::new().rung(Rung::OnePass).fit(queue(), device_x, &y).unwrap();
+            assert_least_squares(&x, &y, &model, true);
+        }
+    }
+}
+
+#[test]
+fn wide_fits_satisfy_the_normal_equations_in_either_type() {
+    wide_fits_satisfy_the_normal_equations::<f32>();
+    wide_fits_satisfy_the_normal_equations::<f64>();
 }
 
 for_each_real! {
@@ -215,10 +238,10 @@ for_each_real! {
 
 #[test]
 fn the_condition_estimate_is_within_a_third() {
-    for (features, condition) in [(2, 1.0), (2, 30.0), (9, 1e3), (40, 1e5)] {
+    for (features, condition) in [(2, 1.0), (2, 30.0), (9, 1e3), (40, 1e5), (200, 1e4)] {
         // Cosines are orthogonal and centred. A sum and a difference of two of them have unit length and this condition.
-        let mut x = Array2::from_shape_fn((128, features), |(i, j)| {
-            (std::f64::consts::PI * (i as f64 + 0.5) * (j + 1) as f64 / 128.0).cos()
+        let mut x = Array2::from_shape_fn((256, features), |(i, j)| {
+            (std::f64::consts::PI * (i as f64 + 0.5) * (j + 1) as f64 / 256.0).cos()
         });
         let (first, second) = (x.column(0).to_owned(), &x.column(1) / condition);
         x.column_mut(0).assign(&(&first + &second));
@@ -233,8 +256,8 @@ fn the_condition_estimate_is_within_a_third() {
 for_each_real! {
     fn predictions_and_scores_match_their_definitions<T>(queue) {
         let x = random::<T>(500, 7, 1);
-        let y = noisy_targets(&x, 3);
-        for intercept in [true, false] {
+        for (intercept, targets) in [(true, 3), (false, 3), (true, 6)] {
+            let y = noisy_targets(&x, targets);
             let model = LinearRegression::new().intercept(intercept).fit(queue, &x, &y).unwrap();
             let predicted = model.predict(queue, &x).unwrap();
             for ((i, k), product) in exact_product(x.view(), model.coefficients()).indexed_iter() {
@@ -246,7 +269,7 @@ for_each_real! {
             let own = if intercept { centred.clone() } else { 1.0 - unexplained / squares(wide_y) };
             let is_close = |a: Array1<f64>, b: Array1<f64>| (a - b).iter().all(|gap| gap.abs() <= 64.0 * epsilon::<T>());
             assert!(is_close(model.score(queue, &x, &y).unwrap(), centred) && is_close(model.r_squared(), own));
-            assert_eq!(model.predict(queue, x.slice(s![..0, ..])).unwrap().dim(), (0, 3));
+            assert_eq!(model.predict(queue, x.slice(s![..0, ..])).unwrap().dim(), (0, targets));
         }
         assert!(fit(queue, &x, &Array2::ones((500, 1))).r_squared()[0].is_nan());
     }

@@ -3,9 +3,9 @@
 #include "blas/gemm/product.h"
 #include "include/ptx.h"
 
-// How an operand is staged, all known at compile time: a slice's lines, whether memory runs along the steps and not
-// across the lines, and the elements in one copy. More than one must be contiguous, and aligned to their size.
-typedef struct { int lines; bool by_steps; int chunk; } Form;
+// How an operand is staged, all known at compile time: the lines that are copied and those that a slice has room for,
+// whether memory runs along the steps and not across the lines, and the elements in one copy. More than one must be contiguous, and aligned to their size.
+typedef struct { int lines, room; bool by_steps; int chunk; } Form;
 
 #define BANK_ELEMENTS (1024 / REAL_BITS)
 
@@ -13,7 +13,7 @@ typedef struct { int lines; bool by_steps; int chunk; } Form;
 // moves no fewer than 16 bytes together.
 INLINE int place_of(Form form, int line, int step) {
     return form.by_steps ? (line * DEPTH + step) ^ (line / 2 * 4 % BANK_ELEMENTS)
-                         : step * form.lines + (line ^ (step % 4 * BANK_ELEMENTS / 4 % form.lines));
+                         : step * form.room + (line ^ (step % 4 * BANK_ELEMENTS / 4 % form.room));
 }
 
 // A work-item's copies lie at one place along the direction of memory, and `spacing` apart across it.
@@ -62,6 +62,6 @@ INLINE real2 load_pair(const __local real *slice, Form form, int2 at, int2 beyon
         slice += beyond.x * DEPTH;
         return (real2)(slice[place_of(form, at.x, at.y + beyond.y)], slice[place_of(form, at.x + 1, at.y + beyond.y)]);
     }
-    slice += beyond.y * form.lines + beyond.x / BANK_ELEMENTS * BANK_ELEMENTS;
+    slice += beyond.y * form.room + beyond.x / BANK_ELEMENTS * BANK_ELEMENTS;
     return *(const __local real2 *)(slice + place_of(form, at.x + beyond.x % BANK_ELEMENTS, at.y));
 }

@@ -11,7 +11,6 @@
 #define RIGHT_SLICE (DEPTH * TILE_ROWS)
 #define SQUARES_DOWN (OWN_ROWS / 16)
 #define SQUARES_ACROSS (OWN_COLS / 16)
-#define QUADS (STEP / 4)
 
 // Where the warp's part of the tile starts. The skew spreads a tile's edge, or a triangle, over a core's schedulers.
 INLINE int2 warp_corner(void) {
@@ -27,23 +26,44 @@ INLINE double2 lane_column(const Sums *sums, int i, int j, int col) {
     return (double2)(sums->at[i][j][col % 2][col / 2], sums->at[i][j][col % 2][col / 2 + 2]);
 }
 
-typedef struct { real2 a[QUADS][SQUARES_DOWN], b[QUADS][SQUARES_ACROSS]; } Fragments;
+INLINE double4 lane_row(const Sums *sums, int i, int j, int row) {
+    const double *even = sums->at[i][j][0] + 2 * row, *odd = sums->at[i][j][1] + 2 * row;
+    return (double4)(even[0], odd[0], even[1], odd[1]);
+}
 
-// The operands of a tile.
-typedef struct { Operand a, b; Form a_form, b_form; } Factors;
+// The operands of a tile. The warp takes its rows and its columns from these `lines` on, in the slices at these places in
+// a stage.
+typedef struct {
+    Operand a, b;
+    Form a_form, b_form;
+    int2 lines, slices;
+#ifdef FRAMED
+    Frames frames;
+#endif
+} Factors;
+
+// With FRAMED, the includer defines this to change a work-item's own copies, of which `steps` exist, once they arrive.
+// Its tiles are often short of lines, so its main loop pads them too.
+#ifdef FRAMED
+INLINE void frame_stage(__local real *stage, const Factors *factors, int steps);
+#define IS_FRAMED true
+#else
+#define frame_stage(stage, factors, steps) (void)0
+#define IS_FRAMED false
+#endif
+
+typedef struct { real2 a[SQUARES_DOWN], b[SQUARES_ACROSS]; } Fragments;
 
 INLINE Fragments load_fragments(const __local real *stage, const Factors *factors, int first_step) {
-    int2 line = warp_corner() + lane_corner().x;
+    int2 line = factors->lines + lane_corner().x;
+    int step = get_local_id(0) % 4;
     Fragments f;
     #pragma unroll
-    for (int q = 0; q < QUADS; q++) {
-        int step = get_local_id(0) % 4;
-        #pragma unroll
-        for (int i = 0; i < SQUARES_DOWN; i++) f.a[q][i] = load_pair(stage, factors->a_form, (int2)(line.x, step), (int2)(16 * i, first_step + 4 * q));
-        #pragma unroll
-        for (int j = 0; j < SQUARES_ACROSS; j++)
-            f.b[q][j] = load_pair(stage + RIGHT_SLICE, factors->b_form, (int2)(line.y, step), (int2)(16 * j, first_step + 4 * q));
-    }
+    for (int i = 0; i < SQUARES_DOWN; i++)
+        f.a[i] = load_pair(stage + factors->slices.x, factors->a_form, (int2)(line.x, step), (int2)(16 * i, first_step));
+    #pragma unroll
+    for (int j = 0; j < SQUARES_ACROSS; j++)
+        f.b[j] = load_pair(stage + factors->slices.y, factors->b_form, (int2)(line.y, step), (int2)(16 * j, first_step));
     return f;
 }
 
@@ -52,53 +72,69 @@ INLINE void multiply_fragments(Sums *sums, Fragments f) {
     for (int i = 0; i < SQUARES_DOWN; i++)
         #pragma unroll
         for (int j = 0; j < SQUARES_ACROSS; j++) {
-            double2 a = convert_double2(f.a[0][i]), b = convert_double2(f.b[0][j]);
-#if STEP == 4
+            double2 a = convert_double2(f.a[i]), b = convert_double2(f.b[j]);
             warp_multiply(sums->at[i][j][0], a, b.x);
             warp_multiply(sums->at[i][j][1], a, b.y);
-#else
-            double2 a2 = convert_double2(f.a[1][i]), b2 = convert_double2(f.b[1][j]);
-            warp_multiply8(sums->at[i][j][0], a, a2, b.x, b2.x);
-            warp_multiply8(sums->at[i][j][1], a, a2, b.y, b2.y);
-#endif
         }
 }
 
-INLINE void copy_stage(__local real *stage, Factors *factors, int steps) {
-    if (steps >= DEPTH && factors->a.lines >= TILE_ROWS && factors->b.lines >= TILE_COLS) {
-        copy_slice(stage, &factors->a, factors->a_form, steps, true);
-        copy_slice(stage + RIGHT_SLICE, &factors->b, factors->b_form, steps, true);
-    } else if (steps > 0) {
-        copy_slice(stage, &factors->a, factors->a_form, steps, false);
-        copy_slice(stage + RIGHT_SLICE, &factors->b, factors->b_form, steps, false);
+// Starts to copy the next stage, of which `steps` exist. `whole` is for the main loop, where all do.
+INLINE void copy_stage(__local real *stage, Factors *factors, int steps, const bool whole) {
+    if (whole || steps > 0) {
+        copy_slice(stage, &factors->a, factors->a_form, whole ? DEPTH : steps, whole && !IS_FRAMED);
+        copy_slice(stage + RIGHT_SLICE, &factors->b, factors->b_form, whole ? DEPTH : steps, whole && !IS_FRAMED);
     }
     commit_copies();
 }
 
-// Adds `steps` terms to the sums. The next fragments load while the current ones multiply, across the barrier too. A
-// warp that is not `wanted` only helps to copy.
+// Where the loop stands: the next fragments, the place of their stage, and the steps from that stage on.
+typedef struct { Fragments next; int stage, steps; } Cursor;
+
+// Multiplies one stage, and refills it. The next fragments load while the current ones multiply, across the barrier too.
+INLINE void multiply_stage(Sums *sums, __local real *stages, Factors *factors, Cursor *at, const bool wanted,
+                           const bool whole) {
+    int spent = at->stage;
+    at->stage = spent == (STAGES - 1) * STAGE_SIZE ? 0 : spent + STAGE_SIZE;
+    at->steps -= DEPTH;
+    #pragma unroll
+    for (int step = 4; step <= DEPTH; step += 4) {
+        Fragments now = at->next;
+        if (step == DEPTH) {
+            if (!IS_FRAMED) AWAIT_COPIES(STAGES - 2);
+            sync_warps();
+        }
+        at->next = load_fragments(stages + (step == DEPTH ? at->stage : spent), factors, step % DEPTH);
+        // Framing a step early keeps its wait off the barrier.
+        if (IS_FRAMED && step == DEPTH - 4) {
+            AWAIT_COPIES(STAGES - 2);
+            if (!(X & 16)) frame_stage(stages + at->stage, factors, whole ? DEPTH : at->steps);
+        }
+        if (wanted) multiply_fragments(sums, now);
+    }
+    copy_stage(stages + spent, factors, at->steps - (STAGES - 1) * DEPTH, whole);
+}
+
+// Adds `steps` terms to the sums. A warp that is not `wanted` only helps to copy.
 INLINE void multiply_tile(Sums *sums, __local real *stages, Factors factors, int steps, const bool wanted) {
+    bool inside = IS_FRAMED || (factors.a.lines == TILE_ROWS && factors.b.lines == TILE_COLS);
     factors.a = open_feed(factors.a, factors.a_form);
     factors.b = open_feed(factors.b, factors.b_form);
     #pragma unroll 1
-    for (int s = 0; s < STAGES; s++) copy_stage(stages + s * STAGE_SIZE, &factors, steps - s * DEPTH);
+    for (int s = 0; s < STAGES; s++) copy_stage(stages + s * STAGE_SIZE, &factors, steps - s * DEPTH, false);
     AWAIT_COPIES(STAGES - 1);
+    frame_stage(stages, &factors, steps);
     sync_warps();
 
-    Fragments next = load_fragments(stages, &factors, 0);
-    for (int current = 0; steps > 0; steps -= DEPTH) {
+    Cursor at = {load_fragments(stages, &factors, 0), 0, steps};
+#if !(X & 2)
+    // Once round the ring at a time, so that every place in it is a constant.
+    while (wanted && inside && at.steps >= 2 * STAGES * DEPTH) {
+        at.stage = 0;
         #pragma unroll
-        for (int step = STEP; step <= DEPTH; step += STEP) {
-            Fragments now = next;
-            int spent = current;
-            if (step == DEPTH) {
-                AWAIT_COPIES(STAGES - 2);
-                sync_warps();
-                current = current == (STAGES - 1) * STAGE_SIZE ? 0 : current + STAGE_SIZE;
-            }
-            next = load_fragments(stages + current, &factors, step % DEPTH);
-            if (wanted) multiply_fragments(sums, now);
-            if (step == DEPTH) copy_stage(stages + spent, &factors, steps - STAGES * DEPTH);
-        }
+        for (int s = 0; s < STAGES; s++) multiply_stage(sums, stages, &factors, &at, wanted, true);
     }
+#else
+    while (wanted && inside && at.steps >= (STAGES + 1) * DEPTH) multiply_stage(sums, stages, &factors, &at, wanted, true);
+#endif
+    while (at.steps > 0) multiply_stage(sums, stages, &factors, &at, wanted, false);
 }

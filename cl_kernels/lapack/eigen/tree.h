@@ -2,7 +2,7 @@
 //
 // Level l cuts the n rows into 2^l nearly equal blocks. Merging a block's halves means diagonalising D + rho·z·zᵀ,
 // where D holds their eigenvalues, the poles, and z the rows of their eigenvectors on either side of the cut.
-#include "include/real.h"
+#include "include/group.h"
 
 typedef struct { long start, middle, end; } Block;
 
@@ -28,23 +28,27 @@ INLINE real coupling_of(Block block, MATRIX(const real, couplings)) {
 #define POLE(i) AT(reals, i, 2)
 #define SOURCE(i) AT(links, i, 1)                    // the half's eigenvector that it belongs to
 #define SURVIVORS_END(block) AT(links, block.start, 2)
-// Of a survivor, and of the root just above it, which is POLE(ORIGIN) + OFFSET:
+// Of a survivor, and of the root just above it, which is ORIGIN + OFFSET:
 #define Z(i) AT(reals, i, 3)
 #define EXACT_Z(i) AT(reals, i, 4)
 #define OFFSET(i) AT(reals, i, 5)
-#define ORIGIN(i) AT(links, i, 3)
-// Of a deflated pole, the rotation that moved its weight to another eigenvector. PARTNER is -1 if there was none.
-#define COSINE(i) AT(reals, i, 6)
-#define SINE(i) AT(reals, i, 7)
-#define PARTNER(i) AT(links, i, 4)
+#define ORIGIN(i) AT(reals, i, 8)                    // the nearer pole
+// Of each rotation that moved a deflated eigenvector's weight to a partner, in order:
+#define COSINE(r) AT(reals, r, 6)
+#define SINE(r) AT(reals, r, 7)
+#define ROTATED(r) AT(links, r, 4)
+#define PARTNER(r) AT(links, r, 5)
+#define ROTATIONS_END(block) AT(links, block.start, 3)
 
 // Pole i less root j, to full relative accuracy however close they are.
-#define DISTANCE(i, j) ((POLE(i) - POLE(ORIGIN(j))) - OFFSET(j))
+#define DISTANCE(i, j) ((POLE(i) - ORIGIN(j)) - OFFSET(j))
 
-// The place of values(i) among values(start..end), with ties in order of index.
-INLINE long rank_among(MATRIX(const real, values), long i, long start, long end) {
-    long rank = start;
-    for (long j = start; j < end; j++)
-        rank += ITEM(values, j) < ITEM(values, i) || (ITEM(values, j) == ITEM(values, i) && j < i);
-    return rank;
+INLINE long count_both(long a, long b) { return a + b; }
+DEFINE_GROUP_FOLD(group_count, long, count_both)
+
+// The place of values(i) among values(start..end), with ties in order of index. The whole group must call it.
+INLINE long rank_among(MATRIX(const real, values), long i, long start, long end, __local long *scratch) {
+    long below = 0;
+    FOR_SHARE(j, start, end) below += (ITEM(values, j) < ITEM(values, i)) | ((ITEM(values, j) == ITEM(values, i)) & (j < i));
+    return start + group_count(below, scratch);
 }

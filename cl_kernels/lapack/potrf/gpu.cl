@@ -9,19 +9,31 @@
 
 typedef struct { real top[HELD][HELD], below[HELD][HELD]; } Held;
 
-// Takes the finished column k, which is among held columns `from`, out of the later ones.
-INLINE void eliminate(Held *held, const __local real *column, const __local real *column_below, int k, int from) {
-    real pivot = column[k], inverse = 1 / pivot;
+// Shows held column j to the whole group.
+INLINE void show_column(const Held *held, int j, __local real *triangle, __local real (*columns_below)[LEAF]) {
     #pragma unroll
-    for (int j = from; j < HELD; j++) {
-        real entry = column[max(HELD_COL(j), k)], multiplier = QUOTIENT(entry, pivot, inverse);
-        #pragma unroll
-        for (int i = j; i < HELD; i++) held->top[j][i] = fma(-multiplier, column[max(HELD_ROW(i), k)], held->top[j][i]);
+    for (int i = 0; i < HELD; i++) {
+        if (i > j || (i == j && HELD_ROW(i) >= HELD_COL(j))) triangle[packed(HELD_ROW(i), HELD_COL(j))] = held->top[j][i];
+        columns_below[HELD_COL(j) & 1][HELD_ROW(i)] = held->below[j][i];
+    }
+}
+
+// Takes the finished column k out of the later ones, and shows column k + 1, which that finishes.
+INLINE void eliminate(Held *held, __local real *triangle, __local real (*columns_below)[LEAF], int k) {
+    const __local real *column = triangle + packed(0, k);
+    real pivot = column[k], inverse = 1 / pivot, top[HELD], below[HELD];
+    #pragma unroll
+    for (int i = 0; i < HELD; i++) top[i] = column[max(HELD_ROW(i), k)], below[i] = columns_below[k & 1][HELD_ROW(i)];
+    #pragma unroll
+    for (int j = 0; j < HELD; j++) {
+        if (HELD_COL(j) <= k) continue;
+        real entry = column[HELD_COL(j)], multiplier = QUOTIENT(entry, pivot, inverse);
         #pragma unroll
         for (int i = 0; i < HELD; i++) {
-            real reduced = fma(-multiplier, column_below[HELD_ROW(i)], held->below[j][i]);
-            held->below[j][i] = j > from || HELD_COL(j) > k ? reduced : held->below[j][i];
+            if (i >= j) held->top[j][i] = fma(-multiplier, top[i], held->top[j][i]);
+            held->below[j][i] = fma(-multiplier, below[i], held->below[j][i]);
         }
+        if (HELD_COL(j) == k + 1) show_column(held, j, triangle, columns_below);
     }
 }
 
@@ -41,17 +53,11 @@ KERNEL void potrf_panel(PANEL_PARAMETERS) {
         }
     if (LOCAL_ID == 0) failure = LEAF;
 
-    #pragma unroll
-    for (int j = 0; j < HELD; j++)
-        for (int k = j * SQUARE; k < min(n, (j + 1) * SQUARE); k++) {
-            #pragma unroll
-            for (int i = 0; i < HELD; i++) {
-                if (HELD_COL(j) == k && i >= j && HELD_ROW(i) >= k) triangle[packed(HELD_ROW(i), k)] = held.top[j][i];
-                if (HELD_COL(j) == k) columns_below[k % 2][HELD_ROW(i)] = held.below[j][i];
-            }
-            sync_local();
-            eliminate(&held, triangle + packed(0, k), columns_below[k % 2], k, j);
-        }
+    if (HELD_COL(0) == 0) show_column(&held, 0, triangle, columns_below);
+    for (int k = 0; k < n; k++) {
+        sync_local();
+        eliminate(&held, triangle, columns_below, k);
+    }
 
     FOR_SHARE(j, 0, n) {
         roots[j] = sqrt(triangle[packed(j, j)]);

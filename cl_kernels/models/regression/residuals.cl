@@ -13,12 +13,17 @@ INLINE pair add_product(pair sum, real x, pair factor) {
     return (pair)(step.x, sum.y + fma(x, factor.y, step.y + product.y));
 }
 
-// high + low = y - intercept - x·slopes, in the units of the moments. With no columns in y it counts as zero.
+// high + low = y - intercept - x·slopes, in the units of the moments. With no columns in y it counts as zero. Unless
+// `terms` is empty, its columns give the number of slopes that count, and then which they are.
 KERNEL void take_residuals(Tiles tiles, MATRIX(const datum, x), MATRIX(const datum, y), MATRIX(const real, columns),
-                           MATRIX(const real, slopes), MATRIX(real, high), MATRIX(real, low)) {
+                           MATRIX(const real, slopes), MATRIX(const int, terms), MATRIX(real, high), MATRIX(real, low)) {
     FOR_EACH(i, k, high, tiles) {
         pair sum = pair_add(pair_of(COLS(y) > 0 ? AT(y, i, k) * FACTOR(COLS(x) + k) : 0), -INTERCEPT(k));
-        for (long j = 0; j < COLS(x); j++) sum = add_product(sum, -AT(x, i, j) * FACTOR(j), SLOPE(j, k));
+        int count = ROWS(terms) > 0 ? AT(terms, 0, k) : COLS(x);
+        for (int term = 0; term < count; term++) {
+            long j = count < COLS(x) ? AT(terms, term + 1, k) : term;
+            sum = add_product(sum, -AT(x, i, j) * FACTOR(j), SLOPE(j, k));
+        }
         sum = two_sum(sum.x, sum.y);
         AT(high, i, k) = sum.x;
         if (COLS(low) > 0) AT(low, i, k) = sum.y;

@@ -1,67 +1,82 @@
 // A stage of a reduction on a CPU. It reads a few lines of memory side by side, whichever way they run, since one alone
 // leaves the memory waiting.
+#include "include/cpu.h"
 #include "ops/fold/terms.h"
 
 #define LINES 4
-// Mirrors `CPU_ACROSS` in src/ops/fold.rs.
-#define MAX_ACROSS 2048
+// Mirrors `CPU_SIDE` in src/ops/fold.rs.
+#define MAX_SIDE 2048
+// How far ahead to ask for memory, in elements.
+#define AHEAD (8192 / REAL_BITS)
 
-// Folds `count` columns from j on, which run along memory. A single column is cut into LINES pieces.
-INLINE void fold_down(Stage stage, OPERANDS, Share share, long j, const int count, __local real *totals) {
-    long rows = share.bottom - share.top, piece = count == 1 ? rows / (8 * LINES) * 8 : rows / 8 * 8;
-    if (stage.term == TERM_LOGARITHM) piece = 0;
-    real8 eights[LINES];
-    #pragma unroll
-    for (int line = 0; line < LINES; line++) eights[line] = identity_of(stage);
-    for (long i = share.top; i < share.top + piece; i += 8)
-        #pragma unroll
-        for (int line = 0; line < LINES; line++) {
-            real8 terms = terms_at(stage, PASS_OPERANDS, share.scale, count == 1 ? i + line * piece : i, j + line % count, 1, 0);
-            eights[line] = fold_real8(stage.fold, eights[line], terms);
+INLINE real16 load_sixteen(const __global real *from, long step) {
+    real gathered[16];
+    if (step == 1) prefetch_line(from + AHEAD);
+    if (step == 1 && REAL_BITS == 64) prefetch_line(from + AHEAD + 8);
+    if (step == 1) return vload16(0, from);
+    #pragma unroll 1
+    for (int e = 0; e < 16; e++) gathered[e] = from[e * step];
+    return vload16(0, gathered);
+}
+
+// The frames of a share's rows, side by side. If all are alike, `mask` makes sixteen serve for all.
+typedef struct { __local real *centres, *factors; int mask; } Frames;
+
+INLINE real16 sixteen_terms(Stage stage, const __global real *column, long step, Frames frames, int i) {
+    real16 centres = vload16(0, frames.centres + (i & frames.mask)), factors = vload16(0, frames.factors + (i & frames.mask));
+    return term_real16(stage, (load_sixteen(column + i * step, step) - centres) * factors);
+}
+
+// Folds the first `rows` rows, a multiple of sixteen, of columns that run along memory.
+INLINE void fold_down(Stage stage, MATRIX(const real, a), Share share, Frames frames, int rows, __local real *totals) {
+    for (int j = 0; j < share.cols; j++) {
+        const __global real *column = &AT(a, share.top, share.left + j);
+        real16 even = identity_of(stage), odd = even;
+        int i = 0;
+        for (; i + 32 <= rows; i += 32) {
+            even = fold_real16(stage, even, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i));
+            odd = fold_real16(stage, odd, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i + 16));
         }
-    #pragma unroll
-    for (int line = count; line < LINES; line++) eights[0] = fold_real8(stage.fold, eights[0], eights[line]);
-    #pragma unroll
-    for (int line = 0; line < count; line++) {
-        totals[line] = fold_eight(stage.fold, eights[line]);
-        for (long i = share.top + piece * (LINES / count); i < share.bottom; i++)
-            totals[line] = fold_real(stage.fold, totals[line], term_at(stage, PASS_OPERANDS, share.scale, i, j + line));
+        if (i < rows) even = fold_real16(stage, even, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i));
+        totals[j] = fold_four(stage, fold_quarters(stage, fold_real16(stage, even, odd)));
     }
 }
 
-// Folds `cols` columns whose rows run along memory.
-INLINE void fold_across(Stage stage, OPERANDS, Share share, int cols, __local real *totals) {
-    int whole = stage.term == TERM_LOGARITHM ? 0 : cols / 8 * 8;
-    for (int j = 0; j < cols; j++) totals[j] = identity_of(stage);
-    long i = share.top;
-    for (; i + LINES <= share.bottom; i += LINES)
-        for (int j = 0; j < whole; j += 8) {
-            real8 terms = terms_at(stage, PASS_OPERANDS, share.scale, i, share.left + j, 0, 1);
+// Folds the first `rows` rows, a multiple of LINES, of the first `cols` columns, a multiple of sixteen.
+INLINE void fold_across(Stage stage, MATRIX(const real, a), Share share, Frames frames, int rows, int cols,
+                        __local real *totals) {
+    for (int i = 0; i < rows; i += LINES)
+        for (int j = 0; j < cols; j += 16) {
+            real16 terms[LINES];
             #pragma unroll
-            for (int line = 1; line < LINES; line++)
-                terms = fold_real8(stage.fold, terms, terms_at(stage, PASS_OPERANDS, share.scale, i + line, share.left + j, 0, 1));
-            vstore8(fold_real8(stage.fold, vload8(0, totals + j), terms), 0, totals + j);
+            for (int line = 0; line < LINES; line++) {
+                real16 x = load_sixteen(&AT(a, share.top + i + line, share.left + j), COL_STRIDE(a));
+                int at = (i + line) & frames.mask;
+                terms[line] = term_real16(stage, (x - frames.centres[at]) * frames.factors[at]);
+            }
+            real16 folded = fold_real16(stage, fold_real16(stage, terms[0], terms[1]), fold_real16(stage, terms[2], terms[3]));
+            vstore16(fold_real16(stage, vload16(0, totals + j), folded), 0, totals + j);
         }
-    for (int j = i < share.bottom ? 0 : whole; j < cols; j++) {
-        real rest = fold_rows(stage, PASS_OPERANDS, share.scale, j < whole ? i : share.top, share.bottom, 1, share.left + j);
-        totals[j] = fold_real(stage.fold, totals[j], rest);
-    }
 }
 
-INLINE void fold_share(Stage stage, OPERANDS, Share share, int cols, __local real *totals) {
-    if (!stage.rows_fastest) {
-        fold_across(stage, PASS_OPERANDS, share, cols, totals);
-        return;
+CPU_KERNEL void reduce(REDUCE) {
+    __local real totals[MAX_SIDE], own_centres[MAX_SIDE], own_factors[MAX_SIDE];
+    Share share = share_of(stage, PASS(a), PASS(largest));
+    Frames frames = {own_centres, own_factors, LENGTH(factors) > 0 ? -1 : 15};
+    for (int i = 0; i < (frames.mask < 0 ? share.rows : 16); i++) {
+        real2 frame = frame_at(PASS_OPERANDS, share, i);
+        own_centres[i] = frame.x, own_factors[i] = frame.y;
     }
-    int j = 0;
-    for (; j + LINES <= cols; j += LINES) fold_down(stage, PASS_OPERANDS, share, share.left + j, LINES, totals + j);
-    for (; j < cols; j++) fold_down(stage, PASS_OPERANDS, share, share.left + j, 1, totals + j);
-}
+    for (int j = 0; j < share.cols; j++) totals[j] = identity_of(stage);
 
-KERNEL void reduce(Stage stage, Finish finish, OPERANDS, MATRIX(real, out)) {
-    __local real totals[MAX_ACROSS];
-    Share share = share_of(stage, PASS(a), PASS(b));
-    int cols = min((long)stage.across, COLS(a) - share.left);
-    SPECIALISED(stage, fold_share(stage, PASS_OPERANDS, share, cols, totals))
-    for (int j = 0; j < cols; j++) store_total(stage, finish, share, totals[j], PASS(out), share.left + j);
+    int rows = stage.term == TERM_LOGARITHM ? 0 : share.rows & (stage.rows_fastest ? -16 : -LINES);
+    int cols = stage.rows_fastest ? share.cols : share.cols & -16;
+    if (stage.rows_fastest) fold_down(stage, PASS(a), share, frames, rows, totals);
+    else fold_across(stage, PASS(a), share, frames, rows, cols, totals);
+    for (int j = 0; j < share.cols; j++) {
+        real total = totals[j];
+        for (int i = j < cols ? rows : 0; i < share.rows; i++)
+            total = fold_real(stage, total, term_at(stage, PASS_OPERANDS, share, i, j));
+        store_total(stage, finish, share, total, PASS(out), j);
+    }
 }

@@ -5,7 +5,7 @@ mod product;
 mod tiles;
 mod tune;
 
-pub(crate) use product::Product;
+pub(crate) use product::{Product, staging_of};
 pub use tune::{Trial, tune};
 
 use crate::array::{AsMatMut, AsMatRef, Real, Uplo};

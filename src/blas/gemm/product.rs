@@ -54,6 +54,7 @@ impl<T: Real> Product<'_, T> {
                 let tuned = queue.context().tuned::<T>(role.name()).filter(|_| is_tuned);
                 *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
             };
+            let tile_for = |role| match crate::knob("TILE", 0) { 0 => tile_for(role), i => Tile::candidates(queue.profile(), variant, size_of::<T>(), Role::Large)[i - 1] }; //TUNE
             let role =
                 if variant == Variant::Cpu { Role::Large } else { choose_role(queue.profile(), product.shape(), tile_for) };
             product.store_with(queue, variant, tile_for(role), c.view_mut(), &ready)
@@ -139,7 +140,6 @@ impl<T: Real> Product<'_, T> {
             ("B_BY_STEPS", b_by_steps.into()),
             ("B_CHUNK", b_chunk),
             ("COMPUTE_CAPABILITY", queue.profile().nvidia_generation()),
-            ("STEP", crate::knob("STEP", 4)), //TUNE
             ("X", crate::knob("X", 0)), //TUNE
         ];
         // A variant is given only what it uses, so that it has few programs.

@@ -69,8 +69,8 @@ fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<
     ];
     match (variant, role) {
         (Variant::NvidiaMma, Role::Large) => vec![
-            [128, 128, 64, 64, 32],
             [128, 128, 64, 32, 64],
+            [128, 128, 64, 64, 32],
             [128, 128, 64, 32, 32],
             [128, 64, 64, 64, 32],
             [128, 64, 64, 32, 64],

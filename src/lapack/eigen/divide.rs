@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::runtime::{Event, Queue};
 
 /// The widths of the tables in cl_kernels/lapack/eigen/tree.h.
-const REAL_COLUMNS: usize = 8;
-const LINK_COLUMNS: usize = 5;
+const REAL_COLUMNS: usize = 9;
+const LINK_COLUMNS: usize = 6;
 /// Blocks up to this size are all multiplied by one plain kernel.
 const SMALL_BLOCK: usize = 64;
 
@@ -43,13 +43,14 @@ pub(super) fn solve<T: Real>(
         let step = |name| Ok(kernel(name)?.value(level));
         let sort =
             step("sort_poles")?.read(&t.couplings).read(&values).read(&vectors).write(&mut reals).write(&mut links);
-        done = sort.run_items(queue, n, &[&done])?;
+        done = sort.run(queue, n, &[&done])?;
         let deflate = step("deflate")?.read(&t.couplings).write(&mut reals).write(&mut links);
-        done = deflate.run_items(queue, 1 << level, &[&done])?;
-        let secular = step("solve_secular")?.read(&t.couplings).write(&mut reals).write(&mut links).write(&mut values);
-        done = secular.run_items(queue, n, &[&done])?;
-        done = step("fit_weights")?.write(&mut reals).read(&links).run_items(queue, n, &[&done])?;
-        done = step("make_mixing")?.read(&reals).read(&links).write(mixing).run_items(queue, n, &[&done])?;
+        done = deflate.run(queue, 1 << level, &[&done])?;
+        let secular = step("solve_secular")?.read(&t.couplings).write(&mut reals).read(&links).write(&mut values);
+        done = secular.run(queue, n, &[&done])?;
+        done = step("fit_weights")?.write(&mut reals).read(&links).run(queue, n, &[&done])?;
+        done = step("make_mixing")?.read(&reals).read(&links).write(mixing).run(queue, n, &[&done])?;
+        done = step("rotate_mixing")?.read(&reals).read(&links).write(mixing).run_items(queue, n, &[&done])?;
         done = mix(queue, level, vectors.view(), mixing.view(), merged.view_mut(), &done)?;
         std::mem::swap(&mut vectors, &mut merged);
     }

@@ -96,7 +96,7 @@ fn through_tridiagonal<T: Real>(
     if n == 0 {
         return info.set(queue, 0, &[ready]);
     }
-    let (mut whole, mut largest) = (Matrix::workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let (mut whole, mut largest) = (Matrix::padded_workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
     let mut work = whole.view_mut().block(.., 1..)?;
     let copied = copy(queue, a, &mut work, &[ready])?;
     let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;

@@ -175,9 +175,16 @@ impl<'a, W: Real> Fit<'a, W> {
         }
         let Some(spectrum) = self.spectrum.as_ref().filter(|_| self.is_rank_in_doubt) else { return Ok(false) };
         let (null, gathered) = spectrum.null_vectors(queue)?;
-        let (products, summed) = gram_along(queue, self.solution.equations, null.view(), W::ZERO, data, &gathered)?;
-        self.is_rank_in_doubt =
-            spectrum.is_any_real(products.view().diagonal().to_ndarray(queue, &[&summed])?.mapv(W::into_f64));
+        // Any direction along which the data vanishes proves a dependency. Most involve a few features, so the directions are
+        // tried without their noise first, which spares reading the rest.
+        for noise in [W::from_f64(spectrum.null_vector_noise()), W::ZERO] {
+            if self.is_rank_in_doubt {
+                let (equations, directions) = (self.solution.equations, (null.view(), noise));
+                let (products, summed) = gram_along(queue, equations, directions, W::ZERO, data, &gathered)?;
+                let squares = products.view().diagonal().to_ndarray(queue, &[&summed])?;
+                self.is_rank_in_doubt = spectrum.is_any_real(squares.mapv(W::into_f64));
+            }
+        }
         Ok(self.is_rank_in_doubt)
     }
 
@@ -186,14 +193,14 @@ impl<'a, W: Real> Fit<'a, W> {
         let Self { solution: Solution { equations, inverse, ready, .. }, spectrum, .. } = self;
         let (mut fit, turn) = match spectrum {
             None => {
-                let (gram, summed) = gram_along(queue, equations, inverse.root()?.t(), W::ONE, data, &ready)?;
+                let (gram, summed) = gram_along(queue, equations, (inverse.root()?.t(), W::ZERO), W::ONE, data, &ready)?;
                 let inverse = Inverse::by_cholesky(queue, gram, inverse.whitened, &summed)?;
                 (Self::cholesky::<T>(queue, equations, inverse)?, Spectrum::<W>::second_floor())
             }
             Some(first) => {
                 drop(inverse);
                 let (whitening, divided) = first.whitening(queue)?;
-                let (gram, summed) = gram_along(queue, equations, whitening.t(), W::ZERO, data, &divided)?;
+                let (gram, summed) = gram_along(queue, equations, (whitening.t(), W::ZERO), W::ZERO, data, &divided)?;
                 let finer = first.refined(queue, equations, whitening.view(), gram, &summed)?;
                 drop((first, whitening));
                 let turn = finer.turn();

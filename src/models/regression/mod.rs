@@ -1,5 +1,6 @@
 //! Least squares: one pass over the data, Cholesky or a spectral solve, and more passes only if accuracy calls for them.
 
+mod condition;
 mod equations;
 mod estimate;
 mod groups;

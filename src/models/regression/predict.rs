@@ -73,8 +73,7 @@ impl<T: Real> LinearModel<T> {
             let predicted = predictor.apply(queue, rows.x, residuals.view_mut(), ready)?;
             let subtracted = axpy(queue, -T::ONE, rows.y, &mut residuals, &[&predicted])?;
             let rows = Rows { x: residuals.view(), ..rows };
-            let merged = State::<W>::accumulate(queue, moments.take(), rows, first_row, Runs::Wide, &subtracted)?;
-            Ok(moments.insert(merged).ready.clone())
+            State::<W>::accumulate(queue, &mut moments, rows, first_row, Runs::Wide, &subtracted)
         })?;
         let moments = moments.ok_or(Error::NoRows { at })?;
         // The fault's column is one of the residuals', which would only mislead.

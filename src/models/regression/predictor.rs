@@ -39,7 +39,7 @@ impl<T: Real> Predictor<T> {
         let (coefficients, centre) = self.table.view().block(..features, ..)?.split_at_col(targets)?;
         if targets <= FEW_TARGETS {
             return self.offsets.iter().enumerate().try_fold(ready.clone(), |done, (k, &offset)| {
-                let term = Term::CentredProduct(coefficients.block(.., k..=k)?.repeated(rows), centre.repeated(rows));
+                let term = Term::CentredProduct(coefficients.block(.., k..=k)?, centre);
                 let sum = Fold { offset, ..Fold::new(term, Combine::Sum) };
                 sum.columns(queue, x.t(), out.view_mut().block(.., k..=k)?, &[&done])
             });

@@ -26,12 +26,12 @@ pub(super) fn kernel<T: Real, W: Real>(queue: &Queue, name: &'static str) -> Res
 }
 
 /// `y − intercept − x·slopes` in the units of the moments, as a high and a low part. If `y` has no columns it
-/// counts as zero, and there is no low part.
+/// counts as zero, and there is no low part. `terms` lists the slopes that count, or is empty if all do.
 pub(super) fn residuals<T: Real, W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
     (x, y): (MatRef<'_, T>, MatRef<'_, T>),
-    slopes: &Matrix<W>,
+    (slopes, terms): (&Matrix<W>, &Matrix<i32>),
     ready: &Event,
 ) -> Result<([Matrix<W>; 2], Event)> {
     let matrix = |cols| Matrix::workspace(queue, x.nrows(), cols, &[ready]);
@@ -39,7 +39,7 @@ pub(super) fn residuals<T: Real, W: Real>(
     let (tiles, count) = Tiles::one_each(high.shape(), queue.group_size());
     let take =
         kernel::<T, W>(queue, "take_residuals")?.bytes(tiles).read(&x).read(&y).read(&equations.columns).read(slopes);
-    let taken = take.write(&mut high).write(&mut low).run(queue, count, &[ready])?;
+    let taken = take.read(terms).write(&mut high).write(&mut low).run(queue, count, &[ready])?;
     Ok(([high, low], taken))
 }
 
@@ -75,10 +75,11 @@ fn correct<T: Real, W: Real>(queue: &Queue, solution: &mut Solution<'_, W>, data
     let matrix = |rows| Matrix::<W>::workspace(queue, rows, targets, &[&solution.ready]);
     let (mut gradient, mut sides, mut whitened) = (matrix(2 * (features + 2))?, matrix(features)?, matrix(features)?);
 
+    let all_terms = Matrix::workspace(queue, 0, 0, &[&solution.ready])?;
     let row_bytes = 2 * size_of::<W>() * (targets + entries.div_ceil(SEGMENT));
     data.pass(queue, (PART_BYTES / row_bytes).max(SEGMENT), |first_row, Rows { x, y, weights }, ready| {
         let ready = Event::join([ready, &done])?;
-        let ([high, low], taken) = residuals(queue, equations, (x, y), &solution.slopes, &ready)?;
+        let ([high, low], taken) = residuals(queue, equations, (x, y), (&solution.slopes, &all_terms), &ready)?;
         let (weights, segments) = (weights.map_or(x.block(..0, ..), Ok)?, x.nrows().div_ceil(SEGMENT));
         let mut parts = Matrix::<W>::workspace(queue, 2 * entries, segments, &[&ready])?;
         let multiply = kernel::<T, W>(queue, "gradient_parts")?

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView1, s};
 
 use super::Rung;
+use super::condition::largest_eigenvalues;
 use super::equations::Equations;
 use super::inverse::Inverse;
 use super::model::{Record, TargetRecord};
@@ -47,15 +48,13 @@ impl<'a, W: Real> Solution<'a, W> {
     pub fn new(queue: &Queue, equations: &'a Equations<'a, W>, inverse: Inverse<W>) -> Result<Self> {
         let (features, targets, deps) = (equations.features(), equations.targets(), &[&inverse.ready]);
         let matrix = |rows, cols| Matrix::<W>::workspace(queue, rows, cols, deps);
-        let (mut solved, mut vectors) = (matrix(features, features + targets)?, matrix(features, 4)?);
+        let mut solved = matrix(features, features + targets)?;
         let (slopes, progress) = (matrix(2 * (features + 1), targets)?, matrix(2, targets)?);
-        let mut largest = Vector::workspace(queue, 2, deps)?;
 
         let whitened = inverse.whitened.view().block(.., ..features + targets)?;
         let multiplied = gemm(queue, W::ONE, inverse.root()?.t(), whitened, W::ZERO, &mut solved, deps)?;
         let (a, a_inverse) = (equations.parts()?.0, solved.view().block(.., ..features)?);
-        let power = queue.kernel::<W>(programs::REGRESSION, "largest_eigenvalues")?.read(&a).read(&a_inverse);
-        let ready = power.write(&mut vectors).write(&mut largest).run(queue, 2, &[&multiplied])?;
+        let (largest, ready) = largest_eigenvalues(queue, a, a_inverse, &multiplied)?;
 
         let (sides, z) = (inverse.whitened.share(), solved.share());
         let mut solution = Self { equations, inverse, solved, largest, slopes, progress, ready };

@@ -179,7 +179,7 @@ impl<W: Real> Spectrum<W> {
 
     /// How far an entry of a null vector may be from its true value. Errors in the data turn it by the root of their ratio
     /// to the smallest eigenvalue kept, averaged over the rows.
-    fn null_vector_noise(&self) -> f64 {
+    pub fn null_vector_noise(&self) -> f64 {
         /// Past this, an entry is too large to be dismissed whatever the bound allows.
         const MOST: f64 = 1e-3;
         const DATA_MARGIN: f64 = 8.0;

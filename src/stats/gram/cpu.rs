@@ -1,6 +1,6 @@
 //! The geometry of cl_kernels/stats/gram/cpu.cl.
 
-use super::Sharing;
+use super::narrow::Sharing;
 use crate::runtime::Profile;
 
 #[derive(Clone, Copy, Debug)]

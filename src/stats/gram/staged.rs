@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::Sharing;
+use super::narrow::Sharing;
 use crate::runtime::Profile;
 
 /// The most blocks that a stage holds.

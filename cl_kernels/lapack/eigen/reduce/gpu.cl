@@ -1,4 +1,5 @@
-// One step of the reduction on a GPU. A group owns OWN_COLS columns, and its work-items share out the rows.
+// One step of the reduction on a GPU. A group owns OWN_COLS columns, and its work-items share out the rows. Odd steps
+// go backwards, so that each step starts with what the last one left in the cache.
 #include "lapack/eigen/reduce/step.h"
 
 // Mirrors `GPU_COLUMNS` in src/lapack/eigen/tridiagonal.rs.
@@ -8,7 +9,7 @@ KERNEL void reduce_column(REDUCTION) {
     // The sums of each column, and then those of the tail's squares.
     __local real sums[OWN_COLS + 1][GROUP], firsts[OWN_COLS + 1];
     Owed owed = owed_to(j, PASS(work), PASS(products), sums[0]);
-    long n = ROWS(work), col = j + 1 + GROUP_ID * OWN_COLS;
+    long n = ROWS(work), col = j + 1 + (j % 2 ? get_num_groups(0) - 1 - GROUP_ID : GROUP_ID) * OWN_COLS;
     int cols = min((long)OWN_COLS, n - col);
     real2 at_cols[OWN_COLS];
     #pragma unroll
@@ -17,7 +18,11 @@ KERNEL void reduce_column(REDUCTION) {
     real own_x = paid(COLUMN(j)[own], owed_at(owed, own), owed.at_j);
 
     real own_sums[OWN_COLS + 1] = {0};
-    FOR_SHARE(i, j + 1, n) {
+    // Rounds start at whole cache lines.
+    int top = (j + 1) & -32, rounds = (n - top + GROUP - 1) / GROUP;
+    for (int round = 0; round < rounds; round++) {
+        int i = top + (j % 2 ? rounds - 1 - round : round) * GROUP + LOCAL_ID;
+        if (i <= j || i >= n) continue;
         real2 at_row = owed_at(owed, i);
         real x = paid(COLUMN(j)[i], at_row, owed.at_j), elements[OWN_COLS];
         #pragma unroll
