@@ -35,8 +35,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Appends `file` to `text` with each `#include "path"` replaced by that file, under a guard that includes it once. Paths
-/// start at the kernel root. `#line` marks keep build logs pointing at the real files.
+/// Appends `file` to `text` with each `#include "path"` replaced by that file, under a guard that includes it once.
+/// Paths start at the kernel root. `#line` marks keep build logs pointing at the real files.
 fn expand(file: &str, text: &mut String) -> Result<(), Box<dyn Error>> {
     let source = fs::read_to_string(Path::new(ROOT).join(file)).map_err(|error| format!("{ROOT}/{file}: {error}"))?;
     let guard = format!("CLFLOW_{}", file.replace(['/', '.'], "_"));

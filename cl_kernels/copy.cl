@@ -1,17 +1,22 @@
 // Moves elements between views, converting them if the types differ. Needs FROM and TO: the element types.
 #include "include/tiles.h"
 
-KERNEL void copy(Tiles tiles, MATRIX(const FROM, x), MATRIX(TO, y)) {
+typedef struct { ClflowLayout x, y; Tiles tiles; } Copy;
+typedef struct { ClflowLayout y; Tiles tiles; TO value; } Fill;
+
+KERNEL void copy(const __global FROM *x_data, __global TO *y_data, Copy c) {
+    const ClflowLayout x_layout = c.x, y_layout = c.y;
 #if GROUP == 1
-    FOR_EACH(i, j, y, tiles) AT(y, i, j) = (TO)AT(x, i, j);
+    FOR_EACH(i, j, y, c.tiles) AT(y, i, j) = (TO)AT(x, i, j);
 #else
-    Owned own = owned_of(tiles, ROWS(y), COLS(y));
+    Owned own = owned_of(c.tiles, ROWS(y), COLS(y));
     FROM values[OWNED];
     FOR_OWNED(const FROM, at, e, x, own, values[e] = *at)
     FOR_OWNED(TO, at, e, y, own, *at = (TO)values[e])
 #endif
 }
 
-KERNEL void fill(Tiles tiles, TO value, MATRIX(TO, y)) {
-    FOR_EACH(i, j, y, tiles) AT(y, i, j) = value;
+KERNEL void fill(__global TO *y_data, Fill f) {
+    const ClflowLayout y_layout = f.y;
+    FOR_EACH(i, j, y, f.tiles) AT(y, i, j) = f.value;
 }

@@ -6,4 +6,5 @@
 #include "stats/drift.cl"
 #include "stats/totals.cl"
 #include "stats/merge.cl"
+#include "stats/wide/border.cl"
 #include "stats/wide/gather.cl"

@@ -24,7 +24,8 @@ fn covariance(queue: &Queue, s: &Vector<f32>, t: &Vector<f32>) -> Result<(Matrix
     let mut k = Matrix::zeros(queue, s.len(), t.len())?;
     let kernel = queue.context().program(SQUARED_EXPONENTIAL)?.kernel("covariance");
     let launch = kernel.read(s).read(t).value(LENGTH_SCALE).write(&mut k).grid([s.len(), t.len()], [16, 4]);
-    // SAFETY: the arguments match the parameters, and the kernel stays within k, whose sides are the lengths of s and t.
+    // SAFETY: the arguments match the parameters, and the kernel stays within k, whose sides are the lengths of s and
+    // t.
     let computed = unsafe { launch.enqueue(queue, &[]) }?;
     Ok((k, computed))
 }

@@ -1,7 +1,7 @@
 //! A Kalman filter that tracks a point in the plane. The loop only enqueues: the host waits once, at the end.
 //!
-//! The queue's default policy orders calls that touch the same array, so the dependency lists can stay empty and the steps
-//! read like the equations. Calls that share nothing still overlap.
+//! The queue's default policy orders calls that touch the same array, so the dependency lists can stay empty and the
+//! steps read like the equations. Calls that share nothing still overlap.
 
 use clflow::blas::{Diag, axpy, dot, gemm, gemv, syrk, trsm};
 use clflow::lapack::{self, log_determinant, potrf};

@@ -23,8 +23,3 @@ pub use runtime::{
 pub use stats::{Batch, BatchSource, Batches, Data, Moments};
 #[cfg(feature = "interop")]
 pub use {array::Lending, cl_sys, runtime::Loan};
-
-#[doc(hidden)] //TUNE
-pub static KNOBS: std::sync::Mutex<Vec<(String, usize)>> = std::sync::Mutex::new(Vec::new()); //TUNE
-pub(crate) fn knob(name: &str, default: usize) -> usize { if std::hint::black_box(unsafe { (&raw const NO_KNOBS).read() }) { return default; } KNOBS.lock().unwrap().iter().rfind(|k| k.0 == name).map_or(default, |k| k.1) } //TUNE
-#[doc(hidden)] pub static mut NO_KNOBS: bool = true; //TUNE

@@ -1,7 +1,7 @@
 //! The files that models and moments are saved in.
 //!
-//! A file is `CLFLOW`, a letter for its kind, the width of its numbers in bytes, a little-endian u32 version, the contents in
-//! postcard's encoding, and a little-endian XXH3-64 of all that.
+//! A file is `CLFLOW`, a letter for its kind, the width of its numbers in bytes, a little-endian u32 version, the
+//! contents in postcard's encoding, and a little-endian XXH3-64 of all that.
 
 use std::fs;
 use std::io::{self, Write};

@@ -39,8 +39,8 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
                 if not re.search(arguments.only, name := f"{case.label} {precision} {case.detail}"):
                     continue
                 for outcome in measure(case, worker, arrays):
-                    times = f"{report.milliseconds(outcome.seconds)} ms, {outcome.peer} {report.milliseconds(outcome.peer_seconds)}"
-                    print(f"{name}: {times}: {report.ratio(outcome)}", file=sys.stderr, flush=True)
+                    ours, theirs = map(report.milliseconds, (outcome.seconds, outcome.peer_seconds))
+                    print(f"{name}: {ours} ms, {outcome.peer} {theirs}: {report.ratio(outcome)}", file=sys.stderr)
                     outcomes.append(outcome)
                 arrays.release()
     worker.process.communicate()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,6 @@ class Case:
     on_host: bool = False
 
 
-@cache
 def noise(dtype: type[Any], which: int = 0) -> NDArray[Any]:
     """Standard normal values. Their number is prime, so that the repeats fall differently in every row."""
     length = (1_000_003, 999_983)[which]

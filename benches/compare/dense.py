@@ -33,7 +33,9 @@ def products(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
     if arrays.is_gpu:
         for n in (4096, 8192):
             yield from layouts(f"gemm {n}", n, n, n, [Peer("cuBLAS", (1, 0.95), multiply)])
-        yield from layouts("gemm 4096, portable", 4096, 4096, 4096, [Peer("CLBlast", (1.15, 1.15), clblast)], "portable")
+        yield from layouts(
+            "gemm 4096, portable", 4096, 4096, 4096, [Peer("CLBlast", (1.15, 1.15), clblast)], "portable"
+        )
     else:
         peers = [Peer("OpenBLAS", (0.9, 0.9), multiply), Peer("CLBlast", (5, 5), clblast)]
         yield from layouts("gemm 2048", 2048, 2048, 2048, peers)
@@ -94,4 +96,6 @@ def factorisations(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
         yield Case(f"potrf {n}", "lower", Remote("clflow", "potrf"), [matrix], peers, judge_factor, tolerance)
     for n in (256, 1024, 4096) if arrays.is_gpu else (1024,):
         matrix, peers = Operand(noise(dtype), n, n, by_rows=False), [Peer(peer, (0.5, 0.5), syevd, 1e-2)]
-        yield Case(f"syevd {n}", "lower", Remote("clflow", "syevd"), [matrix], peers, judge_eigenpairs, epsilon(dtype) * n)
+        yield Case(
+            f"syevd {n}", "lower", Remote("clflow", "syevd"), [matrix], peers, judge_eigenpairs, epsilon(dtype) * n
+        )

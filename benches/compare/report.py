@@ -51,7 +51,9 @@ def draw(runs: dict[str, list[Outcome]], path: Path) -> None:
     grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
     for axes, (device, panel) in zip(grid[:, 0], panels.items(), strict=True):
         for precision, offset, colour in zip(PRECISIONS, (-0.19, 0.19), ("#56b4e9", "#0b4f7a"), strict=True):
-            bars = [(row + offset, each) for row, line in enumerate(panel) for each in line if each.precision == precision]
+            bars = [
+                (row + offset, each) for row, line in enumerate(panel) for each in line if each.precision == precision
+            ]
             places = [place for place, _ in bars]
             axes.barh(places, [each.ratio - 1 for _, each in bars], 0.36, left=1, color=colour, label=precision)
             label = "target" if precision == PRECISIONS[-1] else None

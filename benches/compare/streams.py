@@ -21,7 +21,9 @@ def passes(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
     # With a mean of 1, no sum cancels.
     values = noise(dtype) + 1
     length = BYTES // values.itemsize
-    total = float(values.sum(dtype=np.float64) * (length // len(values)) + values[: length % len(values)].sum(dtype=np.float64))
+    total = float(
+        values.sum(dtype=np.float64) * (length // len(values)) + values[: length % len(values)].sum(dtype=np.float64)
+    )
     end = arrays.adopt(values[np.arange(length - CHECKED_LEN, length) % len(values)])
     read = Remote("raw", "read_all", lambda results: abs(float(arrays.widen(results[0]).sum()) / total - 1))
     copy = Remote("raw", "copy_all", lambda results: relative_error(results[0], end))
@@ -71,7 +73,9 @@ def passes(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
             operands = [matrix] + [Operand(noise(dtype, 1), vector_length, 1)] * (vector_length > 0)
             ceiling = ("Copy ceiling", copy) if label == "Broadcasts" else ("Read ceiling", read)
             # NumPy adds a strided line in one long run, so its f32 sums are rough.
-            peer = Peer(ceiling[0], (0.85, 0.85), ceiling[1]) if arrays.is_gpu else Peer("NumPy", (1, 1), numpy_call, 0.05)
+            peer = (
+                Peer(ceiling[0], (0.85, 0.85), ceiling[1]) if arrays.is_gpu else Peer("NumPy", (1, 1), numpy_call, 0.05)
+            )
             ours, tolerance = Remote("clflow", work), 16 * epsilon(dtype)
             yield Case(f"{label}, 1 GiB", f"{work}, {detail}", ours, operands, [peer], make_judge, tolerance)
 

@@ -30,7 +30,11 @@ pub fn prepare<T: Number>(device: &Device, operands: &[Operand]) -> Result<Box<d
     // SAFETY: CLBlast's initialisers are harmless, the symbol has this type, and the library is never unloaded.
     let gemm = unsafe {
         let library = Library::new(library_filename("clblast")).map_err(|error| format!("{error}; install CLBlast"))?;
-        *Box::leak(Box::new(library)).get::<Gemm<T>>(if size_of::<T>() == 8 { "CLBlastDgemm" } else { "CLBlastSgemm" })?
+        *Box::leak(Box::new(library)).get::<Gemm<T>>(if size_of::<T>() == 8 {
+            "CLBlastDgemm"
+        } else {
+            "CLBlastSgemm"
+        })?
     };
     let (m, n, k) = (left.rows, right.cols, left.cols);
     let form = |operand: &Operand| if operand.by_rows { (TRANSPOSED, operand.cols) } else { (AS_IT_IS, operand.rows) };

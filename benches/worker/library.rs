@@ -66,9 +66,7 @@ fn repeat<S>(
     mut call: impl FnMut(&Queue, &mut S, &[&Event]) -> clflow::Result<Event> + 'static,
 ) -> impl FnMut(&mut S, usize) -> Result<()> + 'static {
     let queue = queue.clone();
-    move |state, calls| { let t = std::time::Instant::now(); let done = (0..calls).try_fold(Event::default(), |done, _| call(&queue, state, &[&done]))?;
-        if calls == 10000 && std::env::var_os("HOST").is_some() { eprint!("h{:.1} ", t.elapsed().as_secs_f64() * 100.0); } //TUNE
-        Ok(done.wait()?) }
+    move |state, calls| Ok((0..calls).try_fold(Event::default(), |done, _| call(&queue, state, &[&done]))?.wait()?)
 }
 
 /// A job whose results are the `outputs` that it writes.

@@ -30,8 +30,6 @@ enum Request {
     Save { name: String, folder: PathBuf },
     /// Frees every contender.
     Clear,
-    Knob(String, usize), //TUNE
-    Trace { name: String }, //TUNE
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -39,7 +37,6 @@ enum Request {
 enum Engine {
     Clflow,
     Portable,
-    Traced, //TUNE
     Clblast,
     Raw,
 }
@@ -47,7 +44,6 @@ enum Engine {
 struct Worker {
     best: Queue,
     portable: Queue,
-    traced: Queue, //TUNE
     raw: raw::Device,
     jobs: HashMap<String, Box<dyn Job>>,
 }
@@ -55,10 +51,7 @@ struct Worker {
 impl Worker {
     fn new() -> Result<Self> {
         let (best, portable) = (Queue::new()?, Context::builder().variant(Variant::PortableGpu).build()?.queue());
-        let traced = Queue::builder(best.context()).trace(true).build(); //TUNE
-        Ok(Self { raw: raw::Device::open(best.context().device())?, best, portable, jobs: HashMap::new(),
-        traced, //TUNE
-        })
+        Ok(Self { raw: raw::Device::open(best.context().device())?, best, portable, jobs: HashMap::new() })
     }
 
     fn answer(&mut self, request: Request) -> Result<Value> {
@@ -80,8 +73,6 @@ impl Worker {
                 [&self.best, &self.portable].iter().for_each(|queue| queue.context().free_cached_memory());
                 Value::Null
             }
-            Request::Knob(name, value) => { unsafe { clflow::NO_KNOBS = false; } clflow::KNOBS.lock().unwrap().push((name, value)); Value::Null } //TUNE
-            Request::Trace { name } => { self.traced.take_trace()?; self.job(&name)?.run(1)?; json!(self.traced.take_trace()?.spans().iter().map(|s| (s.name.clone(), s.time.start.as_secs_f64(), s.time.end.as_secs_f64())).collect::<Vec<_>>()) } //TUNE
         })
     }
 
@@ -89,7 +80,6 @@ impl Worker {
         match engine {
             Engine::Clflow => library::prepare::<T>(&self.best, work, operands),
             Engine::Portable => library::prepare::<T>(&self.portable, work, operands),
-            Engine::Traced => library::prepare::<T>(&self.traced, work, operands), //TUNE
             Engine::Clblast => clblast::prepare::<T>(&self.raw, operands),
             Engine::Raw => raw::prepare::<T>(&self.raw, work, operands),
         }

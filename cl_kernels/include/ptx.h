@@ -30,11 +30,14 @@ INLINE void copy_async(__local void *to, const __global void *from, const int by
 INLINE void copy_async_padded(__local void *to, const __global void *from, const int bytes, int present) {
     uint address = (uint)(size_t)to;
     if (bytes == 4)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" :: "r"(address), "l"(from), "r"(present) : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;"
+                     :: "r"(address), "l"(from), "r"(present) : "memory");
     if (bytes == 8)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" :: "r"(address), "l"(from), "r"(present) : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;"
+                     :: "r"(address), "l"(from), "r"(present) : "memory");
     if (bytes == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" :: "r"(address), "l"(from), "r"(present) : "memory");
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                     :: "r"(address), "l"(from), "r"(present) : "memory");
 }
 
 // Closes a batch of the work-item's copies.

@@ -18,7 +18,7 @@ enum { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
 DEFINE_UPDATED(real)
 DEFINE_UPDATED(real8)
 
-KERNEL void update(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
+INLINE void update_tile(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
 #if GROUP == 1
     long bottom = min(ROWS(y), tile_row(tiles) + tiles.rows), right = min(COLS(y), tile_col(tiles) + tiles.cols);
     for (long j = tile_col(tiles); j < right; j++) {
@@ -37,4 +37,10 @@ KERNEL void update(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATR
     values.all = updated_real8(how, alpha, given.all, values.all);
     FOR_OWNED(real, at, e, y, own, *at = values.at[e])
 #endif
+}
+
+typedef struct { ClflowLayout x, y; Tiles tiles; long how; real alpha; } Update;
+
+KERNEL void update(const __global real *x, __global real *y, Update u) {
+    update_tile(u.tiles, u.how, u.alpha, x, u.x, y, u.y);
 }

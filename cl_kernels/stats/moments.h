@@ -2,7 +2,8 @@
 // about 1.
 #include "include/pair.h"
 
-#define MOMENTS_(access, m) MATRIX(access real, m##_scatter), MATRIX(access real, m##_columns), MATRIX(access long, m##_counts)
+#define MOMENTS_(access, m) \
+    MATRIX(access real, m##_scatter), MATRIX(access real, m##_columns), MATRIX(access long, m##_counts)
 #define MOMENTS(m) MOMENTS_(const, m)
 #define NEW_MOMENTS(m) MOMENTS_(, m)
 #define PASS_MOMENTS(m) PASS(m##_scatter), PASS(m##_columns), PASS(m##_counts)

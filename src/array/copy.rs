@@ -20,7 +20,7 @@ pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: 
     let y = y.as_mat_mut();
     let (_, mut y, tiles, count) = Tiles::align(y.0, y, queue.group_size());
     let ready = queue.admit(&[], &[y.access()], deps)?;
-    kernel(queue, "fill", bits::<T>(), bits::<T>())?.bytes(tiles).value(value).write(&mut y).run(
+    kernel(queue, "fill", bits::<T>(), bits::<T>())?.write(&mut y).bytes(tiles).value(value).packed().run(
         queue,
         count,
         &[&ready],
@@ -76,7 +76,7 @@ fn convert<S: Element, T: Element>(
     x.check_same_shape(y.view(), queue.site())?;
     let ready = queue.admit(&[x.access()], &[y.access()], deps)?;
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
-    kernel(queue, "copy", from, to)?.bytes(tiles).read(&x).write(&mut y).run(queue, count, &[&ready])
+    kernel(queue, "copy", from, to)?.read(&x).write(&mut y).bytes(tiles).packed().run(queue, count, &[&ready])
 }
 
 fn kernel(queue: &Queue, name: &'static str, from: &str, to: &str) -> Result<Launch<'static>> {

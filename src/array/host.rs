@@ -59,6 +59,12 @@ pub(crate) fn with_device_copy<T: Element, R>(
     unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), layout.span() * size_of::<T>(), in_place) }
 }
 
+/// The array of a contiguous view's `elements`.
+pub(super) fn shaped<T>(layout: Layout, elements: Vec<T>) -> Array2<T> {
+    let shape = (layout.rows, layout.cols).set_f(layout.rows_are_fastest());
+    Array2::from_shape_vec(shape, elements).expect("the layout gave the length")
+}
+
 impl<T: Element> MatRef<'_, T> {
     /// Starts a download after `deps`, without waiting. The array is in the order nearest to the view's.
     #[track_caller]
@@ -69,15 +75,21 @@ impl<T: Element> MatRef<'_, T> {
             let (packed, copied) = self.packed(queue, &[&ready])?;
             return packed.view().download(queue, &[&copied]);
         }
-        let shape = self.shape().set_f(self.layout.rows_are_fastest());
-        let elements = self.allocation.download(queue, self.layout.offset, self.layout.len(), &[&ready])?;
-        Ok(elements.map(move |elements| Array2::from_shape_vec(shape, elements).expect("the shape gave the length")))
+        let layout = self.layout;
+        let elements = self.allocation.download(queue, layout.offset, layout.len(), &[&ready])?;
+        Ok(elements.map(move |elements| shaped(layout, elements)))
     }
 
     /// Downloads after `deps`, and waits.
     #[track_caller]
     pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array2<T>> {
-        self.download(&queue.call("to_ndarray"), deps)?.wait()
+        let queue = &queue.call("to_ndarray");
+        let ready = queue.admit(&[self.access()], &[], deps)?;
+        if !self.layout.is_contiguous() {
+            let (packed, copied) = self.packed(queue, &[&ready])?;
+            return packed.to_ndarray(queue, &[&copied]);
+        }
+        Ok(shaped(self.layout, self.allocation.fetch(queue, self.layout.offset, self.layout.len(), &[&ready])?))
     }
 
     /// A contiguous copy, in the order nearest to the view's.
@@ -104,6 +116,6 @@ impl<T: Element> VecRef<'_, T> {
     /// Downloads after `deps`, and waits.
     #[track_caller]
     pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array1<T>> {
-        self.download(&queue.call("to_ndarray"), deps)?.wait()
+        Ok(self.0.to_ndarray(queue, deps)?.index_axis_move(ndarray::Axis(1), 0))
     }
 }

@@ -10,8 +10,8 @@ impl<T: Element> Vector<T> {
     /// A vector over the first `len` elements of the caller's `buffer`. [`Matrix::from_buffer`] makes a matrix of it.
     ///
     /// # Safety
-    /// The handle must be valid. Hazards are tracked for this vector and its shares only, so the caller must order every other
-    /// use of the buffer with events.
+    /// The handle must be valid. Hazards are tracked for this vector and its shares only, so the caller must order
+    /// every other use of the buffer with events.
     #[track_caller]
     pub unsafe fn adopt(context: &Context, buffer: cl_mem, len: usize) -> Result<Self> {
         let (bytes, site) = (len.saturating_mul(size_of::<T>()), CallSite::here("Vector::adopt"));

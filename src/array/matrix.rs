@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, AsArray, Ix2, Order, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, AsArray, Ix2, Order};
 
 use super::layout::Layout;
 use super::{Element, MatMut, MatRef, Real, Vector, fill, host};
@@ -49,8 +49,8 @@ impl<T: Element> Matrix<T> {
         Ok(Self::over(Allocation::new(queue, rows * cols * size_of::<T>(), deps)?, Layout::column_major(rows, cols)))
     }
 
-    /// As [`Self::workspace`], with columns that start at cache lines, and an odd number of those apart so that they fall
-    /// into different sets.
+    /// As [`Self::workspace`], with columns that start at cache lines, and an odd number of those apart so that they
+    /// fall into different sets.
     pub(crate) fn padded_workspace(queue: &Queue, rows: usize, cols: usize, deps: &[&Event]) -> Result<Self> {
         let padded = Self::workspace(queue, (rows.div_ceil(32) | 1) * 32, cols, deps)?;
         Ok(Self { layout: Layout { rows, ..padded.layout }, ..padded })
@@ -179,9 +179,7 @@ impl<T: Element> Matrix<T> {
 
     /// The elements as they are once the writes made so far have ended.
     pub(super) fn snapshot(&self) -> Result<Array2<T>> {
-        let elements = self.allocation.snapshot(self.layout.len(), CallSite::here("Display"))?;
-        let shape = self.shape().set_f(self.layout.rows_are_fastest());
-        Ok(Array2::from_shape_vec(shape, elements).expect("the shape gave the length"))
+        Ok(host::shaped(self.layout, self.allocation.snapshot(self.layout.len(), CallSite::here("Display"))?))
     }
 }
 

@@ -16,7 +16,8 @@ pub(crate) struct Tiles {
 }
 
 impl Tiles {
-    /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along rows.
+    /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along
+    /// rows.
     pub fn cover(shape: (usize, usize), square: bool, group_size: usize) -> (Self, usize) {
         // Enough work in a tile to hide what it costs to start one.
         let area: usize = if group_size == 1 { 16384 } else { 8 * group_size };

@@ -89,8 +89,8 @@ pub fn nrm2<T: Real>(queue: &Queue, x: impl AsVecRef<T>, out: &mut Scalar<T>, de
     Fold::new(Term::Norm(largest.as_mat_ref()), Combine::Sum).columns(queue, x, out, &[&sized])
 }
 
-/// The index, from 0, of the element of largest magnitude: the first on ties, the first NaN if there is one, and −1 for an
-/// empty vector.
+/// The index, from 0, of the element of largest magnitude: the first on ties, the first NaN if there is one, and −1 for
+/// an empty vector.
 ///
 /// ```
 /// # use clflow::{Queue, Scalar, Vector, blas};
@@ -106,8 +106,8 @@ pub fn iamax<T: Real>(queue: &Queue, x: impl AsVecRef<T>, index: &mut Scalar<i64
     find_extreme(&queue.call("iamax"), T::ONE, x.as_mat_ref(), index, deps)
 }
 
-/// The index, from 0, of the element of smallest magnitude: the first on ties, the first NaN if there is one, and −1 for
-/// an empty vector.
+/// The index, from 0, of the element of smallest magnitude: the first on ties, the first NaN if there is one, and −1
+/// for an empty vector.
 ///
 /// ```
 /// # use clflow::{Queue, Scalar, Vector, blas};

@@ -10,10 +10,11 @@ use crate::runtime::{Event, Queue, programs};
 /// A panel with no more rows than this is one group's work, and is factored wholly in place.
 const ONE_GROUP_ROWS: usize = 2 * LEAF;
 
-/// Factors the symmetric positive definite `a` in place, as `L·Lᵀ` or `Uᵀ·U`. Only the triangle `uplo` is read or written.
+/// Factors the symmetric positive definite `a` in place, as `L·Lᵀ` or `Uᵀ·U`. Only the triangle `uplo` is read or
+/// written.
 ///
-/// `info` becomes 0, or k + 1 if pivot k is the first that is not positive and finite; NaN is such a failure. The factor
-/// is then valid before k only. [`check`](super::check) makes an error of it.
+/// `info` becomes 0, or k + 1 if pivot k is the first that is not positive and finite; NaN is such a failure. The
+/// factor is then valid before k only. [`check`](super::check) makes an error of it.
 ///
 /// ```
 /// # use clflow::{Matrix, Queue, Scalar, Uplo, lapack, ndarray::array};
@@ -39,7 +40,8 @@ pub fn potrf<T: Real>(
     let ready = queue.admit(&[], &[a.access(), info.as_mat_mut().access()], deps)?;
     let mut a = a.with_lower(uplo);
     let set_aside = a.nrows().saturating_sub(ONE_GROUP_ROWS).div_ceil(LEAF);
-    let mut corners = (set_aside > 0).then(|| Matrix::workspace(queue, LEAF, set_aside * LEAF, &[&ready])).transpose()?;
+    let mut corners =
+        (set_aside > 0).then(|| Matrix::workspace(queue, LEAF, set_aside * LEAF, &[&ready])).transpose()?;
     let factored = factor_trapezoid(queue, a.view_mut(), 0, corners.as_mut(), info, &ready)?;
     let Some(corners) = corners else { return Ok(factored) };
     queue.kernel::<T>(programs::BLAS, "place_corners")?.read(&corners).write(&mut a).run(queue, set_aside, &[&factored])

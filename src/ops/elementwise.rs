@@ -44,7 +44,7 @@ pub(crate) fn update_in_place<T: Real>(
 }
 
 fn launch<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_, T>, ready: &Event) -> Result<Event> {
-    let (code, alpha): (i32, T) = match how {
+    let (code, alpha): (i64, T) = match how {
         Update::AddMultiple(alpha) => (0, alpha),
         Update::Multiply => (1, T::ONE),
         Update::Divide => (2, T::ONE),
@@ -53,7 +53,7 @@ fn launch<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_
     };
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
     let kernel = queue.kernel::<T>(programs::OPS, "update")?;
-    kernel.bytes(tiles).value(code).value(alpha).read(&x).write(&mut y).run(queue, count, &[ready])
+    kernel.read(&x).write(&mut y).bytes(tiles).value(code).value(alpha).packed().run(queue, count, &[ready])
 }
 
 /// `y ← y ∘ x`, element by element, on vectors or matrices.

@@ -1,7 +1,7 @@
 //! The engine behind every reduction, `dot`, `nrm2` and `gemv`: folding terms down columns, in stages.
 //!
-//! No accumulator adds more than a short run of terms, so rounding error grows with the logarithm of the length, and the
-//! order is fixed by the shape and layout.
+//! No accumulator adds more than a short run of terms, so rounding error grows with the logarithm of the length, and
+//! the order is fixed by the shape and layout.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -58,27 +58,35 @@ struct Stage {
 }
 
 impl Stage {
-    /// The most rows or columns that a CPU's group takes, as in cl_kernels/ops/fold/cpu.cl.
-    const CPU_SIDE: usize = 2048;
-    /// The terms that one accumulator takes, at most.
-    const RUN: usize = 64;
+    /// The geometry for a matrix of this shape and order. No sum has more than 64 terms.
+    fn plan_on_cpu((rows, cols): (usize, usize), rows_fastest: bool, element_bytes: usize) -> Self {
+        /// As in cl_kernels/ops/fold/cpu.cl.
+        const RUN: usize = 64;
+        const TOTALS_BYTES: usize = 32 << 10;
+        /// Enough for long stretches of memory.
+        const GROUP_BYTES: usize = 1 << 20;
 
-    /// The geometry for a matrix of this shape and order. `abreast` makes a GPU's work-item take four columns.
-    fn plan((rows, cols): (usize, usize), rows_fastest: bool, abreast: bool, group_size: usize) -> Self {
-        let abreast = if abreast || cols >= 32 { 4 } else { 1 };
-        let (segment_rows, across) = match (group_size, rows_fastest) {
-            (1, true) => (32 * Self::RUN, (crate::knob("CA", 32768) / rows.clamp(16, Self::CPU_SIDE).next_power_of_two())),
-            // Columns that fill no vector have one accumulator each.
-            (1, false) => (if cols.is_multiple_of(16) { 4 } else { 1 } * Self::RUN, Self::CPU_SIDE),
-            _ => {
-                // A work-item takes about this many rows of a short column, so that it has reads to overlap.
-                let wanted = (rows / crate::knob("FEW", 16)).next_power_of_two().min(group_size);
-                // Its neighbours must still read a whole memory transaction between them.
-                let lanes = if rows_fastest { wanted.max(rows.next_power_of_two().min(8)) } else { wanted.min(group_size / 32) };
-                let lanes = lanes.max(group_size / cols.div_ceil(abreast).next_power_of_two().min(group_size));
-                (lanes * crate::knob("PER", 128) / abreast, abreast * group_size / lanes)
-            }
+        let most_across = TOTALS_BYTES / element_bytes;
+        let (segment_rows, across) = match rows_fastest {
+            true => (256 * RUN, (GROUP_BYTES / element_bytes / rows.clamp(1, 256 * RUN)).min(most_across) / 4 * 4),
+            false => (4 * RUN, most_across),
         };
+        Self::new(cols, rows_fastest, segment_rows, across, 1)
+    }
+
+    /// The same on a GPU, where `is_centred` needs a work-item to take four columns.
+    fn plan_on_gpu((rows, cols): (usize, usize), rows_fastest: bool, is_centred: bool, group_size: usize) -> Self {
+        let abreast = if is_centred || cols >= 32 { 4 } else { 1 };
+        // A work-item takes about 16 rows of a short column, so that it has reads to overlap.
+        let wanted = (rows / 16).next_power_of_two().min(group_size);
+        // Its neighbours must still read a whole memory transaction between them.
+        let lanes =
+            if rows_fastest { wanted.max(rows.next_power_of_two().min(8)) } else { wanted.min(group_size / 32) };
+        let lanes = lanes.max(group_size / cols.div_ceil(abreast).next_power_of_two().min(group_size));
+        Self::new(cols, rows_fastest, lanes * 128 / abreast, abreast * group_size / lanes, abreast)
+    }
+
+    fn new(cols: usize, rows_fastest: bool, segment_rows: usize, across: usize, abreast: usize) -> Self {
         Self {
             segment_rows: segment_rows as u32,
             across: across as u32,
@@ -133,7 +141,10 @@ impl<'a, T: Real> Fold<'a, T> {
         ready: &Event,
     ) -> Result<Event> {
         let rows_fastest = a.layout.rows_are_fastest();
-        let geometry = Stage::plan(a.shape(), rows_fastest, centres.nrows() > 0, queue.group_size());
+        let geometry = match queue.group_size() {
+            1 => Stage::plan_on_cpu(a.shape(), rows_fastest, size_of::<T>()),
+            size => Stage::plan_on_gpu(a.shape(), rows_fastest, centres.nrows() > 0, size),
+        };
         let stage = Stage { term, combine: self.combine as u32, ..geometry };
         let segments = a.nrows().div_ceil(stage.segment_rows as usize).max(1);
         let launch = |stage: Stage, fold: Self, out: &mut MatMut<'_, T>| {

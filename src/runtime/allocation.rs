@@ -1,16 +1,14 @@
-//! Device memory in use: allocating it, initialising it, and reading it back.
+//! Device memory in use: allocating it and initialising it.
 
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use bytemuck::Pod;
-
-use super::driver::{During, RawBuffer, RawQueue};
+use super::driver::{During, RawBuffer};
 use super::event::Past;
 use super::hazards::{History, Mode};
 use super::pool::{Block, Pool};
-use super::{Event, Pending, Queue, Region, lock};
-use crate::error::{CallSite, Error, Result};
+use super::{Event, Queue, Region, lock};
+use crate::error::Result;
 
 /// One buffer. Dropping it never blocks: a pooled one goes back with its unfinished accesses on record.
 pub(crate) struct Allocation {
@@ -62,7 +60,8 @@ impl Allocation {
         Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled_bytes: None }
     }
 
-    /// Runs `work` on a read-only buffer over host memory, and waits for every command that used it, however `work` ends.
+    /// Runs `work` on a read-only buffer over host memory, and waits for every command that used it, however `work`
+    /// ends.
     ///
     /// # Safety
     /// The `bytes` from `start` must stay allocated during the call, and those that `work` reads unchanged.
@@ -99,7 +98,9 @@ impl Allocation {
     /// Sets the first `bytes` of a new allocation to copies of `word`.
     pub fn initialise(&self, queue: &Queue, word: u32, bytes: usize) -> Result<()> {
         if bytes > 0 {
-            queue.submit("fill", &[self.first_write(0, bytes)], &[], |lane, waits| lane.fill(&self.raw, word, bytes, waits))?;
+            queue.submit("fill", &[self.first_write(0, bytes)], &[], |lane, waits| {
+                lane.fill(&self.raw, word, bytes, waits)
+            })?;
         }
         Ok(())
     }
@@ -109,50 +110,11 @@ impl Allocation {
         lock(&self.history).change_owner();
     }
 
-    /// Starts to read `len` elements from element `offset` into host memory that the result owns.
-    pub fn download<T: Pod + Send>(
-        &self,
-        queue: &Queue,
-        offset: usize,
-        len: usize,
-        deps: &[&Event],
-    ) -> Result<Pending<Vec<T>>> {
-        let mut host = host_vec::<T>(len, queue.site())?;
-        if len == 0 {
-            return Ok(Pending::new(queue.after(deps)?, None, host));
-        }
-        let to = ptr::from_mut::<[u8]>(bytemuck::cast_slice_mut(&mut host));
-        let start = offset * size_of::<T>();
-        let (command, event) = queue.submit("download", &[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
-            // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
-            unsafe { lane.read(&self.raw, start, to, waits) }
-        })?;
-        Ok(Pending::new(event, Some(Arc::clone(&command.raw)), host))
-    }
-
-    /// The first `len` elements, once every write so far has ended. For callers that have no queue.
-    pub fn snapshot<T: Pod>(&self, len: usize, site: CallSite) -> Result<Vec<T>> {
-        self.wait_for_conflicts(Mode::Read)?;
-        let mut host = host_vec::<T>(len, site)?;
-        if len > 0 {
-            let lane = RawQueue::new(&self.pool.context, self.pool.device.raw, false).during(site)?;
-            // SAFETY: the wait ends the command before `host` is used or dropped.
-            let read = unsafe { lane.read(&self.raw, 0, bytemuck::cast_slice_mut(&mut host), &[]) };
-            read.and_then(|event| event.wait()).during(site)?;
-        }
-        Ok(host)
-    }
-
     /// Waits for all of them, even after one has failed.
-    fn wait_for_conflicts(&self, mode: Mode) -> Result<()> {
+    pub(super) fn wait_for_conflicts(&self, mode: Mode) -> Result<()> {
         let commands = lock(&self.history).conflicts(mode);
         let outcomes: Vec<Result<()>> =
             commands.iter().map(|command| command.raw.wait().during(command.site)).collect();
         outcomes.into_iter().collect()
     }
-}
-
-fn host_vec<T: Pod>(len: usize, at: CallSite) -> Result<Vec<T>> {
-    let refuse = |()| Error::OutOfMemory { requested: len * size_of::<T>(), reason: "host memory is full".into(), at };
-    bytemuck::allocation::try_zeroed_vec(len).map_err(refuse)
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::driver::{DriverResult, During, RawContext, RawQueue};
 use super::lanes::Lane;
+use super::pinned::Slot;
 use super::pool::Pool;
 use super::program::Programs;
 use super::staging::Ring;
@@ -39,6 +40,8 @@ struct Inner {
     failed: Mutex<Vec<&'static str>>,
     poison: bool,
     ring: Mutex<Ring>,
+    /// Where small downloads land. It is made on first use.
+    mailbox: Mutex<Option<Slot>>,
     /// The lanes of queues that have gone, for new queues to take over.
     spare_lanes: Mutex<Vec<Lane>>,
     /// Held from a command's hazard check until it is on record.
@@ -86,8 +89,8 @@ impl ContextBuilder {
         Self { poison, ..self }
     }
 
-    /// Where compiled programs and tuned tile sizes are kept, or `None` to keep none. By default `CLFLOW_CACHE_DIR` if that is set, else
-    /// `clflow` in the user's cache folder.
+    /// Where compiled programs and tuned tile sizes are kept, or `None` to keep none. By default `CLFLOW_CACHE_DIR` if
+    /// that is set, else `clflow` in the user's cache folder.
     pub fn cache_dir(self, cache_dir: Option<PathBuf>) -> Self {
         Self { cache_dir, ..self }
     }
@@ -117,6 +120,7 @@ impl ContextBuilder {
             variant,
             poison: self.poison,
             ring: Mutex::default(),
+            mailbox: Mutex::default(),
             spare_lanes: Mutex::default(),
             submission: Mutex::default(),
         })))
@@ -182,7 +186,12 @@ impl Context {
         self.0.pool.free_cache();
     }
 
-    pub(crate) fn build_program(&self, source: Source<'_>, options: impl Hash + fmt::Display, site: CallSite) -> Result<Program> {
+    pub(crate) fn build_program(
+        &self,
+        source: Source<'_>,
+        options: impl Hash + fmt::Display,
+        site: CallSite,
+    ) -> Result<Program> {
         self.0.programs.get(self, source, options, site)
     }
 
@@ -214,6 +223,10 @@ impl Context {
 
     pub(super) fn ring(&self) -> &Mutex<Ring> {
         &self.0.ring
+    }
+
+    pub(super) fn mailbox(&self) -> &Mutex<Option<Slot>> {
+        &self.0.mailbox
     }
 
     pub(super) fn poisons_memory(&self) -> bool {

@@ -88,6 +88,12 @@ impl Device {
         &self.profile
     }
 
+    #[cfg(test)]
+    pub(super) fn with_profile(mut self, change: impl FnOnce(&mut Profile)) -> Self {
+        change(Arc::make_mut(&mut self.profile));
+        self
+    }
+
     /// The device's name.
     pub fn name(&self) -> &str {
         &self.profile.name

@@ -41,8 +41,8 @@ impl Entry {
         (u128::from_le_bytes(*checksum) == xxh3_128(binary)).then(|| binary.to_vec())
     }
 
-    /// Writes beside the entry and renames, so that another process sees all of the file or none. `binary` is called only
-    /// if the folder is writable, since some drivers compile more to produce it.
+    /// Writes beside the entry and renames, so that another process sees all of the file or none. `binary` is called
+    /// only if the folder is writable, since some drivers compile more to produce it.
     pub fn store(&self, binary: impl FnOnce() -> Option<Vec<u8>>) {
         let write = || {
             fs::create_dir_all(&self.folder)?;

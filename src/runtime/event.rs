@@ -109,7 +109,8 @@ impl Past {
     /// Records `raw`, which was enqueued after all of this.
     pub fn then(mut self, raw: Arc<RawEvent>, holds: Vec<Arc<RawEvent>>, site: CallSite) -> (Arc<Command>, Event) {
         let stamp = self.clock.advance();
-        let command = Arc::new(Command { raw, site, stamp, clock: self.clock.clone(), holds, waiters: OnceLock::new() });
+        let command =
+            Arc::new(Command { raw, site, stamp, clock: self.clock.clone(), holds, waiters: OnceLock::new() });
         self.commands = smallvec![Arc::clone(&command)];
         (command, Event(Arc::new(self)))
     }

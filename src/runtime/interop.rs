@@ -1,7 +1,7 @@
 //! Adopting a caller's OpenCL objects and lending ours, as `cl-sys` handles.
 //!
-//! Adopting takes a reference of our own, so the caller keeps and releases theirs. A lent handle carries no reference: it
-//! lives as long as the value that lent it, unless the caller retains it.
+//! Adopting takes a reference of our own, so the caller keeps and releases theirs. A lent handle carries no reference:
+//! it lives as long as the value that lent it, unless the caller retains it.
 
 use std::sync::Arc;
 
@@ -42,8 +42,8 @@ impl Device {
 }
 
 impl QueueBuilder {
-    /// Makes a queue that puts all of its work on the caller's in-order `queue`, in line with the caller's own commands.
-    /// Nothing then overlaps, and a closed gate holds everything after it.
+    /// Makes a queue that puts all of its work on the caller's in-order `queue`, in line with the caller's own
+    /// commands. Nothing then overlaps, and a closed gate holds everything after it.
     ///
     /// # Safety
     /// The handle must be valid.
@@ -62,14 +62,16 @@ impl QueueBuilder {
 }
 
 impl Queue {
-    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`]. Other queues have several, and choose among them.
+    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`]. Other queues have several, and choose
+    /// among them.
     pub fn as_raw(&self) -> Option<cl_command_queue> {
         self.with_lanes(|lanes| lanes.all.iter().find(|lane| lane.is_foreign).map(|lane| lane.raw.0))
     }
 }
 
 impl Event {
-    /// An event that completes with the caller's. Flush the command's own queue, or work that depends on it may not start.
+    /// An event that completes with the caller's. Flush the command's own queue, or work that depends on it may not
+    /// start.
     ///
     /// # Safety
     /// The handle must be valid, and its command must not fail: drivers hang or crash on a failed dependency.
@@ -111,9 +113,9 @@ impl Allocation {
     }
 }
 
-/// Arrays lent to the caller's own OpenCL code, by a [`Lending`](crate::Lending). Enqueue commands on the [`buffers`](Self::buffers)
-/// after [`ready`](Self::ready), then [`give_back`](Self::give_back) the event of the last one. With no arrays, a loan just
-/// turns dependencies into a raw event.
+/// Arrays lent to the caller's own OpenCL code, by a [`Lending`](crate::Lending). Enqueue commands on the
+/// [`buffers`](Self::buffers) after [`ready`](Self::ready), then [`give_back`](Self::give_back) the event of the last
+/// one. With no arrays, a loan just turns dependencies into a raw event.
 #[must_use = "give the loan back, so that later calls follow the work done with it"]
 pub struct Loan<'a> {
     queue: Queue,

@@ -48,8 +48,8 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
-    /// The index of the lane for a command that follows `past` and waits behind `holds`: one whose work it must wait for anyway, an
-    /// idle one, a new one, or a busy one that no other gate holds, in that order.
+    /// The index of the lane for a command that follows `past` and waits behind `holds`: one whose work it must wait
+    /// for anyway, an idle one, a new one, or a busy one that no other gate holds, in that order.
     pub fn choose(
         &mut self,
         past: &Past,

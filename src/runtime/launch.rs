@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::driver::DriverResult;
-use super::program::Kernel;
+use super::kernel::Kernel;
 use super::{Access, Event, Program, Queue};
 use crate::error::Result;
 
@@ -53,7 +53,13 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
-        Launch { program: self.clone(), name, arguments: Vec::with_capacity(24), values: Vec::with_capacity(512), geometry: None }
+        Launch {
+            program: self.clone(),
+            name,
+            arguments: Vec::with_capacity(24),
+            values: Vec::with_capacity(512),
+            geometry: None,
+        }
     }
 }
 
@@ -70,6 +76,15 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Moves the values so far behind the buffers, as one struct with 8-byte alignment. Drivers spend time on every
+    /// argument, which shows in a kernel that often has little to do.
+    pub(crate) fn packed(mut self) -> Self {
+        self.arguments.retain(|argument| matches!(argument, Argument::Buffer(_)));
+        self.values.resize(self.values.len().next_multiple_of(8), 0);
+        self.arguments.push(Argument::Value(0..self.values.len()));
+        self
+    }
+
     /// Runs at least `items` work-items along each of one to three dimensions, in groups of `group`. The count is
     /// rounded up to whole groups, so the kernel must check its bounds.
     pub fn grid<const N: usize>(mut self, items: [usize; N], group: [usize; N]) -> Self {
@@ -82,8 +97,8 @@ impl<'a> Launch<'a> {
     /// Enqueues the kernel after `deps`, without waiting. A grid with no items only passes `deps` on.
     ///
     /// # Safety
-    /// The arguments must match the kernel's parameters in type. The kernel must stay within the arrays that it is given
-    /// and write only those marked as written: on a CPU device, a stray access lands in this process's memory.
+    /// The arguments must match the kernel's parameters in type. The kernel must stay within the arrays that it is
+    /// given and write only those marked as written: on a CPU device, a stray access lands in this process's memory.
     #[track_caller]
     pub unsafe fn enqueue(self, queue: &Queue, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("kernel launch");
@@ -106,8 +121,8 @@ impl<'a> Launch<'a> {
         Ok(event)
     }
 
-    /// Runs one of the library's kernels for each of `steps` in turn, on `groups(step)` work-groups, with the step as its
-    /// first argument. That is one command, since an event for each launch would cost half as much again.
+    /// Runs one of the library's kernels for each of `steps` in turn, on `groups(step)` work-groups, with the step as
+    /// its first argument. That is one command, since an event for each launch would cost half as much again.
     pub(crate) fn run_steps(
         self,
         queue: &Queue,
@@ -117,14 +132,14 @@ impl<'a> Launch<'a> {
     ) -> Result<Event> {
         let (kernel, accesses, size) = (self.find_kernel(queue)?, self.accesses(), queue.group_size());
         // A trace needs every launch's times.
-        let batch = if queue.is_tracing() { 1 } else { crate::knob("BATCH", steps.len().max(1)) };
+        let batch = if queue.is_tracing() { 1 } else { steps.len().max(1) };
         steps.clone().step_by(batch).try_fold(queue.after(deps)?, |ready, first| {
             let (last, refusal) = (steps.end.min(first + batch) - 1, Cell::new(None));
             // SAFETY: this runs within a submission, and the library's kernels stay within their views.
             let (_, event) = queue.submit(self.name, &accesses, &[&ready], |lane, waits| unsafe {
                 self.set_arguments(&kernel)?;
                 let launch = |step: usize, waits| {
-                    kernel.raw.set_value(0, &(step as i64).to_ne_bytes())?;
+                    kernel.set_value(0, &(step as i64).to_ne_bytes())?;
                     let (global, local) = ([groups(step) * size, 1, 1], [size, 1, 1]);
                     match step == last {
                         true => lane.launch(&kernel.raw, &global, &local, waits).map(Some),
@@ -148,15 +163,16 @@ impl<'a> Launch<'a> {
     fn find_kernel(&self, queue: &Queue) -> Result<Arc<Kernel>> {
         let (name, site) = (self.name, queue.site());
         let kernel = self.program.find_kernel(queue.context(), name, site)?;
-        if kernel.parameters != self.arguments.len() {
-            let (wanted, given) = (kernel.parameters, self.arguments.len());
+        if kernel.parameters() != self.arguments.len() {
+            let (wanted, given) = (kernel.parameters(), self.arguments.len());
             return Err(site.invalid(format!("{name} has {wanted} parameters but got {given}; an array counts as two")));
         }
         Ok(kernel)
     }
 
     fn accesses(&self) -> SmallVec<[Access<'a>; 6]> {
-        let buffer = |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
+        let buffer =
+            |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
         self.arguments.iter().filter_map(buffer).collect()
     }
 
@@ -166,8 +182,8 @@ impl<'a> Launch<'a> {
         // SAFETY: the caller has the kernel to itself.
         self.arguments.iter().enumerate().try_for_each(|(index, argument)| unsafe {
             match argument {
-                Argument::Buffer(access) => kernel.raw.set_buffer(index, &access.allocation.raw),
-                Argument::Value(range) => kernel.raw.set_value(index, &self.values[range.clone()]),
+                Argument::Buffer(access) => kernel.set_buffer(index, &access.allocation.raw),
+                Argument::Value(range) => kernel.set_value(index, &self.values[range.clone()]),
             }
         })
     }

@@ -45,7 +45,8 @@ struct State {
 }
 
 impl Pool {
-    /// Blocks tried at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be done.
+    /// Blocks tried at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be
+    /// done.
     const CANDIDATES: usize = 4;
 
     pub fn new(context: Arc<RawContext>, device: Device, limit: Option<usize>) -> Self {

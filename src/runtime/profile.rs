@@ -85,6 +85,11 @@ impl Profile {
         variants
     }
 
+    /// Whether the driver hands each command to the device at once, so that a flush would only cost time.
+    pub fn starts_work_unasked(&self) -> bool {
+        cfg!(target_os = "linux") && self.nvidia_capability.is_some()
+    }
+
     /// The major number of the compute capability, or 0.
     pub fn nvidia_generation(&self) -> usize {
         self.nvidia_capability.map_or(0, |(major, _)| major as usize)

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::disk_cache::Entry;
-use super::driver::{During, RawContext, RawKernel, RawProgram};
+use super::driver::{During, RawContext, RawProgram};
+use super::kernel::Kernel;
 use super::{Context, lock};
 use crate::error::{CallSite, Error, Result};
 
@@ -38,11 +39,6 @@ struct Built {
     kernels: Mutex<HashMap<String, Arc<Kernel>>>,
 }
 
-pub(super) struct Kernel {
-    pub raw: RawKernel,
-    pub parameters: usize,
-}
-
 impl Program {
     pub(super) fn find_kernel(&self, context: &Context, name: &str, site: CallSite) -> Result<Arc<Kernel>> {
         if !Arc::ptr_eq(&self.0.context, context.raw()) {
@@ -52,8 +48,7 @@ impl Program {
         if let Some(kernel) = kernels.get(name) {
             return Ok(Arc::clone(kernel));
         }
-        let raw = self.0.raw.kernel(name).during(site)?;
-        let kernel = Arc::new(Kernel { parameters: raw.parameter_count().during(site)?, raw });
+        let kernel = Arc::new(self.0.raw.kernel(name).and_then(Kernel::new).during(site)?);
         kernels.insert(name.to_owned(), Arc::clone(&kernel));
         Ok(kernel)
     }

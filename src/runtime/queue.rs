@@ -81,8 +81,8 @@ impl QueueBuilder {
         Self { timestamps, ..self }
     }
 
-    /// Records every command, with its times and dependencies, for [`Queue::take_trace`]. Off by default, since it slows
-    /// every launch, and the record grows until it is taken.
+    /// Records every command, with its times and dependencies, for [`Queue::take_trace`]. Off by default, since it
+    /// slows every launch, and the record grows until it is taken.
     pub fn trace(self, trace: bool) -> Self {
         Self { trace, ..self }
     }
@@ -128,8 +128,8 @@ impl Queue {
         Ok(())
     }
 
-    /// Waits for the commands submitted since the last trace, and gives their record. The queue must have been built with
-    /// [`trace`](QueueBuilder::trace).
+    /// Waits for the commands submitted since the last trace, and gives their record. The queue must have been built
+    /// with [`trace`](QueueBuilder::trace).
     #[track_caller]
     pub fn take_trace(&self) -> Result<Trace> {
         if !self.is_tracing() {
@@ -144,8 +144,8 @@ impl Queue {
         self.shared.options.trace
     }
 
-    /// The handle to use while serving the user's call to `operation`. Errors and hazards of everything done with it, by
-    /// other public functions too, name that call.
+    /// The handle to use while serving the user's call to `operation`. Errors and hazards of everything done with it,
+    /// by other public functions too, name that call.
     #[track_caller]
     pub(crate) fn call(&self, operation: &'static str) -> Self {
         Self { shared: Arc::clone(&self.shared), call: self.call.or(Some(CallSite::here(operation))) }
@@ -234,13 +234,20 @@ impl Queue {
         let (command, event) = past.then(Arc::new(enqueued.during(site)?), holds, site);
         // Flushing now starts the work, and lets other lanes wait for it and the host poll it. The command may be using
         // the caller's memory already, so a failure is left for its event to report.
-        if crate::knob("FLUSH", 1) == 1 && let Err(failure) = lane.raw.flush() {
+        if !self.profile().starts_work_unasked()
+            && let Err(failure) = lane.raw.flush()
+        {
             log::warn!("flushing {} failed with {}", site.operation, failure.code_name());
         }
 
         lane.tail = Some(Arc::clone(&command));
         state.note_submitted(&command);
-        state.records.extend(after.map(|after| Record { name: name.into(), lane: index, command: Arc::clone(&command), after }));
+        state.records.extend(after.map(|after| Record {
+            name: name.into(),
+            lane: index,
+            command: Arc::clone(&command),
+            after,
+        }));
         for access in accesses {
             lock(&access.allocation.history).record(access.region, access.mode, &command);
         }

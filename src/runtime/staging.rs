@@ -2,12 +2,13 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::{ptr, slice, thread};
+use std::{ptr, thread};
 
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use super::driver::{DriverResult, During, RawBuffer, RawEvent, RawQueue};
+use super::driver::{DriverResult, During, RawEvent};
+use super::pinned::Slot;
 use super::{Allocation, Context, Queue, lock};
 use crate::error::Result;
 
@@ -20,46 +21,6 @@ const PIECE_BYTES: usize = 128 << 10;
 const DIRECT_BYTES: usize = 256 << 10;
 /// The host's memory bandwidth runs out near here.
 const MAX_THREADS: usize = 16;
-
-/// A pinned buffer that stays mapped.
-struct Slot {
-    buffer: RawBuffer,
-    mapper: RawQueue,
-    start: *mut u8,
-    /// The transfer that last read it.
-    transfer: Option<Arc<RawEvent>>,
-}
-
-// SAFETY: the mapping belongs to the slot, not to the thread that made it.
-unsafe impl Send for Slot {}
-
-impl Slot {
-    fn new(context: &Context) -> DriverResult<Self> {
-        let buffer = RawBuffer::pinned(context.raw(), SLOT_BYTES)?;
-        let mapper = RawQueue::new(context.raw(), context.device().raw, false)?;
-        let start = mapper.map(&buffer, SLOT_BYTES)?;
-        // SAFETY: the mapping is `SLOT_BYTES` long. Zeroing makes it valid as a slice.
-        unsafe { start.write_bytes(0, SLOT_BYTES) };
-        Ok(Self { buffer, mapper, start, transfer: None })
-    }
-
-    /// The slot's memory, once the device has finished with it.
-    fn reclaim(&mut self) -> DriverResult<&mut [u8]> {
-        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait())?;
-        // SAFETY: the mapping is alive, initialised, and no longer read by the device.
-        Ok(unsafe { slice::from_raw_parts_mut(self.start, SLOT_BYTES) })
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        // SAFETY: the context has drained its transfers, and the pointer goes with the slot.
-        let unmapping = unsafe { self.mapper.unmap(&self.buffer, self.start) };
-        if let Err(failure) = unmapping.and_then(|unmapped| unmapped.wait()) {
-            log::warn!("unmapping a pinned buffer failed with {}", failure.code_name());
-        }
-    }
-}
 
 /// A context's pinned chunks and the threads that fill them, all made on first use.
 #[derive(Default)]
@@ -79,7 +40,7 @@ impl Ring {
     ) -> DriverResult<&mut Slot> {
         let index = self.turn % SLOTS;
         if index == self.slots.len() {
-            self.slots.push(Slot::new(context)?);
+            self.slots.push(Slot::new(context, SLOT_BYTES)?);
         }
         self.turn += 1;
         if self.threads.is_none() {

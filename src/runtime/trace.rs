@@ -66,7 +66,8 @@ impl Trace {
         let times = times.collect::<Result<Vec<_>>>()?;
         let origin = times.iter().map(|&(start, _)| start).min().unwrap_or(0);
         let since_origin = |time: u64| Duration::from_nanos(time.saturating_sub(origin));
-        let indices: HashMap<_, _> = records.iter().zip(0..).map(|(record, i)| (Arc::as_ptr(&record.command), i)).collect();
+        let indices: HashMap<_, _> =
+            records.iter().zip(0..).map(|(record, i)| (Arc::as_ptr(&record.command), i)).collect();
         let spans = records.iter().zip(times).map(|(record, (start, end))| Span {
             name: record.name.clone(),
             call: record.command.site,
@@ -82,8 +83,8 @@ impl Trace {
         &self.spans
     }
 
-    /// Writes a timeline in Chrome's JSON format, for <https://ui.perfetto.dev>. Each lane is a track, and each dependency
-    /// between lanes an arrow.
+    /// Writes a timeline in Chrome's JSON format, for <https://ui.perfetto.dev>. Each lane is a track, and each
+    /// dependency between lanes an arrow.
     pub fn write_perfetto(&self, out: impl Write) -> io::Result<()> {
         let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
         let lanes = self.spans.iter().map(|span| span.lane + 1).max().unwrap_or(0);
@@ -96,7 +97,9 @@ impl Trace {
                 "ph": "X", "name": span.name, "cat": span.call.operation, "pid": 1, "tid": span.lane + 1, "ts": start,
                 "dur": length, "args": {"call": span.call.operation, "at": span.call.to_string()},
             }));
-            for earlier in span.after.iter().map(|&index| &self.spans[index]).filter(|earlier| earlier.lane != span.lane) {
+            for earlier in
+                span.after.iter().map(|&index| &self.spans[index]).filter(|earlier| earlier.lane != span.lane)
+            {
                 // Each end of an arrow binds to the span that encloses its time.
                 let id = events.len();
                 events.extend([("s", earlier), ("f", span)].map(|(phase, end)| {

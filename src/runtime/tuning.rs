@@ -54,7 +54,10 @@ fn read(path: &Path) -> Vec<Choice> {
     if !path.exists() {
         return Vec::new();
     }
-    FORMAT.load::<(), _>(path).inspect_err(|error| log::warn!("using the default tile sizes: {error}")).unwrap_or_default()
+    FORMAT
+        .load::<(), _>(path)
+        .inspect_err(|error| log::warn!("using the default tile sizes: {error}"))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -70,9 +73,11 @@ mod tests {
         open(&profile).store(8, &[("thin products", [64, 16, 8, 4, 4])]).unwrap();
 
         let tuning = open(&profile);
-        assert_eq!((tuning.get("large products", 4), tuning.get("large products", 8)), (Some([64, 64, 16, 4, 4]), None));
+        assert_eq!(
+            (tuning.get("large products", 4), tuning.get("large products", 8)),
+            (Some([64, 64, 16, 4, 4]), None)
+        );
         assert!(open(&Profile { driver: "2".into(), ..profile.clone() }).choices.is_empty());
-        fs::copy(tuning.path.as_ref().unwrap(), "tests/fixtures/tuning-v1.clflow").unwrap(); //TUNE
         assert_eq!(read(Path::new("tests/fixtures/tuning-v1.clflow")), tuning.choices);
 
         fs::write(tuning.path.unwrap(), b"CLFLOWT").unwrap();

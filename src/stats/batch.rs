@@ -68,8 +68,8 @@ impl<'a, T: Real> Batch<'a, T> {
         Ok(Self { x: vec![x], y: x.block(0..x.shape().0, 0..0)?, weights: None, deps: Vec::new() })
     }
 
-    /// Gives each row a weight, in inverse proportion to its variance. A row of weight zero is as if absent, and may hold
-    /// anything. A negative weight is an error.
+    /// Gives each row a weight, in inverse proportion to its variance. A row of weight zero is as if absent, and may
+    /// hold anything. A negative weight is an error.
     pub fn weights(self, weights: &'a impl Data<T>) -> Self {
         Self { weights: Some(weights.table()), ..self }
     }
@@ -128,8 +128,9 @@ impl<'a, T: Real> Batch<'a, T> {
         self.x.iter().chain([&self.y]).chain(&self.weights)
     }
 
-    /// Calls `work(first_row, rows, ready)` on successive parts of at most `most_rows`, and waits for the events that it
-    /// returns just enough to bound the memory in use. Data on the device is never waited for. Returns the last event.
+    /// Calls `work(first_row, rows, ready)` on successive parts of at most `most_rows`, and waits for the events that
+    /// it returns just enough to bound the memory in use. Data on the device is never waited for. Returns the last
+    /// event.
     pub(crate) fn for_each_part(
         &self,
         queue: &Queue,

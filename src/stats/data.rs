@@ -24,8 +24,8 @@ mod sealed {
     }
 }
 
-/// A row for each observation: an ndarray with any strides, a device array or view, or a reference to one. One dimension
-/// means one column. Sealed.
+/// A row for each observation: an ndarray with any strides, a device array or view, or a reference to one. One
+/// dimension means one column. Sealed.
 pub trait Data<T>: sealed::Sealed<T> {}
 
 macro_rules! data {

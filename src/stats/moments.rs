@@ -17,10 +17,11 @@ use crate::storage::{Format, refuse};
 
 const FORMAT: Format = Format { letter: b'S', name: "moments", version: 1 };
 
-/// All that a regression needs to know of any number of rows: their count, means and centred cross-products, on the device.
+/// All that a regression needs to know of any number of rows: their count, means and centred cross-products, on the
+/// device.
 ///
-/// Add batches and merge in any order, and [`finalize`](crate::LinearRegression::finalize) as often as you like. The result is
-/// that of one pass over all of the rows. A clone is cheap, and independent from then on.
+/// Add batches and merge in any order, and [`finalize`](crate::LinearRegression::finalize) as often as you like. The
+/// result is that of one pass over all of the rows. A clone is cheap, and independent from then on.
 ///
 /// ```
 /// use clflow::{Batch, LinearRegression, Moments, Queue, ndarray::array};
@@ -86,8 +87,8 @@ impl<T: Real> Moments<T> {
 
     /// Adds a batch after `deps`. It does not wait for a batch that is on the device.
     ///
-    /// A batch with NaN, infinity or a bad weight is left out whole. That is reported by [`check`](Self::check), and until
-    /// then by everything that reads the moments.
+    /// A batch with NaN, infinity or a bad weight is left out whole. That is reported by [`check`](Self::check), and
+    /// until then by everything that reads the moments.
     #[track_caller]
     pub fn update(&mut self, queue: &Queue, batch: Batch<'_, T>, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("Moments::update");

@@ -11,8 +11,8 @@ use crate::runtime::{Event, Queue};
 ///
 /// A batch is finished with before the next is asked for, so a source can reuse its buffers.
 pub trait BatchSource<T> {
-    /// Goes back to the first batch, and says whether it could. It is called before each pass. A stream returns `false`, and
-    /// is then read once.
+    /// Goes back to the first batch, and says whether it could. It is called before each pass. A stream returns
+    /// `false`, and is then read once.
     fn reset(&mut self) -> Result<bool>;
 
     /// The next batch, or `None` at the end. [`Error::from_source`] wraps a failure of your own.

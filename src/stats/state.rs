@@ -82,8 +82,8 @@ impl<W: Real> State<W> {
         Ok(ready)
     }
 
-    /// Frames the columns, sums their products, and centres the sums. If a sum has left the range, the device changes that
-    /// column's frame and sums again; otherwise the second round's kernels return at once.
+    /// Frames the columns, sums their products, and centres the sums. If a sum has left the range, the device changes
+    /// that column's frame and sums again; otherwise the second round's kernels return at once.
     fn of_slab<T: Real>(
         queue: &Queue,
         gram: &mut Gram<'_, T, W>,

@@ -49,6 +49,21 @@ for_each_real! {
 }
 
 for_each_real! {
+    fn a_factor_of_many_panels_is_exact_when_it_is_made_of_integers<T>(queue) {
+        let n = 1100;
+        let mut lower = triangle(Uplo::Lower, &random::<T>(n, n, 1).mapv(T::signum), T::ZERO);
+        lower.diag_mut().fill(real(64.0));
+        let a = lower.dot(&lower.t());
+        for (uplo, by_rows) in triangles() {
+            let (factor, factored, outcome) = factor(queue, &a, (uplo, by_rows));
+            outcome.unwrap();
+            let expected = if uplo == Uplo::Lower { lower.clone() } else { lower.t().to_owned() };
+            assert_same(&factor.read(queue, &factored), &triangle(uplo, &expected, T::nan()));
+        }
+    }
+}
+
+for_each_real! {
     fn the_log_determinant_holds_where_the_determinant_overflows<T>(queue) {
         // The second-difference matrix of order n has determinant n + 1.
         for n in [0, 1, 65, 600] {

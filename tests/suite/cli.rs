@@ -224,3 +224,28 @@ fn devices_lists_the_default_and_says_what_to_install_if_there_are_none() {
     command.arg("devices").env("OCL_ICD_VENDORS", no_vendors.path()).env_remove("OCL_ICD_FILENAMES");
     run(&mut command, "").assert_refused(1, "install");
 }
+
+#[test]
+fn a_fit_writes_its_timeline_or_its_graph() {
+    let folder = tempfile::tempdir().unwrap();
+    let traced = |name: &str| {
+        let path = folder.path().join(name);
+        let outcome = run(clflow().args(["fit", "-", "--target", "y", "--json", "--trace"]).arg(&path), SMALL);
+        (outcome, std::fs::read_to_string(path))
+    };
+    let timeline: Value = serde_json::from_str(&traced("fit.json").1.unwrap()).unwrap();
+    assert!(timeline["traceEvents"].as_array().unwrap().iter().any(|event| event["name"] == "download"));
+    assert!(traced("fit.dot").1.unwrap().contains(" -> "));
+    let (outcome, _) = traced("absent/fit.json");
+    assert!(outcome.status == Some(1) && outcome.err.contains("cannot write the trace"), "{}", outcome.err);
+}
+
+#[test]
+fn tune_shows_its_progress_and_its_choices_and_stores_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let outcome = run(clflow().arg("tune").env("CLFLOW_CACHE_DIR", folder.path()), "");
+    assert!(outcome.status == Some(0) && outcome.err.contains("candidate 2 of"), "{}", outcome.err);
+    assert!(outcome.out.contains("chosen") && !outcome.out.contains("wrong"), "{}", outcome.out);
+    let mut names = std::fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(names.any(|name| name.to_string_lossy().starts_with("tuning-")));
+}

@@ -84,6 +84,13 @@ for_each_real! {
 }
 
 for_each_real! {
+    fn a_matrix_that_is_shared_among_all_cores_decomposes<T>(queue) {
+        let half = random::<T>(523, 523, 1);
+        check(queue, "random", &(&half + &half.t()), (Uplo::Lower, false), None);
+    }
+}
+
+for_each_real! {
     fn awkward_spectra_decompose<T>(queue) {
         type Spectrum = fn(f64) -> f64;
         let spectra: [(&str, Spectrum); 6] = [

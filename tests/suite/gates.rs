@@ -1,4 +1,5 @@
-//! Every primitive behind a closed gate: it returns, its event stays incomplete, and it sees what its dependencies wrote.
+//! Every primitive behind a closed gate: it returns, its event stays incomplete, and it sees what its dependencies
+//! wrote.
 
 use std::time::Duration;
 

@@ -24,3 +24,5 @@ mod regression;
 mod statistics;
 mod streaming;
 mod tiles;
+mod traces;
+mod tuning;

@@ -31,7 +31,8 @@ fn assert_model<T: Real>(model: &LinearModel<T>, rank: usize, coefficients: &[f6
     assert!(relative_error(actual.view(), expected.view()) <= tolerance, "{actual} should be {expected}");
 }
 
-/// Asserts the normal equations: the residuals are orthogonal to each feature, and to the ones if there is an intercept.
+/// Asserts the normal equations: the residuals are orthogonal to each feature, and to the ones if there is an
+/// intercept.
 #[track_caller]
 fn assert_least_squares<T: Real>(x: &Array2<T>, y: &Array2<T>, model: &LinearModel<T>, intercept: bool) {
     let fitted = exact_product(x.view(), model.coefficients());
@@ -239,7 +240,8 @@ for_each_real! {
 #[test]
 fn the_condition_estimate_is_within_a_third() {
     for (features, condition) in [(2, 1.0), (2, 30.0), (9, 1e3), (40, 1e5), (200, 1e4)] {
-        // Cosines are orthogonal and centred. A sum and a difference of two of them have unit length and this condition.
+        // Cosines are orthogonal and centred. A sum and a difference of two of them have unit length and this
+        // condition.
         let mut x = Array2::from_shape_fn((256, features), |(i, j)| {
             (std::f64::consts::PI * (i as f64 + 0.5) * (j + 1) as f64 / 256.0).cos()
         });

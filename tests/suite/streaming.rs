@@ -164,7 +164,8 @@ for_each_real! {
 const MODEL_V1: &[u8] = include_bytes!("../fixtures/model-v1.clflow");
 const MOMENTS_V1: &[u8] = include_bytes!("../fixtures/moments-v1.clflow");
 
-/// Both fixtures come from x = [k, k], y = 2k + 1 + (1, −1, −1, 1) for k = 1 to 4. The model is a ridge path over 0 and 50.
+/// Both fixtures come from x = [k, k], y = 2k + 1 + (1, −1, −1, 1) for k = 1 to 4. The model is a ridge path over 0 and
+/// 50.
 #[test]
 fn files_of_format_1_still_open() {
     let folder = tempfile::tempdir().unwrap();

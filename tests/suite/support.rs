@@ -156,8 +156,8 @@ pub fn exact_product<T: Real>(a: ArrayView2<T>, b: ArrayView2<T>) -> Array2<Exac
     Array2::from_shape_fn((a.nrows(), b.ncols()), |(i, j)| Exact::dot(a.row(i), columns.row(j)))
 }
 
-/// Rounding errors of a sum of `terms` add like a random walk; this is several times that, and never above the worst case
-/// by more than a few roundings.
+/// Rounding errors of a sum of `terms` add like a random walk; this is several times that, and never above the worst
+/// case by more than a few roundings.
 pub fn sum_bound(terms: usize) -> f64 {
     2.0 + (terms as f64).sqrt()
 }

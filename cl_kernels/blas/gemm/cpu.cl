@@ -36,7 +36,8 @@ INLINE void pack(__global real *restrict to, Operand x, int count, int depth, co
     }
     for (int i = 0; i < (whole < count ? width : 0); i++)
         for (int k = 0; k < depth; k++)
-            to[whole * depth + k * width + i] = whole + i < count ? from[(whole + i) * x.next_line + k * x.next_step] : 0;
+            to[whole * depth + k * width + i] = whole + i < count
+                ? from[(whole + i) * x.next_line + k * x.next_step] : 0;
 }
 
 INLINE void multiply_strips(realv sums[OWN_COLS][2], const __global real *a, const __global real *b, int depth) {

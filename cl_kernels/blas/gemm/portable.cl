@@ -13,6 +13,12 @@
 #endif
 typedef JOIN(REAL, RUN) Run;
 
+// Whether each operand's memory runs along the steps. The host may say so in advance.
+#ifndef A_BY_STEPS
+#define A_BY_STEPS (COL_STRIDE(a) < ROW_STRIDE(a))
+#define B_BY_STEPS (ROW_STRIDE(b) < COL_STRIDE(b))
+#endif
+
 // The padding keeps stores along the steps off one bank.
 #define PITCH(lines) ((lines) + RUN)
 #define STAGE_SIZE (DEPTH * (PITCH(TILE_ROWS) + PITCH(TILE_COLS)))
@@ -22,8 +28,7 @@ typedef JOIN(REAL, RUN) Run;
 // own loads are `gap` elements, `line_gap` lines and `step_gap` steps apart. Those below `within` lie on real lines.
 typedef struct { const __global real *next; long gap, advance; int step, step_gap, within, place, place_gap; } Feed;
 
-INLINE Feed open_feed(Operand x, const int lines) {
-    bool by_steps = x.next_step < x.next_line;
+INLINE Feed open_feed(Operand x, const int lines, bool by_steps) {
     int line = by_steps ? LOCAL_ID / DEPTH : LOCAL_ID % lines, step = by_steps ? LOCAL_ID % DEPTH : LOCAL_ID / lines;
     int line_gap = by_steps ? THREADS / DEPTH : 0, step_gap = by_steps ? 0 : THREADS / lines;
     int spare = x.lines - line;
@@ -54,7 +59,8 @@ INLINE void multiply_slices(real sums[OWN_COLS][OWN_ROWS], const __local real *a
         union { Run runs[OWN_ROWS / RUN]; real at[OWN_ROWS]; } left;
         union { Run runs[OWN_COLS / RUN]; real at[OWN_COLS]; } right;
         #pragma unroll
-        for (int i = 0; i < OWN_ROWS / RUN; i++) left.runs[i] = ((const __local Run *)(a + k * PITCH(TILE_ROWS)))[i * DOWN];
+        for (int i = 0; i < OWN_ROWS / RUN; i++)
+            left.runs[i] = ((const __local Run *)(a + k * PITCH(TILE_ROWS)))[i * DOWN];
         #pragma unroll
         for (int j = 0; j < OWN_COLS / RUN; j++)
             right.runs[j] = ((const __local Run *)(b + k * PITCH(TILE_COLS)))[j * ACROSS];
@@ -82,7 +88,7 @@ KERNEL_OF(THREADS) void gemm(PRODUCT) {
     __local real stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
     Task task = task_of(PASS_PRODUCT, TILE_ROWS, TILE_COLS);
     int steps = any_wanted(task.c, TILE_ROWS, TILE_COLS) ? task.steps : 0;
-    Feed left = open_feed(task.a, TILE_ROWS), right = open_feed(task.b, TILE_COLS);
+    Feed left = open_feed(task.a, TILE_ROWS, A_BY_STEPS), right = open_feed(task.b, TILE_COLS, B_BY_STEPS);
     bool inside = task.a.lines == TILE_ROWS && task.b.lines == TILE_COLS;
     int own_row = LOCAL_ID % DOWN * RUN, own_col = LOCAL_ID / DOWN * RUN;
 

@@ -4,7 +4,8 @@
 #include "include/ptx.h"
 
 // How an operand is staged, all known at compile time: the lines that are copied and those that a slice has room for,
-// whether memory runs along the steps and not across the lines, and the elements in one copy. More than one must be contiguous, and aligned to their size.
+// whether memory runs along the steps and not across the lines, and the elements in one copy. More than one must be
+// contiguous, and aligned to their size.
 typedef struct { int lines, room; bool by_steps; int chunk; } Form;
 
 #define BANK_ELEMENTS (1024 / REAL_BITS)

@@ -31,8 +31,8 @@ INLINE double4 lane_row(const Sums *sums, int i, int j, int row) {
     return (double4)(even[0], odd[0], even[1], odd[1]);
 }
 
-// The operands of a tile. The warp takes its rows and its columns from these `lines` on, in the slices at these places in
-// a stage.
+// The operands of a tile. The warp takes its rows and its columns from these `lines` on, in the slices at these places
+// in a stage.
 typedef struct {
     Operand a, b;
     Form a_form, b_form;
@@ -60,10 +60,12 @@ INLINE Fragments load_fragments(const __local real *stage, const Factors *factor
     Fragments f;
     #pragma unroll
     for (int i = 0; i < SQUARES_DOWN; i++)
-        f.a[i] = load_pair(stage + factors->slices.x, factors->a_form, (int2)(line.x, step), (int2)(16 * i, first_step));
+        f.a[i] = load_pair(stage + factors->slices.x, factors->a_form, (int2)(line.x, step),
+                           (int2)(16 * i, first_step));
     #pragma unroll
     for (int j = 0; j < SQUARES_ACROSS; j++)
-        f.b[j] = load_pair(stage + factors->slices.y, factors->b_form, (int2)(line.y, step), (int2)(16 * j, first_step));
+        f.b[j] = load_pair(stage + factors->slices.y, factors->b_form, (int2)(line.y, step),
+                           (int2)(16 * j, first_step));
     return f;
 }
 
@@ -90,7 +92,8 @@ INLINE void copy_stage(__local real *stage, Factors *factors, int steps, const b
 // Where the loop stands: the next fragments, the place of their stage, and the steps from that stage on.
 typedef struct { Fragments next; int stage, steps; } Cursor;
 
-// Multiplies one stage, and refills it. The next fragments load while the current ones multiply, across the barrier too.
+// Multiplies one stage, and refills it. The next fragments load while the current ones multiply, across the barrier
+// too.
 INLINE void multiply_stage(Sums *sums, __local real *stages, Factors *factors, Cursor *at, const bool wanted,
                            const bool whole) {
     int spent = at->stage;
@@ -107,7 +110,7 @@ INLINE void multiply_stage(Sums *sums, __local real *stages, Factors *factors, C
         // Framing a step early keeps its wait off the barrier.
         if (IS_FRAMED && step == DEPTH - 4) {
             AWAIT_COPIES(STAGES - 2);
-            if (!(X & 16)) frame_stage(stages + at->stage, factors, whole ? DEPTH : at->steps);
+            frame_stage(stages + at->stage, factors, whole ? DEPTH : at->steps);
         }
         if (wanted) multiply_fragments(sums, now);
     }
@@ -126,15 +129,11 @@ INLINE void multiply_tile(Sums *sums, __local real *stages, Factors factors, int
     sync_warps();
 
     Cursor at = {load_fragments(stages, &factors, 0), 0, steps};
-#if !(X & 2)
     // Once round the ring at a time, so that every place in it is a constant.
     while (wanted && inside && at.steps >= 2 * STAGES * DEPTH) {
         at.stage = 0;
         #pragma unroll
         for (int s = 0; s < STAGES; s++) multiply_stage(sums, stages, &factors, &at, wanted, true);
     }
-#else
-    while (wanted && inside && at.steps >= (STAGES + 1) * DEPTH) multiply_stage(sums, stages, &factors, &at, wanted, true);
-#endif
     while (at.steps > 0) multiply_stage(sums, stages, &factors, &at, wanted, false);
 }

@@ -1,5 +1,5 @@
-// Solves A·X = alpha·B in place for a triangular A of at most LEAF rows. The groups share out the columns of B. An upper
-// triangle is a lower one read backwards.
+// Solves A·X = alpha·B in place for a triangular A of at most LEAF rows. The groups share out the columns of B. An
+// upper triangle is a lower one read backwards.
 #include "blas/trsm/strips.h"
 
 CPU_KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {

@@ -33,7 +33,8 @@ KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MA
     for (int k = 0, i = LOCAL_ID / PIECES; k < n; k++) {
         sync_local();
         real4 pivot = triangle[packed(k, k)], inverse = inverses[k];
-        if (k > 0 && i >= k) own = fma((real4)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + LOCAL_ID % PIECES], own);
+        if (k > 0 && i >= k)
+            own = fma((real4)-triangle[packed(i, k - 1)], pieces[(k - 1) * PIECES + LOCAL_ID % PIECES], own);
         if (i == k) pieces[LOCAL_ID] = QUOTIENT(own, pivot, inverse);
     }
     sync_local();

@@ -32,7 +32,8 @@ INLINE void substitute(const __local real *triangle, int n, real alpha, Sides b,
         bool contiguous = b.next_side == 1 && width == STRIP;
         for (int i = 0; i < n; i++) {
             if (contiguous) for (int s = 0; s < STRIP; s++) strip[i * STRIP + s] = alpha * x[i * b.next_step + s];
-            else for (int s = 0; s < STRIP; s++) strip[i * STRIP + s] = s < width ? alpha * x[i * b.next_step + s * b.next_side] : 0;
+            else for (int s = 0; s < STRIP; s++)
+                strip[i * STRIP + s] = s < width ? alpha * x[i * b.next_step + s * b.next_side] : 0;
         }
         substitute_strip(triangle, n, strip);
         for (int i = 0; i < n; i++) {

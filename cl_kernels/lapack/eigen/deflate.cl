@@ -35,7 +35,8 @@ INLINE void put(Entry entry, long place, MATRIX(real, reals), MATRIX(long, links
 // How far a block's deflation has come. `held` is the last survivor so far, which the next pole may yet absorb.
 typedef struct { Entry held; long front, back, rotations; } Progress;
 
-// A pole is deflated if its weight is negligible, or if it is so near the next that a rotation can move its weight there.
+// A pole is deflated if its weight is negligible, or if it is so near the next that a rotation can move its weight
+// there.
 INLINE void admit(Progress *p, Entry next, real rho, real tolerance, MATRIX(real, reals), MATRIX(long, links)) {
     if (rho * fabs(next.z) <= tolerance) {
         put(next, --p->back, PASS(reals), PASS(links));
@@ -64,7 +65,8 @@ KERNEL void deflate(int level, MATRIX(const real, couplings), MATRIX(real, reals
     __local Entry entries[GROUP];
     Block block = block_at(GROUP_ID, level, ROWS(reals));
     real rho = fabs(coupling_of(block, PASS(couplings))), size = rho;
-    if (block.start < block.end) size = fmax(size, fmax(fabs(SORTED_POLE(block.start)), fabs(SORTED_POLE(block.end - 1))));
+    if (block.start < block.end)
+        size = fmax(size, fmax(fabs(SORTED_POLE(block.start)), fabs(SORTED_POLE(block.end - 1))));
     // The whole matrix has at least unit size, so this change is within its rounding.
     real tolerance = EPSILON * fmax(size, (real)1);
 

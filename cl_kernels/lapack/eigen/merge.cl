@@ -18,8 +18,8 @@ KERNEL void fit_weights(int level, MATRIX(real, reals), MATRIX(const long, links
     if (LOCAL_ID == 0) EXACT_Z(i) = copysign(sqrt(fabs(product)), Z(i));
 }
 
-// Column j of `mixing` is the block's eigenvector j in terms of its halves' eigenvectors, as deflation has rotated them.
-// A group for each.
+// Column j of `mixing` is the block's eigenvector j in terms of its halves' eigenvectors, as deflation has rotated
+// them. A group for each.
 KERNEL void make_mixing(int level, MATRIX(const real, reals), MATRIX(const long, links), MATRIX(real, mixing)) {
     __local real scratch[GROUP];
     long j = GROUP_ID;

@@ -44,7 +44,8 @@ INLINE bool improve(Search *s, real4 sums, real inverse_rho, real gap, int step)
     else s->low = s->x;
 
     bool upper = s->side < 0;
-    real next = s->side * model_root(s->side * s->x, f, upper ? above.y : below.y, upper ? below.y : above.y, s->side * gap);
+    real next = s->side * model_root(s->side * s->x, f, upper ? above.y : below.y, upper ? below.y : above.y,
+                                     s->side * gap);
     if (fabs(next - s->x) <= EPSILON * s->x) return false;
     if (!(s->low < next && next < s->high) || (step > TRUSTED_STEPS && step % 2))
         next = s->high > 2 * s->low ? sqrt(s->low) * sqrt(s->high) : (s->low + s->high) / 2;

@@ -49,6 +49,7 @@ DEFINE_GROUP_FOLD(group_count, long, count_both)
 // The place of values(i) among values(start..end), with ties in order of index. The whole group must call it.
 INLINE long rank_among(MATRIX(const real, values), long i, long start, long end, __local long *scratch) {
     long below = 0;
-    FOR_SHARE(j, start, end) below += (ITEM(values, j) < ITEM(values, i)) | ((ITEM(values, j) == ITEM(values, i)) & (j < i));
+    FOR_SHARE(j, start, end)
+        below += (ITEM(values, j) < ITEM(values, i)) | ((ITEM(values, j) == ITEM(values, i)) & (j < i));
     return start + group_count(below, scratch);
 }

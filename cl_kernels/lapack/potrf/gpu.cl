@@ -13,7 +13,8 @@ typedef struct { real top[HELD][HELD], below[HELD][HELD]; } Held;
 INLINE void show_column(const Held *held, int j, __local real *triangle, __local real (*columns_below)[LEAF]) {
     #pragma unroll
     for (int i = 0; i < HELD; i++) {
-        if (i > j || (i == j && HELD_ROW(i) >= HELD_COL(j))) triangle[packed(HELD_ROW(i), HELD_COL(j))] = held->top[j][i];
+        if (i > j || (i == j && HELD_ROW(i) >= HELD_COL(j)))
+            triangle[packed(HELD_ROW(i), HELD_COL(j))] = held->top[j][i];
         columns_below[HELD_COL(j) & 1][HELD_ROW(i)] = held->below[j][i];
     }
 }
@@ -49,7 +50,8 @@ KERNEL void potrf_panel(PANEL_PARAMETERS) {
         for (int i = 0; i < HELD; i++) {
             bool in_top = j <= i && HELD_COL(j) <= HELD_ROW(i) && HELD_ROW(i) < n;
             held.top[j][i] = in_top ? AT(a, HELD_ROW(i), HELD_COL(j)) : 0;
-            held.below[j][i] = HELD_COL(j) < n && row + HELD_ROW(i) < ROWS(a) ? AT(a, row + HELD_ROW(i), HELD_COL(j)) : 0;
+            held.below[j][i] = HELD_COL(j) < n && row + HELD_ROW(i) < ROWS(a)
+                ? AT(a, row + HELD_ROW(i), HELD_COL(j)) : 0;
         }
     if (LOCAL_ID == 0) failure = LEAF;
 

@@ -1,5 +1,5 @@
-// The largest eigenvalues of A and of its inverse, from below, by the power method. The even groups take one and the odd
-// the other, each `down` rows of every product.
+// The largest eigenvalues of A and of its inverse, from below, by the power method. The even groups take one and the
+// odd the other, each `down` rows of every product.
 #include "include/group.h"
 
 // Mirrors `POWER_STEPS` in src/models/regression/condition.rs.
@@ -42,7 +42,8 @@ KERNEL void largest_eigenvalues(long step, int count, int down, MATRIX(const rea
     for (; count > 0; count--, step++) {
         __global real *from = &AT(vectors, 0, 2 * which + step % 2), *to = &AT(vectors, 0, 2 * which + 1 - step % 2);
         real norm = sqrt(group_dot(from, from, step > 0 ? n : 0, scratch));
-        multiply_rows(which == 0 ? &VALUE(a) : &VALUE(inverse), 0 < step && step <= POWER_STEPS ? n : 0, from, norm, down, to, scratch);
+        multiply_rows(which == 0 ? &VALUE(a) : &VALUE(inverse), 0 < step && step <= POWER_STEPS ? n : 0, from, norm,
+                      down, to, scratch);
         FOR_SHARE(i, top, step == 0 ? min(n, top + down) : 0) to[i] = starting_value(i);
         if (step > POWER_STEPS && top == 0 && LOCAL_ID == 0) ITEM(largest, which) = norm;
         sync_global();

@@ -16,7 +16,8 @@ INLINE pair add_product(pair sum, real x, pair factor) {
 // high + low = y - intercept - x·slopes, in the units of the moments. With no columns in y it counts as zero. Unless
 // `terms` is empty, its columns give the number of slopes that count, and then which they are.
 KERNEL void take_residuals(Tiles tiles, MATRIX(const datum, x), MATRIX(const datum, y), MATRIX(const real, columns),
-                           MATRIX(const real, slopes), MATRIX(const int, terms), MATRIX(real, high), MATRIX(real, low)) {
+                           MATRIX(const real, slopes), MATRIX(const int, terms), MATRIX(real, high),
+                           MATRIX(real, low)) {
     FOR_EACH(i, k, high, tiles) {
         pair sum = pair_add(pair_of(COLS(y) > 0 ? AT(y, i, k) * FACTOR(COLS(x) + k) : 0), -INTERCEPT(k));
         int count = ROWS(terms) > 0 ? AT(terms, 0, k) : COLS(x);

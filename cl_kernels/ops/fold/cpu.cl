@@ -1,82 +1,121 @@
-// A stage of a reduction on a CPU. It reads a few lines of memory side by side, whichever way they run, since one alone
-// leaves the memory waiting.
+// A stage of a reduction on a CPU. It reads several stretches of memory side by side, whichever way the matrix lies,
+// since one alone leaves the memory waiting.
 #include "include/cpu.h"
 #include "ops/fold/terms.h"
 
-#define LINES 4
-// Mirrors `CPU_SIDE` in src/ops/fold.rs.
-#define MAX_SIDE 2048
-// How far ahead to ask for memory, in elements.
-#define AHEAD (8192 / REAL_BITS)
+// These two mirror `Stage::plan_on_cpu` in src/ops/fold.rs.
+#define MAX_ACROSS (32768 * 8 / REAL_BITS)
+#define RUN 64
+// How many lines ahead to ask for memory.
+#define AHEAD 20
+// The rows that are read side by side when they are contiguous.
+#define STREAMS 4
 
-INLINE real16 load_sixteen(const __global real *from, long step) {
-    real gathered[16];
-    if (step == 1) prefetch_line(from + AHEAD);
-    if (step == 1 && REAL_BITS == 64) prefetch_line(from + AHEAD + 8);
-    if (step == 1) return vload16(0, from);
+// A cache line of reals.
+#if REAL_BITS == 64
+#define LINE 8
+#else
+#define LINE 16
+#endif
+typedef JOIN(REAL, LINE) Line;
+DEFINE_STEPS(Line)
+
+INLINE Line load_line(const __global real *from, long step) {
+    if (step == 1) return JOIN(vload, LINE)(0, from);
+    real gathered[LINE];
     #pragma unroll 1
-    for (int e = 0; e < 16; e++) gathered[e] = from[e * step];
-    return vload16(0, gathered);
+    for (int e = 0; e < LINE; e++) gathered[e] = from[e * step];
+    return JOIN(vload, LINE)(0, gathered);
 }
 
-// The frames of a share's rows, side by side. If all are alike, `mask` makes sixteen serve for all.
-typedef struct { __local real *centres, *factors; int mask; } Frames;
-
-INLINE real16 sixteen_terms(Stage stage, const __global real *column, long step, Frames frames, int i) {
-    real16 centres = vload16(0, frames.centres + (i & frames.mask)), factors = vload16(0, frames.factors + (i & frames.mask));
-    return term_real16(stage, (load_sixteen(column + i * step, step) - centres) * factors);
+INLINE real fold_line(Stage stage, Line x) {
+#if LINE == 16
+    return fold_four(stage, fold_quarters(stage, x));
+#else
+    return fold_four(stage, fold_real4(stage, x.lo, x.hi));
+#endif
 }
 
-// Folds the first `rows` rows, a multiple of sixteen, of columns that run along memory.
-INLINE void fold_down(Stage stage, MATRIX(const real, a), Share share, Frames frames, int rows, __local real *totals) {
-    for (int j = 0; j < share.cols; j++) {
-        const __global real *column = &AT(a, share.top, share.left + j);
-        real16 even = identity_of(stage), odd = even;
-        int i = 0;
-        for (; i + 32 <= rows; i += 32) {
-            even = fold_real16(stage, even, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i));
-            odd = fold_real16(stage, odd, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i + 16));
+// Folds whole lines of rows into the totals of `count` columns, `gap` apart from j on.
+INLINE void fold_down(Stage stage, OPERANDS, Share share, int j, int gap, const int count, __local real *totals) {
+    for (int top = 0; top + LINE <= share.rows; top += RUN * LINE) {
+        Line runs[4] = {(Line)identity_of(stage), (Line)identity_of(stage), (Line)identity_of(stage),
+                        (Line)identity_of(stage)};
+        for (long i = share.top + top; i + LINE <= share.top + min(share.rows, top + RUN * LINE); i += LINE) {
+            Line factor = LENGTH(factors) > 0 ? load_line(&ITEM(factors, i), ROW_STRIDE(factors)) : (Line)share.factor;
+            Line centre = LENGTH(centres) > 0 ? load_line(&ITEM(centres, i), ROW_STRIDE(centres)) : (Line)0;
+            #pragma unroll
+            for (int c = 0; c < count; c++) {
+                const __global real *from = &AT(a, i, share.left + j + c * gap);
+                prefetch_line(from + (count == 1 ? 32 : AHEAD) * LINE);
+                Line x = count == 1 ? load_line(from, ROW_STRIDE(a)) : load_line(from, 1);
+                runs[c] = fold_Line(stage, runs[c], term_Line(stage, (x - centre) * factor));
+            }
         }
-        if (i < rows) even = fold_real16(stage, even, sixteen_terms(stage, column, ROW_STRIDE(a), frames, i));
-        totals[j] = fold_four(stage, fold_quarters(stage, fold_real16(stage, even, odd)));
+        #pragma unroll
+        for (int c = 0; c < count; c++)
+            totals[j + c * gap] = fold_real(stage, totals[j + c * gap], fold_line(stage, runs[c]));
     }
 }
 
-// Folds the first `rows` rows, a multiple of LINES, of the first `cols` columns, a multiple of sixteen.
-INLINE void fold_across(Stage stage, MATRIX(const real, a), Share share, Frames frames, int rows, int cols,
-                        __local real *totals) {
-    for (int i = 0; i < rows; i += LINES)
-        for (int j = 0; j < cols; j += 16) {
-            real16 terms[LINES];
-            #pragma unroll
-            for (int line = 0; line < LINES; line++) {
-                real16 x = load_sixteen(&AT(a, share.top + i + line, share.left + j), COL_STRIDE(a));
-                int at = (i + line) & frames.mask;
-                terms[line] = term_real16(stage, (x - frames.centres[at]) * frames.factors[at]);
-            }
-            real16 folded = fold_real16(stage, fold_real16(stage, terms[0], terms[1]), fold_real16(stage, terms[2], terms[3]));
-            vstore16(fold_real16(stage, vload16(0, totals + j), folded), 0, totals + j);
+// Folds STREAMS contiguous rows from i on into the totals of whole lines of columns. They lie `gap` apart, and the next
+// ones will lie one row further on.
+INLINE void fold_across(Stage stage, OPERANDS, Share share, int i, int gap, __local real *totals) {
+    real2 frames[STREAMS];
+    #pragma unroll
+    for (int r = 0; r < STREAMS; r++) frames[r] = frame_at(PASS_OPERANDS, share, i + r * gap);
+    for (int j = 0; j + LINE <= share.cols; j += LINE) {
+        const __global real *from = &AT(a, share.top + i, share.left + j);
+        long ahead = AHEAD * LINE + (j + AHEAD * LINE < share.cols ? 0 : ROW_STRIDE(a) - share.cols);
+        Line folded = identity_of(stage);
+        #pragma unroll
+        for (int r = 0; r < STREAMS; r++, from += gap * ROW_STRIDE(a)) {
+            prefetch_line(from + ahead);
+            folded = fold_Line(stage, folded, term_Line(stage, (load_line(from, 1) - frames[r].x) * frames[r].y));
         }
+        JOIN(vstore, LINE)(fold_Line(stage, JOIN(vload, LINE)(0, totals + j), folded), 0, totals + j);
+    }
+}
+
+// Folds what whole lines cover, and gives the rows and columns of that.
+INLINE int2 fold_lines(Stage stage, OPERANDS, Share share, __local real *totals) {
+    if (!stage.rows_fastest) {
+        for (int i = 0; i < share.rows / STREAMS; i++)
+            fold_across(stage, PASS_OPERANDS, share, i, share.rows / STREAMS, totals);
+        return (int2)(share.rows & -STREAMS, share.cols & -LINE);
+    }
+    int gap = ROW_STRIDE(a) == 1 ? share.cols / 4 : 0;
+    for (int j = 0; j < gap; j++) fold_down(stage, PASS_OPERANDS, share, j, gap, 4, totals);
+    for (int j = 4 * gap; j < share.cols; j++) fold_down(stage, PASS_OPERANDS, share, j, 0, 1, totals);
+    return (int2)(share.rows & -LINE, share.cols);
 }
 
 CPU_KERNEL void reduce(REDUCE) {
-    __local real totals[MAX_SIDE], own_centres[MAX_SIDE], own_factors[MAX_SIDE];
+    __local real totals[MAX_ACROSS];
     Share share = share_of(stage, PASS(a), PASS(largest));
-    Frames frames = {own_centres, own_factors, LENGTH(factors) > 0 ? -1 : 15};
-    for (int i = 0; i < (frames.mask < 0 ? share.rows : 16); i++) {
-        real2 frame = frame_at(PASS_OPERANDS, share, i);
-        own_centres[i] = frame.x, own_factors[i] = frame.y;
-    }
     for (int j = 0; j < share.cols; j++) totals[j] = identity_of(stage);
-
-    int rows = stage.term == TERM_LOGARITHM ? 0 : share.rows & (stage.rows_fastest ? -16 : -LINES);
-    int cols = stage.rows_fastest ? share.cols : share.cols & -16;
-    if (stage.rows_fastest) fold_down(stage, PASS(a), share, frames, rows, totals);
-    else fold_across(stage, PASS(a), share, frames, rows, cols, totals);
-    for (int j = 0; j < share.cols; j++) {
+    int2 done = 0;
+    bool by_lines = stage.term != TERM_LOGARITHM && (stage.rows_fastest || COL_STRIDE(a) == 1);
+    if (by_lines && stage.term == TERM_VALUE && stage.fold == FOLD_SUM) {
+        // The commonest case, with no choices left in its loops.
+        Stage sum = {TERM_VALUE, FOLD_SUM, .rows_fastest = stage.rows_fastest};
+        done = fold_lines(sum, PASS_OPERANDS, share, totals);
+    } else if (by_lines) {
+        done = fold_lines(stage, PASS_OPERANDS, share, totals);
+    }
+    // Finished columns with a plain place to go are stored in a loop that vectorises.
+    bool is_plain = done.x == share.rows && COL_STRIDE(out) == 1 && !stage.root && finish.divisor == 1
+        && finish.beta == 0;
+    __global real *to = &AT(out, share.segment, share.left);
+    for (int j = 0; j < (is_plain ? done.y : 0); j++) to[j] = fma(finish.alpha, totals[j], finish.offset);
+    for (int j = is_plain ? done.y : 0; j < share.cols; j++) {
         real total = totals[j];
-        for (int i = j < cols ? rows : 0; i < share.rows; i++)
-            total = fold_real(stage, total, term_at(stage, PASS_OPERANDS, share, i, j));
+        for (int top = j < done.y ? done.x : 0; top < share.rows; top += RUN) {
+            real run = identity_of(stage);
+            for (int i = top; i < min(share.rows, top + RUN); i++)
+                run = fold_real(stage, run, term_at(stage, PASS_OPERANDS, share, i, j));
+            total = fold_real(stage, total, run);
+        }
         store_total(stage, finish, share, total, PASS(out), j);
     }
 }

@@ -20,7 +20,8 @@ INLINE real4 fold_rows(Stage stage, OPERANDS, Share share, int i, int lanes, int
         long row = share.top + i;
         real16 x = load_sixteen(&AT(a, row, share.left + cols.s0), lanes * ROW_STRIDE(a), beside, abreast);
         real16 factor = share.factor, centre = 0;
-        if (LENGTH(factors) > 0) factor = load_sixteen(&ITEM(factors, row), lanes * ROW_STRIDE(factors), alike, abreast);
+        if (LENGTH(factors) > 0)
+            factor = load_sixteen(&ITEM(factors, row), lanes * ROW_STRIDE(factors), alike, abreast);
         // Centres always come four abreast.
         if (abreast > 1 && LENGTH(centres) > 0)
             centre = load_sixteen(&ITEM(centres, row), lanes * ROW_STRIDE(centres), alike, abreast);
@@ -31,7 +32,8 @@ INLINE real4 fold_rows(Stage stage, OPERANDS, Share share, int i, int lanes, int
     for (; i < share.rows; i += lanes) {
         real4 terms = term_at(stage, PASS_OPERANDS, share, i, cols.s0);
         if (abreast > 1)
-            terms.s123 = (JOIN(REAL, 3))(term_at(stage, PASS_OPERANDS, share, i, cols.s1), term_at(stage, PASS_OPERANDS, share, i, cols.s2),
+            terms.s123 = (JOIN(REAL, 3))(term_at(stage, PASS_OPERANDS, share, i, cols.s1),
+                                         term_at(stage, PASS_OPERANDS, share, i, cols.s2),
                                  term_at(stage, PASS_OPERANDS, share, i, cols.s3));
         total = fold_real4(stage, total, terms);
     }
@@ -49,12 +51,14 @@ KERNEL void reduce(REDUCE) {
 
     real4 own = stage.abreast == 1 ? fold_rows(stage, PASS_OPERANDS, share, lane, lanes, j, gap, 1)
                                    : fold_rows(stage, PASS_OPERANDS, share, lane, lanes, j, gap, 4);
-    totals[0][LOCAL_ID] = own.s0, totals[1][LOCAL_ID] = own.s1, totals[2][LOCAL_ID] = own.s2, totals[3][LOCAL_ID] = own.s3;
+    totals[0][LOCAL_ID] = own.s0, totals[1][LOCAL_ID] = own.s1;
+    totals[2][LOCAL_ID] = own.s2, totals[3][LOCAL_ID] = own.s3;
     sync_local();
     // The lanes of each column fold into sixteen, and then a work-item folds those.
     for (int other = lane + 16; lane < 16 && other < lanes; other += 16)
         for (int c = 0; c < stage.abreast; c++)
-            totals[c][LOCAL_ID] = fold_real(stage, totals[c][LOCAL_ID], totals[c][LOCAL_ID + (other - lane) * next_lane]);
+            totals[c][LOCAL_ID] = fold_real(stage, totals[c][LOCAL_ID],
+                                            totals[c][LOCAL_ID + (other - lane) * next_lane]);
     sync_local();
     for (int col = LOCAL_ID; col < share.cols; col += GROUP) {
         const __local real *first = &totals[col >> gap_bits][(col & (gap - 1)) * (stage.rows_fastest ? lanes : 1)];

@@ -1,8 +1,9 @@
-// What the variants of `reduce` share. It is one stage of a reduction down the columns of a: out(s, j) is the fold of the
-// terms of segment s of column j. A group owns one segment of `across` columns.
+// What the variants of `reduce` share. It is one stage of a reduction down the columns of a: out(s, j) is the fold of
+// the terms of segment s of column j. A group owns one segment of `across` columns.
 //
 // A term is a function of (a(i, j) - centre)·factor. The column `centres` gives each row's centre, and `factors` its
-// factor, unless they are empty. If `largest` has an element, squares are taken at the scale that brings it to unit size.
+// factor, unless they are empty. If `largest` has an element, squares are taken at the scale that brings it to unit
+// size.
 #include "include/real.h"
 
 // These mirror src/ops/fold.rs.
@@ -31,7 +32,9 @@ DEFINE_STEPS(real)
 DEFINE_STEPS(real4)
 DEFINE_STEPS(real16)
 
-INLINE real identity_of(Stage stage) { return stage.fold == FOLD_SUM ? 0 : stage.fold == FOLD_MIN ? INFINITY : -INFINITY; }
+INLINE real identity_of(Stage stage) {
+    return stage.fold == FOLD_SUM ? 0 : stage.fold == FOLD_MIN ? INFINITY : -INFINITY;
+}
 
 INLINE real4 fold_quarters(Stage stage, real16 x) {
     return fold_real4(stage, fold_real4(stage, x.s0123, x.s4567), fold_real4(stage, x.s89ab, x.scdef));
@@ -47,8 +50,8 @@ typedef struct { long segment, top, left; int rows, cols; real scale, factor; } 
 INLINE Share share_of(Stage stage, MATRIX(const real, a), MATRIX(const real, largest)) {
     long segment = (uint)get_group_id(0) / stage.column_tiles, top = segment * stage.segment_rows;
     long left = (long)((uint)get_group_id(0) % stage.column_tiles) * stage.across;
-    Share share = {segment, top, left, min(ROWS(a) - top, (long)stage.segment_rows), min(COLS(a) - left, (long)stage.across),
-                   LENGTH(largest) > 0 ? unit_scale(VALUE(largest)) : 1};
+    Share share = {segment, top, left, min(ROWS(a) - top, (long)stage.segment_rows),
+                   min(COLS(a) - left, (long)stage.across), LENGTH(largest) > 0 ? unit_scale(VALUE(largest)) : 1};
     share.factor = stage.term == TERM_SQUARE ? share.scale : 1;
     return share;
 }

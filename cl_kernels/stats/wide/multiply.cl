@@ -8,72 +8,78 @@
 #define DEPTH (512 / REAL_BITS)
 #define STAGES 3
 
-// The (scale, shift) of each line that a work-item copies.
+// The (scale, shift) of each element that a work-item copies into a slice.
 #define MOST_COPIED (DEPTH * SIDE / 256)
 typedef struct { real2 a[MOST_COPIED], b[MOST_COPIED]; } Frames;
 #define FRAMED
 #include "blas/gemm/warps.h"
 
-// Of the elements that a work-item copies into a slice: their number, the (line, step) of element e, and which of the
-// work-item's lines that is.
+// Of the elements that a work-item copies into a slice: their number, and the (line, step) of element e.
 INLINE int copied(Form form) { return DEPTH * form.lines / THREADS; }
 INLINE int2 copied_at(Form form, int e) {
-    return copy_at(form, e / form.chunk * spacing(form)) + (form.by_steps ? (int2)(0, 1) : (int2)(1, 0)) * (e % form.chunk);
+    return copy_at(form, e / form.chunk * spacing(form))
+        + (form.by_steps ? (int2)(0, 1) : (int2)(1, 0)) * (e % form.chunk);
 }
-INLINE int own_line(Form form, int e) { return form.by_steps ? e / form.chunk : e % form.chunk; }
 
-// For the `count` columns from `first` on. The ones are never read; as zeros, they get their value from the shift. f32
-// data has no scale.
-INLINE void load_frames(real2 *own, Form form, MATRIX(const double, frame), long first, int count) {
+// For the `count` columns from `first` on. The ones are never read; as zeros, they get their value from the shift.
+INLINE void load_frames(real2 own[MOST_COPIED], Form form, MATRIX(const double, frame), long first, int count) {
     #pragma unroll
     for (int e = 0; e < MOST_COPIED; e++) {
-        int line = copied_at(form, e).x;
-        long j = first + line;
-        real2 of_data = (real2)(REAL_BITS == 64 && line < count ? (real)SCALE(j) : 1, line < count ? (real)SHIFT(j) : 0);
-        own[own_line(form, e)] = of_data - (real2)((real)0, (real)(j == ROWS(frame)));
+        int line = copied_at(form, e).x, within = min(line, count - 1);
+        // f32 data has no scale.
+        own[e].x = REAL_BITS == 64 ? (real)SCALE(first + within) : 1;
+        own[e].y = line < count ? (real)SHIFT(first + within) : first + line == ROWS(frame) ? -1 : 0;
     }
 }
 
+// A work-item's own copies, which it alone can see before the barrier. NVIDIA's compiler keeps an array in registers
+// only if no index into it depends on a form.
+#define CHUNK_SIZE (128 / REAL_BITS)
 #if REAL_BITS == 64
 typedef double2 Chunk;
+#define CHUNK_OF(own, e) (Chunk)(own[e], own[e + 1])
+#define SPREAD(chunk, own, e) own[e] = chunk.x, own[e + 1] = chunk.y
 #else
 typedef float4 Chunk;
+#define CHUNK_OF(own, e) (Chunk)(own[e], own[e + 1], own[e + 2], own[e + 3])
+#define SPREAD(chunk, own, e) own[e] = chunk.x, own[e + 1] = chunk.y, own[e + 2] = chunk.z, own[e + 3] = chunk.w
 #endif
-typedef union { Chunk chunks[2]; real at[MOST_COPIED]; } Copies;
 
-// Moves the work-item's own copies, which it alone can see before the barrier, out of a slice or `back`.
-INLINE void move_copies(Copies *own, __local real *slice, Form form, const bool back) {
+INLINE __local real *copy_in(__local real *slice, Form form, int e) {
+    return slice + place_of(form, copied_at(form, e).x, copied_at(form, e).y);
+}
+
+INLINE void read_copies(real own[MOST_COPIED], __local real *slice, Form form) {
     #pragma unroll
-    for (int e = 0; e < MOST_COPIED; e++) {
-        if (e >= copied(form) || e % form.chunk) continue;
-        __local real *place = slice + place_of(form, copied_at(form, e).x, copied_at(form, e).y);
-        __local Chunk *chunk = (__local Chunk *)place;
-        if (form.chunk > 1 && back) *chunk = own->chunks[e / form.chunk % 2];
-        if (form.chunk > 1 && !back) own->chunks[e / form.chunk % 2] = *chunk;
-        if (form.chunk == 1 && back) *place = own->at[e];
-        if (form.chunk == 1 && !back) own->at[e] = *place;
-    }
+    for (int e = 0; e < MOST_COPIED; e++) own[e] = form.chunk == 1 && e < copied(form) ? *copy_in(slice, form, e) : 0;
+    #pragma unroll
+    for (int e = 0; e < MOST_COPIED; e += CHUNK_SIZE)
+        if (form.chunk > 1) {
+            Chunk chunk = *(__local Chunk *)copy_in(slice, form, e);
+            SPREAD(chunk, own, e);
+        }
 }
 
 // Steps past the last stay zero.
-INLINE void frame_copies(Copies *own, Form form, const real2 *frames, int steps) {
+INLINE void write_framed(real own[MOST_COPIED], __local real *slice, Form form, const real2 frames[MOST_COPIED],
+                         int steps) {
     #pragma unroll
     for (int e = 0; e < MOST_COPIED; e++) {
-        real2 frame = frames[own_line(form, e)];
-        if (e < copied(form) && (steps == DEPTH || copied_at(form, e).y < steps))
-            own->at[e] = fma(own->at[e], frame.x, -frame.y);
+        own[e] = steps == DEPTH || copied_at(form, e).y < steps ? fma(own[e], frames[e].x, -frames[e].y) : 0;
+        if (form.chunk == 1 && e < copied(form)) *copy_in(slice, form, e) = own[e];
     }
+    #pragma unroll
+    for (int e = 0; e < MOST_COPIED; e += CHUNK_SIZE)
+        if (form.chunk > 1) *(__local Chunk *)copy_in(slice, form, e) = CHUNK_OF(own, e);
 }
 
 // All reads come first, since no read can pass a write.
 INLINE void frame_stage(__local real *stage, const Factors *factors, int steps) {
-    Copies a, b;
-    move_copies(&a, stage, factors->a_form, false);
-    move_copies(&b, stage + RIGHT_SLICE, factors->b_form, false);
-    frame_copies(&a, factors->a_form, factors->frames.a, steps);
-    frame_copies(&b, factors->b_form, factors->frames.b, steps);
-    move_copies(&a, stage, factors->a_form, true);
-    move_copies(&b, stage + RIGHT_SLICE, factors->b_form, true);
+    real a[MOST_COPIED], b[MOST_COPIED];
+    read_copies(a, stage, factors->a_form);
+    read_copies(b, stage + RIGHT_SLICE, factors->b_form);
+    write_framed(a, stage, factors->a_form, factors->frames.a, steps);
+    write_framed(b, stage + RIGHT_SLICE, factors->b_form, factors->frames.b, steps);
 }
 
 // Adds a run's sums to the partial ones, or starts those with them.
@@ -86,7 +92,8 @@ INLINE void add_run(__global double *partial, const Sums *sums, bool start) {
         #pragma unroll
         for (int e = 0; e < 2 * SQUARES_ACROSS; e++) old[e % 2][e / 2] = start ? 0 : to[e % 2 * SIDE / 4 + e / 2 * 4];
         #pragma unroll
-        for (int e = 0; e < 2 * SQUARES_ACROSS; e++) to[e % 2 * SIDE / 4 + e / 2 * 4] = old[e % 2][e / 2] + lane_row(sums, i, e / 2, e % 2);
+        for (int e = 0; e < 2 * SQUARES_ACROSS; e++)
+            to[e % 2 * SIDE / 4 + e / 2 * 4] = old[e % 2][e / 2] + lane_row(sums, i, e / 2, e % 2);
     }
 }
 
@@ -101,15 +108,15 @@ INLINE void multiply_runs(__global double *partial, __local real *stages, Factor
     }
 }
 
-KERNEL_OF(THREADS) void wide_gram(int again, Sharing sharing, BATCH, MATRIX(const double, frame), MATRIX(const int, flags),
-                                 MATRIX(double, partials)) {
+KERNEL_OF(THREADS) void wide_gram(int again, Sharing sharing, BATCH, MATRIX(const double, frame),
+                                  MATRIX(const int, flags), MATRIX(double, partials)) {
     __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
     if (again && !REFRAMED) return;
-    int group = get_group_id(0), rest = max(last_job(sharing) + 1 - sharing.whole, 1);
+    int group = get_group_id(0), rest = max(job_count(sharing) - sharing.whole, 1);
     int share = max(group - sharing.whole, 0) / rest, job = group - share * rest;
     long top = (long)share * sharing.share_rows;
     int rows = group < sharing.whole ? ROWS(x) : min(ROWS(x) - top, (long)sharing.share_rows);
-    int2 blocks = (int2)(0, job % last_job(sharing));
+    int2 blocks = (int2)(0, job);
     while (blocks.y > blocks.x) blocks.y -= ++blocks.x;
 
     const Form form = {SIDE, SIDE, BY_STEPS, CHUNK}, border_form = {BORDER_SIDE, SIDE, BY_STEPS, 1};
@@ -127,8 +134,8 @@ KERNEL_OF(THREADS) void wide_gram(int again, Sharing sharing, BATCH, MATRIX(cons
     factors.b = (Operand){&AT(y, top, 0), COL_STRIDE(y), ROW_STRIDE(y), COLS(y)};
     factors.b_form = border_form;
     load_frames(factors.frames.b, border_form, PASS(frame), COLS(x), COLS(y));
-    bool on_border = corner.x < OWN_COLS && corner.y > 0, in_last = job == last_job(sharing);
+    bool on_border = corner.x < OWN_COLS && corner.y > 0;
     if (on_border) factors.lines = (int2)(0, corner.x / BORDER_SIDE * OWN_COLS);
-    factors.slices = (int2)(on_border || in_last ? RIGHT_SLICE : 0, in_last ? RIGHT_SLICE : 0);
+    factors.slices = (int2)(on_border ? RIGHT_SLICE : 0, 0);
     multiply_runs(&AT(partials, 0, group), stages, factors, rows);
 }

@@ -130,7 +130,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
     let is_graph = path.extension().is_some_and(|extension| extension == "dot" || extension == "gv");
-    let written = File::create(path).and_then(|file| if is_graph { trace.write_dot(file) } else { trace.write_perfetto(file) });
+    let written =
+        File::create(path).and_then(|file| if is_graph { trace.write_dot(file) } else { trace.write_perfetto(file) });
     written.map_err(|error| Failure::Input(format!("cannot write the trace to {}: {error}", path.display())))
 }
 

@@ -105,7 +105,8 @@ impl CsvFile {
         }
     }
 
-    /// The `wanted` columns of up to `most` further rows, with NaN for a missing value, and each row's text in column `label`.
+    /// The `wanted` columns of up to `most` further rows, with NaN for a missing value, and each row's text in column
+    /// `label`.
     pub fn read<T: Real>(
         &mut self,
         wanted: &[usize],

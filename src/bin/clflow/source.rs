@@ -121,7 +121,8 @@ impl<T: Real> BatchSource<T> for Files<'_, T> {
             if self.table.is_some() {
                 (self.open, self.next_path, self.dropped) = (None, 0, 0);
             }
-            // Reading ahead shows whether one batch holds everything, in which case even a stream can be gone over again.
+            // Reading ahead shows whether one batch holds everything, in which case even a stream can be gone over
+            // again.
             self.load()?;
             self.is_whole = self.open.is_none() && self.next_path == self.paths.len();
         }

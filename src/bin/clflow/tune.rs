@@ -33,7 +33,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn tune<T: Real>(queue: &Queue) -> Result<Vec<Vec<String>>> {
     let name = std::any::type_name::<T>();
     let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len}, {elapsed}");
-    let bar = ProgressBar::no_length().with_prefix(name).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar =
+        ProgressBar::no_length().with_prefix(name).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let trials = blas::tune::<T>(queue, |tried, all| {
         bar.set_length(all as u64);
         bar.set_position(tried as u64);
@@ -46,7 +47,13 @@ fn tune<T: Real>(queue: &Queue) -> Result<Vec<Vec<String>>> {
         let labels = [is_chosen.then_some("chosen"), is_default.then_some("default")];
         let failure = speed.as_ref().err().and_then(|reason| reason.lines().next());
         let outcome = labels.into_iter().chain([failure]).flatten().collect::<Vec<_>>().join(", ");
-        vec![name.into(), work.into(), sizes, outcome, speed.map_or(String::new(), |speed| format!("{:.0}", speed / 1e9))]
+        vec![
+            name.into(),
+            work.into(),
+            sizes,
+            outcome,
+            speed.map_or(String::new(), |speed| format!("{:.0}", speed / 1e9)),
+        ]
     };
     Ok(trials?.into_iter().map(row).collect())
 }

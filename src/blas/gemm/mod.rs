@@ -67,4 +67,3 @@ pub fn syrk<T: Real>(
     let a = a.as_mat_ref();
     Product { alpha, a, b: a.t(), beta, part: Some(uplo) }.store(&queue.call("syrk"), c.as_mat_mut(), deps)
 }
-

@@ -85,12 +85,14 @@ pub(super) fn choose_role(profile: &Profile, shape: Shape, tile_for: impl Fn(Rol
         return Role::Thin;
     }
     // Each role's share of the best speed, and what starting and storing a tile costs, in terms.
-    let times = [(Role::Large, 1.0, 48), (Role::Medium, 0.8, 16), (Role::Small, 0.45, 16)].map(|(role, speed, ends)| {
-        let plan = Plan::on_gpu(profile, shape, tile_for(role));
-        let rounds = plan.busy_groups(shape).div_ceil(profile.compute_units);
-        let work = (rounds * plan.tile_rows * plan.tile_cols) as f64 * (plan.split_terms.min(shape.terms) + ends) as f64;
-        (role, work / speed + if plan.splits(shape) > 1 { ADDING_SPLITS } else { 0.0 })
-    });
+    let times =
+        [(Role::Large, 1.0, 48), (Role::Medium, 0.8, 16), (Role::Small, 0.45, 16)].map(|(role, speed, ends)| {
+            let plan = Plan::on_gpu(profile, shape, tile_for(role));
+            let rounds = plan.busy_groups(shape).div_ceil(profile.compute_units);
+            let work =
+                (rounds * plan.tile_rows * plan.tile_cols) as f64 * (plan.split_terms.min(shape.terms) + ends) as f64;
+            (role, work / speed + if plan.splits(shape) > 1 { ADDING_SPLITS } else { 0.0 })
+        });
     times.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Role::Medium, |(role, _)| role)
 }
 

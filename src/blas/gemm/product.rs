@@ -1,6 +1,7 @@
 //! Launching a product with one variant's kernel.
 
 use bytemuck::{Pod, Zeroable};
+use smallvec::{SmallVec, smallvec};
 
 use super::plan::{Plan, Shape, choose_role};
 use super::tiles::{Role, Tile};
@@ -54,9 +55,11 @@ impl<T: Real> Product<'_, T> {
                 let tuned = queue.context().tuned::<T>(role.name()).filter(|_| is_tuned);
                 *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
             };
-            let tile_for = |role| match crate::knob("TILE", 0) { 0 => tile_for(role), i => Tile::candidates(queue.profile(), variant, size_of::<T>(), Role::Large)[i - 1] }; //TUNE
-            let role =
-                if variant == Variant::Cpu { Role::Large } else { choose_role(queue.profile(), product.shape(), tile_for) };
+            let role = if variant == Variant::Cpu {
+                Role::Large
+            } else {
+                choose_role(queue.profile(), product.shape(), tile_for)
+            };
             product.store_with(queue, variant, tile_for(role), c.view_mut(), &ready)
         })
     }
@@ -119,36 +122,31 @@ impl<T: Real> Product<'_, T> {
         let rows = even(plan.tile_rows, tile.rows).next_multiple_of(tile.own_rows);
         let cols = even(plan.tile_cols, tile.cols).next_multiple_of(tile.own_cols);
         let depth = even(plan.split_terms.min(self.a.ncols()), tile.depth);
-        let blocks: Blocks = bytemuck::cast([plan.tile_rows, plan.tile_cols, rows, cols, depth].map(|size| size as u32));
+        let blocks: Blocks =
+            bytemuck::cast([plan.tile_rows, plan.tile_cols, rows, cols, depth].map(|size| size as u32));
         // Each group's share starts a cache line.
-        let mut scratch = Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
+        let mut scratch =
+            Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
         kernel.bytes(blocks).write(&mut scratch).run_groups(queue, groups, 1, &[ready])
     }
 
     fn kernel(self, queue: &Queue, variant: Variant, tile: Tile, name: &'static str) -> Result<Launch<'static>> {
-        let [(a_by_steps, a_chunk), (b_by_steps, b_chunk)] = [self.a, self.b.t()].map(|lines| staging_of(queue, lines));
-        let parameters = [
-            ("VARIANT", variant as usize),
-            ("TILE_ROWS", tile.rows),
-            ("TILE_COLS", tile.cols),
-            ("DEPTH", tile.depth),
-            ("OWN_ROWS", tile.own_rows),
-            ("OWN_COLS", tile.own_cols),
-            ("STAGES", tile.stages(size_of::<T>())),
-            ("A_BY_STEPS", a_by_steps.into()),
-            ("A_CHUNK", a_chunk),
-            ("B_BY_STEPS", b_by_steps.into()),
-            ("B_CHUNK", b_chunk),
-            ("COMPUTE_CAPABILITY", queue.profile().nvidia_generation()),
-            ("X", crate::knob("X", 0)), //TUNE
-        ];
         // A variant is given only what it uses, so that it has few programs.
-        let used = match variant {
-            Variant::Cpu => 1,
-            Variant::PortableGpu => 6,
-            Variant::NvidiaMma => parameters.len(),
-        };
-        queue.kernel_with::<T>(programs::GEMM, name, &parameters[..used])
+        let mut parameters: SmallVec<[_; 12]> = smallvec![("VARIANT", variant as usize)];
+        if variant != Variant::Cpu {
+            parameters.extend([("TILE_ROWS", tile.rows), ("TILE_COLS", tile.cols), ("DEPTH", tile.depth)]);
+            parameters.extend([("OWN_ROWS", tile.own_rows), ("OWN_COLS", tile.own_cols)]);
+        }
+        let [(a_by_steps, a_chunk), (b_by_steps, b_chunk)] = [self.a, self.b.t()].map(|lines| staging_of(queue, lines));
+        // Knowing the layouts spares registers, which only the portable kernel's larger tiles are short of.
+        if variant == Variant::NvidiaMma || (variant == Variant::PortableGpu && tile.own_cols > 4) {
+            parameters.extend([("A_BY_STEPS", a_by_steps.into()), ("B_BY_STEPS", b_by_steps.into())]);
+        }
+        if variant == Variant::NvidiaMma {
+            parameters.extend([("A_CHUNK", a_chunk), ("B_CHUNK", b_chunk), ("STAGES", tile.stages(size_of::<T>()))]);
+            parameters.push(("COMPUTE_CAPABILITY", queue.profile().nvidia_generation()));
+        }
+        queue.kernel_with::<T>(programs::GEMM, name, &parameters)
     }
 }
 
@@ -157,6 +155,7 @@ impl<T: Real> Product<'_, T> {
 pub(crate) fn staging_of<T: Real>(queue: &Queue, lines: MatRef<'_, T>) -> (bool, usize) {
     let by_steps = !lines.layout.rows_are_fastest();
     // Host memory that is read in place can start anywhere.
-    let is_aligned = if by_steps { lines } else { lines.t() }.rows_are_aligned(16) && !queue.context().reads_host_memory();
+    let is_aligned =
+        if by_steps { lines } else { lines.t() }.rows_are_aligned(16) && !queue.context().reads_host_memory();
     (by_steps, if is_aligned { 16 / size_of::<T>() } else { 1 })
 }

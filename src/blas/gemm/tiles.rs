@@ -32,8 +32,8 @@ impl Role {
     }
 }
 
-/// A group multiplies `rows` × `depth` by `depth` × `cols` at a time, of which a work-item, or a warp on the matrix units,
-/// holds `own_rows` × `own_cols`. On a CPU those are the packed blocks and the register tile.
+/// A group multiplies `rows` × `depth` by `depth` × `cols` at a time, of which a work-item, or a warp on the matrix
+/// units, holds `own_rows` × `own_cols`. On a CPU those are the packed blocks and the register tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tile {
     pub rows: usize,
@@ -101,7 +101,10 @@ impl Tile {
     pub fn candidates(profile: &Profile, variant: Variant, element_bytes: usize, role: Role) -> Vec<Self> {
         if variant == Variant::Cpu {
             let (own_rows, own_cols) = (2 * profile.vector_width(element_bytes), 6);
-            return CPU_BLOCKS.iter().map(|&[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols }).collect();
+            return CPU_BLOCKS
+                .iter()
+                .map(|&[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols })
+                .collect();
         }
         let tile = |[rows, cols, bytes, own_rows, own_cols]: Sizes| Self {
             rows,
@@ -123,15 +126,20 @@ impl Tile {
         self.rows / self.own_rows * (self.cols / self.own_cols) * if variant == Variant::NvidiaMma { 32 } else { 1 }
     }
 
-    /// The slices in flight on the matrix units: as many as NVIDIA's 48 KiB hold, but few enough for small tiles to share
-    /// a core.
+    /// The slices in flight on the matrix units: as many as NVIDIA's 48 KiB hold, but few enough for small tiles to
+    /// share a core.
     pub fn stages(self, element_bytes: usize) -> usize {
         ((48 << 10) / ((self.rows + self.cols) * self.depth * element_bytes)).min(4)
     }
 
     fn local_bytes(self, variant: Variant, element_bytes: usize) -> usize {
         let line_bytes = (self.rows + self.cols) * element_bytes;
-        self.depth * if variant == Variant::NvidiaMma { self.stages(element_bytes) * line_bytes } else { 2 * (line_bytes + 32) }
+        self.depth
+            * if variant == Variant::NvidiaMma {
+                self.stages(element_bytes) * line_bytes
+            } else {
+                2 * (line_bytes + 32)
+            }
     }
 }
 

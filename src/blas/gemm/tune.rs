@@ -33,11 +33,13 @@ pub struct Trial {
     pub is_chosen: bool,
 }
 
-/// Tries every candidate tile for matrix products in `T`, checks each result, and keeps the fastest. The context uses them
-/// at once, and later ones find them beside the [program cache](crate::ContextBuilder::cache_dir), if there is one.
+/// Tries every candidate tile for matrix products in `T`, checks each result, and keeps the fastest. The context uses
+/// them at once, and later ones find them beside the [program cache](crate::ContextBuilder::cache_dir), if there is
+/// one.
 ///
 /// It blocks, for a minute or so, and should have the device to itself. `progress` hears how many candidates have been
-/// tried, and how many there are. Other tiles sum in another order, so results may differ in their last bits afterwards.
+/// tried, and how many there are. Other tiles sum in another order, so results may differ in their last bits
+/// afterwards.
 ///
 /// ```no_run
 /// # let queue = clflow::Queue::new()?;

@@ -7,13 +7,15 @@ use super::{Tridiagonal, kernel};
 use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
-use crate::runtime::{Event, Queue};
+use crate::runtime::{Event, Queue, Variant};
 
 /// The widths of the tables in cl_kernels/lapack/eigen/tree.h.
 const REAL_COLUMNS: usize = 9;
 const LINK_COLUMNS: usize = 6;
 /// Blocks up to this size are all multiplied by one plain kernel.
 const SMALL_BLOCK: usize = 64;
+/// So are all blocks of a problem this small on a GPU, where launches are what it costs.
+const SMALL_PROBLEM: usize = 256;
 
 /// The first row of block `index` of `level`.
 fn boundary(index: usize, level: u32, n: usize) -> usize {
@@ -69,7 +71,7 @@ fn mix<T: Real>(
 ) -> Result<Event> {
     let n = halves.nrows();
     let width = n.div_ceil(1 << level);
-    if width <= SMALL_BLOCK {
+    if width <= SMALL_BLOCK || (queue.variant() != Variant::Cpu && n <= SMALL_PROBLEM) {
         let kernel = kernel::<T>(queue, "mix_small_blocks")?.value(level).index(width);
         return kernel.read(&halves).read(&mixing).write(&mut merged).run_items(queue, n * width, &[ready]);
     }

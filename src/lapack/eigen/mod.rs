@@ -11,8 +11,8 @@ use crate::ops::fold::{Combine, Fold, Term};
 use crate::ops::{copy, mirror};
 use crate::runtime::{Event, Launch, Queue, Vendor, programs};
 
-/// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left in
-/// the columns of `a`. The method is Householder reduction, then divide and conquer.
+/// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left
+/// in the columns of `a`. The method is Householder reduction, then divide and conquer.
 ///
 /// `info` becomes 0, or −1 if the triangle holds NaN or infinity; the values are then NaN.
 ///
@@ -45,8 +45,8 @@ pub fn syevd<T: Real>(
     })
 }
 
-/// As [`syevd`], without the eigenvectors and leaving `a` as it is. With no vectors to merge, the tridiagonal problem is
-/// solved by bisection.
+/// As [`syevd`], without the eigenvectors and leaving `a` as it is. With no vectors to merge, the tridiagonal problem
+/// is solved by bisection.
 ///
 /// ```
 /// # use clflow::{Matrix, Queue, Scalar, Uplo, Vector, lapack, ndarray::array};
@@ -96,7 +96,8 @@ fn through_tridiagonal<T: Real>(
     if n == 0 {
         return info.set(queue, 0, &[ready]);
     }
-    let (mut whole, mut largest) = (Matrix::padded_workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let (mut whole, mut largest) =
+        (Matrix::padded_workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
     let mut work = whole.view_mut().block(.., 1..)?;
     let copied = copy(queue, a, &mut work, &[ready])?;
     let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;
@@ -112,7 +113,7 @@ fn through_tridiagonal<T: Real>(
 
 /// The rows and columns that a GPU's work-item holds for the reduction's last steps. NVIDIA's have the most registers.
 fn held_side(queue: &Queue) -> usize {
-    if queue.profile().vendor == Vendor::Nvidia { crate::knob("HELD", 8) } else { 4 }
+    if queue.profile().vendor == Vendor::Nvidia { 8 } else { 4 }
 }
 
 fn kernel<T: Real>(queue: &Queue, name: &'static str) -> Result<Launch<'static>> {

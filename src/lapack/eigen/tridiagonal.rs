@@ -26,7 +26,8 @@ impl<T: Real> Tridiagonal<T> {
     /// Reduces the matrix in all but the first column of `work`, which holds both of its triangles.
     pub fn reduce(queue: &Queue, mut work: Matrix<T>, ready: &Event) -> Result<(Self, Event)> {
         let (n, is_cpu, cores) = (work.nrows(), queue.variant() == Variant::Cpu, queue.profile().compute_units);
-        let groups = |j: usize| if is_cpu { ((n - j) / CPU_COLUMNS).clamp(1, cores) } else { (n - j - 1).div_ceil(GPU_COLUMNS) };
+        let groups =
+            |j: usize| if is_cpu { ((n - j) / CPU_COLUMNS).clamp(1, cores) } else { (n - j - 1).div_ceil(GPU_COLUMNS) };
         let shared_steps = n.saturating_sub(if is_cpu { 2 * CPU_COLUMNS } else { 16 * held_side(queue) });
 
         let vector = || Vector::<T>::workspace(queue, n, &[ready]);
@@ -42,8 +43,8 @@ impl<T: Real> Tridiagonal<T> {
         Ok((Self { diagonal, couplings, reflectors: work }, reduced))
     }
 
-    /// `Z ← Q·Z`. The reflectors of a block V multiply to `I − V·S⁻¹·Vᵀ`, where S is the upper triangle of VᵀV with ones
-    /// on its diagonal.
+    /// `Z ← Q·Z`. The reflectors of a block V multiply to `I − V·S⁻¹·Vᵀ`, where S is the upper triangle of VᵀV with
+    /// ones on its diagonal.
     pub fn transform_back(&self, queue: &Queue, mut z: MatMut<'_, T>, ready: &Event) -> Result<Event> {
         let n = z.nrows();
         let (mut s, mut y) =

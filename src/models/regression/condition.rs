@@ -17,7 +17,8 @@ pub(super) fn largest_eigenvalues<W: Real>(
     ready: &Event,
 ) -> Result<(Vector<W>, Event)> {
     let (n, steps) = (a.nrows(), POWER_STEPS + 2);
-    let (mut vectors, mut largest) = (Matrix::<W>::workspace(queue, n, 4, &[ready])?, Vector::workspace(queue, 2, &[ready])?);
+    let (mut vectors, mut largest) =
+        (Matrix::<W>::workspace(queue, n, 4, &[ready])?, Vector::workspace(queue, 2, &[ready])?);
     let (launches, down) = if n <= ONE_GROUP_ROWS { (1, n.next_power_of_two().max(16)) } else { (steps, 16) };
     let power = queue.kernel::<W>(programs::REGRESSION, "largest_eigenvalues")?.index(0);
     let power = power.value((steps / launches) as i32).value(down as i32).read(&a).read(&inverse);

@@ -26,7 +26,8 @@ impl<'a> Launch<'a> {
 }
 
 impl<'a, W: Real> Equations<'a, W> {
-    /// The equations for data of type `T` with the ridge penalty `alpha`, and their inverse by Cholesky, which may have failed.
+    /// The equations for data of type `T` with the ridge penalty `alpha`, and their inverse by Cholesky, which may have
+    /// failed.
     pub fn new<T: Real>(
         queue: &Queue,
         moments: &'a State<W>,

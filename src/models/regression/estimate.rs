@@ -6,8 +6,8 @@ use crate::error::{CallSite, Result};
 
 /// A coefficient or intercept, with its uncertainty under independent errors of equal variance at equal weight.
 ///
-/// All but the value are NaN where they are undefined: for a constant feature, a ridge fit, an intercept that was not fitted, or
-/// no residual degrees of freedom. For collinear features they describe the minimum-norm solution.
+/// All but the value are NaN where they are undefined: for a constant feature, a ridge fit, an intercept that was not
+/// fitted, or no residual degrees of freedom. For collinear features they describe the minimum-norm solution.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     value: f64,

@@ -33,8 +33,9 @@ impl<T: Real> GroupFits<T> {
         self.intercepts.view()
     }
 
-    /// The rank, or −1 for a group with no fit: it is empty, its offsets are out of range, it holds NaN or infinity, its solution
-    /// overflows, or Cholesky was forced and failed. Its intercept is then NaN, and the other groups are not affected.
+    /// The rank, or −1 for a group with no fit: it is empty, its offsets are out of range, it holds NaN or infinity,
+    /// its solution overflows, or Cholesky was forced and failed. Its intercept is then NaN, and the other groups are
+    /// not affected.
     pub fn ranks(&self) -> VecRef<'_, i32> {
         self.ranks.view()
     }
@@ -46,11 +47,11 @@ impl<T: Real> GroupFits<T> {
 }
 
 impl LinearRegression {
-    /// Fits `y` on `x`, which has at most 32 features, separately for each group of rows. Group g is the rows from `offsets[g]`
-    /// to before `offsets[g + 1]`. Like a primitive, it does not wait.
+    /// Fits `y` on `x`, which has at most 32 features, separately for each group of rows. Group g is the rows from
+    /// `offsets[g]` to before `offsets[g + 1]`. Like a primitive, it does not wait.
     ///
-    /// Each group gets one pass, Cholesky or the minimum-norm fallback, and its own rank. One work-item fits a group, so this
-    /// suits many small ones. Ridge and the higher rungs are not offered.
+    /// Each group gets one pass, Cholesky or the minimum-norm fallback, and its own rank. One work-item fits a group,
+    /// so this suits many small ones. Ridge and the higher rungs are not offered.
     ///
     /// ```
     /// use clflow::{LinearRegression, Queue, Vector};

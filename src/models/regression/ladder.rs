@@ -51,7 +51,8 @@ pub(super) fn try_f32_runs<T: Real>(
         true => Fit::one_pass::<T>(queue, options.solver, &equations, inverse)?,
         false => Fit::cholesky::<T>(queue, &equations, inverse)?,
     };
-    // The estimate takes every sum to be off by f32's ε. In truth the runs' errors average out, but for the drift that was measured.
+    // The estimate takes every sum to be off by f32's ε. In truth the runs' errors average out, but for the drift that
+    // was measured.
     let Report { record, error, squares_error, sum_error, is_sound, .. } = &fit.report;
     let averaged = (RUN / record.rows as f64).sqrt().min(1.0) * error;
     let bias = 2.0 * sum_error * record.condition.max(1.0).powi(2);
@@ -166,8 +167,8 @@ impl<'a, W: Real> Fit<'a, W> {
         self.spectrum.as_ref().filter(is_deficient).map_or(0.0, |spectrum| spectrum.turn() / 2.0)
     }
 
-    /// Whether the inverse is too rough for refinement, the null space or a small fit's standard errors, or a pass shows
-    /// that a dropped direction is real.
+    /// Whether the inverse is too rough for refinement, the null space or a small fit's standard errors, or a pass
+    /// shows that a dropped direction is real.
     fn needs_second_gram<T: Real>(&mut self, queue: &Queue, data: &mut Reader<'_, T>, is_small: bool) -> Result<bool> {
         let allowed = if is_small { 10.0 * tolerance::<T>() } else { MAX_CONTRACTION };
         if self.report.inverse_error > allowed || self.null_space_error() > SAFETY * tolerance::<T>() {
@@ -175,8 +176,8 @@ impl<'a, W: Real> Fit<'a, W> {
         }
         let Some(spectrum) = self.spectrum.as_ref().filter(|_| self.is_rank_in_doubt) else { return Ok(false) };
         let (null, gathered) = spectrum.null_vectors(queue)?;
-        // Any direction along which the data vanishes proves a dependency. Most involve a few features, so the directions are
-        // tried without their noise first, which spares reading the rest.
+        // Any direction along which the data vanishes proves a dependency. Most involve a few features, so the
+        // directions are tried without their noise first, which spares reading the rest.
         for noise in [W::from_f64(spectrum.null_vector_noise()), W::ZERO] {
             if self.is_rank_in_doubt {
                 let (equations, directions) = (self.solution.equations, (null.view(), noise));
@@ -193,7 +194,8 @@ impl<'a, W: Real> Fit<'a, W> {
         let Self { solution: Solution { equations, inverse, ready, .. }, spectrum, .. } = self;
         let (mut fit, turn) = match spectrum {
             None => {
-                let (gram, summed) = gram_along(queue, equations, (inverse.root()?.t(), W::ZERO), W::ONE, data, &ready)?;
+                let (gram, summed) =
+                    gram_along(queue, equations, (inverse.root()?.t(), W::ZERO), W::ONE, data, &ready)?;
                 let inverse = Inverse::by_cholesky(queue, gram, inverse.whitened, &summed)?;
                 (Self::cholesky::<T>(queue, equations, inverse)?, Spectrum::<W>::second_floor())
             }

@@ -1,4 +1,5 @@
-//! Least squares: one pass over the data, Cholesky or a spectral solve, and more passes only if accuracy calls for them.
+//! Least squares: one pass over the data, Cholesky or a spectral solve, and more passes only if accuracy calls for
+//! them.
 
 mod condition;
 mod equations;

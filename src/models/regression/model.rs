@@ -134,7 +134,8 @@ impl<T: Real> LinearModel<T> {
         self.record.targets.iter().map(figure).collect()
     }
 
-    /// R² on the training data, for each target; NaN for a constant one. Without an intercept it is the uncentred R², as in R.
+    /// R² on the training data, for each target; NaN for a constant one. Without an intercept it is the uncentred R²,
+    /// as in R.
     pub fn r_squared(&self) -> Array1<f64> {
         self.for_each_target(|target| 1.0 - target.unexplained)
     }
@@ -152,7 +153,8 @@ impl<T: Real> LinearModel<T> {
         self.for_each_target(|target| target.residual_sd)
     }
 
-    /// The rows less the rank and the intercept. A ridge fit counts its effective number of parameters instead of the rank.
+    /// The rows less the rank and the intercept. A ridge fit counts its effective number of parameters instead of the
+    /// rank.
     pub fn residual_df(&self) -> f64 {
         self.record.residual_df
     }
@@ -172,7 +174,8 @@ impl<T: Real> LinearModel<T> {
         self.record.rank
     }
 
-    /// Whether a direction was dropped that may be real, with no second pass to settle it. The true rank may then be higher.
+    /// Whether a direction was dropped that may be real, with no second pass to settle it. The true rank may then be
+    /// higher.
     pub fn is_rank_in_doubt(&self) -> bool {
         self.record.is_rank_in_doubt
     }
@@ -182,8 +185,8 @@ impl<T: Real> LinearModel<T> {
         &self.record.dependencies
     }
 
-    /// An estimate, from below, of κ₂ of the features over the directions kept, after centring them (with an intercept) and
-    /// scaling them to unit length. NaN if the rank is 0.
+    /// An estimate, from below, of κ₂ of the features over the directions kept, after centring them (with an intercept)
+    /// and scaling them to unit length. NaN if the rank is 0.
     pub fn condition(&self) -> f64 {
         self.record.condition
     }
@@ -193,8 +196,8 @@ impl<T: Real> LinearModel<T> {
         self.record.rung
     }
 
-    /// A cautious estimate of how many decimal digits of the coefficients, in norm and for the worst target, agree with the exact
-    /// solution of the data as stored, at this rank.
+    /// A cautious estimate of how many decimal digits of the coefficients, in norm and for the worst target, agree with
+    /// the exact solution of the data as stored, at this rank.
     pub fn digits(&self) -> f64 {
         self.record.digits
     }

@@ -1,8 +1,9 @@
 //! Making a solution the shortest one, in the data's own units.
 //!
 //! The eigenvectors are orthogonal for the scaled features, and features may differ in scale by hundreds of orders of
-//! magnitude. So the basis is reduced to echelon form, where a feature outside a dependency has an entry that is plainly
-//! noise and can be zeroed; taken to the data's units; and reduced again there, which leaves it well conditioned.
+//! magnitude. So the basis is reduced to echelon form, where a feature outside a dependency has an entry that is
+//! plainly noise and can be zeroed; taken to the data's units; and reduced again there, which leaves it well
+//! conditioned.
 
 use super::equations::Equations;
 use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo};

@@ -17,7 +17,8 @@ pub enum Solver {
     /// Cholesky, and the spectral solve if the features prove collinear. A fitted model never reports this.
     #[default]
     Auto,
-    /// Cholesky alone. Collinear features are [`Error::Collinear`](crate::Error::Collinear); constant ones are still allowed.
+    /// Cholesky alone. Collinear features are [`Error::Collinear`](crate::Error::Collinear); constant ones are still
+    /// allowed.
     Cholesky,
     /// An eigendecomposition, which drops directions at the noise floor and gives the minimum-norm solution.
     Spectral,
@@ -33,7 +34,8 @@ pub enum Rung {
     OnePass,
     /// Then corrections from residuals in double-double, each a pass of its own.
     Refined,
-    /// A second Gram matrix, of the whitened features, and then corrections. It finds directions that the first cannot see.
+    /// A second Gram matrix, of the whitened features, and then corrections. It finds directions that the first cannot
+    /// see.
     SecondGram,
 }
 
@@ -60,8 +62,8 @@ impl fmt::Display for Rung {
 
 /// Options for a least-squares fit of one or more targets.
 ///
-/// If the features are collinear, the fit is the one whose coefficients have the least norm; the intercept is not part of
-/// that norm. A constant feature gets a coefficient of zero.
+/// If the features are collinear, the fit is the one whose coefficients have the least norm; the intercept is not part
+/// of that norm. A constant feature gets a coefficient of zero.
 ///
 /// ```
 /// use clflow::{LinearRegression, Queue, ndarray::array};
@@ -115,14 +117,14 @@ impl LinearRegression {
         self.ridge_path([alpha])
     }
 
-    /// Ridge with whichever of `alphas` has the best generalised cross-validation score, summed over the targets. The model
-    /// keeps the whole [path](LinearModel::ridge_path).
+    /// Ridge with whichever of `alphas` has the best generalised cross-validation score, summed over the targets. The
+    /// model keeps the whole [path](LinearModel::ridge_path).
     pub fn ridge_path(self, alphas: impl IntoIterator<Item = f64>) -> Self {
         Self { alphas: Some(alphas.into_iter().collect()), ..self }
     }
 
-    /// Fits the columns of `y` on those of `x`, and waits for the result. Neither is changed, and host data never has to
-    /// fit on the device whole.
+    /// Fits the columns of `y` on those of `x`, and waits for the result. Neither is changed, and host data never has
+    /// to fit on the device whole.
     #[track_caller]
     pub fn fit<T: Real>(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<LinearModel<T>> {
         self.fit_batch(queue, Batch::new(&x, &y))
@@ -136,8 +138,9 @@ impl LinearRegression {
         self.read_and_fit(queue, Reader::of_batch(batch), try_f32)
     }
 
-    /// As [`fit`](Self::fit), for data that comes in batches. A source that cannot rewind gets one pass, and the model says
-    /// how many [digits](LinearModel::digits) that gave and whether its [rank is in doubt](LinearModel::is_rank_in_doubt).
+    /// As [`fit`](Self::fit), for data that comes in batches. A source that cannot rewind gets one pass, and the model
+    /// says how many [digits](LinearModel::digits) that gave and whether its [rank is in
+    /// doubt](LinearModel::is_rank_in_doubt).
     #[track_caller]
     pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
         self.read_and_fit(&queue.call("fit"), Reader::of_source(source), false)

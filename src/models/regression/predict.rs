@@ -51,8 +51,8 @@ impl<T: Real> LinearModel<T> {
         Predictor::new(queue, self)?.apply(queue, x, out, &ready)
     }
 
-    /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an intercept.
-    /// NaN for a constant target.
+    /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an
+    /// intercept. NaN for a constant target.
     #[track_caller]
     pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
         let (queue, batch) = (&queue.call("score"), Batch::new(&x, &y));

@@ -43,8 +43,8 @@ pub(super) fn residuals<T: Real, W: Real>(
     Ok(([high, low], taken))
 }
 
-/// Corrects `solution` until its relative error is below `goal` or stops falling, and gives that error. Each step shrinks
-/// the error by the factor `contraction` or better.
+/// Corrects `solution` until its relative error is below `goal` or stops falling, and gives that error. Each step
+/// shrinks the error by the factor `contraction` or better.
 pub(super) fn refine<T: Real, W: Real>(
     queue: &Queue,
     solution: &mut Solution<'_, W>,

@@ -12,8 +12,8 @@ use crate::runtime::{Queue, programs};
 
 /// The ridge fits that a [`ridge_path`](super::LinearRegression::ridge_path) compared.
 ///
-/// They share one decomposition in the data's own units, so beside features of very different scales they are less accurate
-/// than the model itself, which is fitted afresh at the penalty chosen.
+/// They share one decomposition in the data's own units, so beside features of very different scales they are less
+/// accurate than the model itself, which is fitted afresh at the penalty chosen.
 #[derive(Clone, Debug)]
 pub struct RidgePath(pub(super) PathRecord);
 
@@ -74,7 +74,8 @@ impl RidgePath {
         ArrayView1::from(&self.0.alphas)
     }
 
-    /// Each penalty's generalised cross-validation score, n·RSS / (n − df)², summed over the targets. df counts the intercept.
+    /// Each penalty's generalised cross-validation score, n·RSS / (n − df)², summed over the targets. df counts the
+    /// intercept.
     pub fn scores(&self) -> ArrayView1<'_, f64> {
         ArrayView1::from(&self.0.scores)
     }

@@ -31,8 +31,8 @@ pub(super) struct Solution<'a, W> {
 /// A solution's model so far, and what the ladder decides by.
 pub(super) struct Report {
     pub record: Record,
-    /// Whether the inverse exists, and no direction that it keeps is at its noise floor N: Σ N_j·(A⁻¹)_jj < 1. A threshold
-    /// on the pivots alone cannot tell collinear features from merely correlated ones.
+    /// Whether the inverse exists, and no direction that it keeps is at its noise floor N: Σ N_j·(A⁻¹)_jj < 1. A
+    /// threshold on the pivots alone cannot tell collinear features from merely correlated ones.
     pub is_sound: bool,
     /// The part of that sum that comes from rounding the sums. It bounds the inverse's relative error.
     pub inverse_error: f64,
@@ -63,7 +63,8 @@ impl<'a, W: Real> Solution<'a, W> {
         Ok(solution)
     }
 
-    /// Moves by `z`, the solution for right-hand sides that R takes to `whitened`. Only the first step has no `gradient`.
+    /// Moves by `z`, the solution for right-hand sides that R takes to `whitened`. Only the first step has no
+    /// `gradient`.
     pub fn step(
         &mut self,
         queue: &Queue,

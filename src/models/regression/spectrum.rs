@@ -128,8 +128,8 @@ impl<W: Real> Spectrum<W> {
         self.kept().count()
     }
 
-    /// Whether a direction was dropped for the sums' rounding that the data's own would have let stand. `constants` features
-    /// account for as many dropped directions.
+    /// Whether a direction was dropped for the sums' rounding that the data's own would have let stand. `constants`
+    /// features account for as many dropped directions.
     pub fn is_rank_in_doubt(&self, constants: usize) -> bool {
         self.rank() < self.max_rank.min(self.directions.len() - constants)
             && self
@@ -157,7 +157,8 @@ impl<W: Real> Spectrum<W> {
         Ok((null, gathered))
     }
 
-    /// The directions as rows, scaled so that the data along each has length 1 if it is above the floor, and less if not.
+    /// The directions as rows, scaled so that the data along each has length 1 if it is above the floor, and less if
+    /// not.
     pub fn whitening(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
         self.divided(queue, |direction| direction.value.max(direction.sum_noise + direction.data_noise))
     }
@@ -177,8 +178,8 @@ impl<W: Real> Spectrum<W> {
         noise / self.kept().map(|direction| direction.value).fold(f64::INFINITY, f64::min)
     }
 
-    /// How far an entry of a null vector may be from its true value. Errors in the data turn it by the root of their ratio
-    /// to the smallest eigenvalue kept, averaged over the rows.
+    /// How far an entry of a null vector may be from its true value. Errors in the data turn it by the root of their
+    /// ratio to the smallest eigenvalue kept, averaged over the rows.
     pub fn null_vector_noise(&self) -> f64 {
         /// Past this, an entry is too large to be dismissed whatever the bound allows.
         const MOST: f64 = 1e-3;

@@ -24,14 +24,18 @@ pub(super) fn gram_along<T: Real, W: Real>(
     let (features, count) = directions.shape();
     let mut slopes = Matrix::<W>::workspace(queue, 2 * (features + 1), count, &[ready])?;
     let mut terms = Matrix::<i32>::workspace(queue, features + 1, count, &[ready])?;
-    let convert =
-        kernel::<T, W>(queue, "directions_to_slopes")?.flag(equations.centred).value(noise).equations(equations).read(&directions);
+    let convert = kernel::<T, W>(queue, "directions_to_slopes")?
+        .flag(equations.centred)
+        .value(noise)
+        .equations(equations)
+        .read(&directions);
     let converted = convert.write(&mut slopes).write(&mut terms).run(queue, count, &[ready])?;
 
     let mut moments = None;
     data.pass(queue, (PART_BYTES / (count * size_of::<W>())).max(count), |first_row, rows, ready| {
         let ready = Event::join([ready, &converted])?;
-        let ([along, none], mut done) = residuals(queue, equations, (rows.x, rows.y.block(.., ..0)?), (&slopes, &terms), &ready)?;
+        let ([along, none], mut done) =
+            residuals(queue, equations, (rows.x, rows.y.block(.., ..0)?), (&slopes, &terms), &ready)?;
         let mut wide_weights =
             Matrix::workspace(queue, rows.weights.map_or(0, |weights| weights.nrows()), 1, &[&done])?;
         if let Some(weights) = rows.weights {

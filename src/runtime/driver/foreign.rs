@@ -39,8 +39,7 @@ impl RawQueue {
             && ask(queue::CL_QUEUE_DEVICE)?.to_ptr() == device.0.id() as isize
             && ask(queue::CL_QUEUE_PROPERTIES)?.to_ulong() & queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
     }
-
-    }
+}
 
 impl RawBuffer {
     /// The size in bytes, if the buffer belongs to `context`.

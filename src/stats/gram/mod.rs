@@ -11,8 +11,8 @@ use crate::array::{MatRef, Matrix, Real, Vector};
 use crate::error::Result;
 use crate::runtime::{Event, Launch, Queue, Variant, programs};
 
-/// The floor under a sum's error, in units of ε, for runs of up to `SHORT_RUN` rows. Like terms round alike, so error grows
-/// in proportion to a longer run: by about ε for every 70 rows, which this covers twice over.
+/// The floor under a sum's error, in units of ε, for runs of up to `SHORT_RUN` rows. Like terms round alike, so error
+/// grows in proportion to a longer run: by about ε for every 70 rows, which this covers twice over.
 const ROUNDING_MARGIN: f64 = 8.0;
 const SHORT_RUN: usize = 256;
 /// The runs added to one partial sum. More rows than that allows make another slab.

@@ -114,7 +114,11 @@ impl Plan {
         let groups = partials.ncols() / splits * jobs;
         let start = |own: &[(&str, usize)]| {
             let parameters = [&gram.types()[..], &[("RUN", run)], own].concat();
-            Ok(queue.kernel_with::<R>(programs::GRAM, "gram", &parameters)?.flag(again).index(self.share_rows).index(side))
+            Ok(queue
+                .kernel_with::<R>(programs::GRAM, "gram", &parameters)?
+                .flag(again)
+                .index(self.share_rows)
+                .index(side))
         };
         match &self.kernel {
             Kernel::Cpu(plan) => {
@@ -123,7 +127,8 @@ impl Plan {
                 launch.write(partials).write(&mut scratch).run(queue, groups, &[ready])
             }
             Kernel::Staged(plan, table) => {
-                let launch = gram.pass_to(start(&plan.parameters(queue.profile()))?.read(table)).read(frame).read(flags);
+                let launch =
+                    gram.pass_to(start(&plan.parameters(queue.profile()))?.read(table)).read(frame).read(flags);
                 launch.write(partials).run_groups(queue, groups, plan.threads(), &[ready])
             }
         }

@@ -17,7 +17,8 @@ pub(super) const RUN: usize = 2048;
 
 /// Whether it beats the narrower kernel, which wastes less on padding but is slow on data that lies by columns.
 pub(super) fn suits<T: Real>(x: MatRef<'_, T>, targets: usize) -> bool {
-    targets < BORDER_SIDE && x.ncols() > if x.layout.rows_are_fastest() { 224 } else { crate::knob("WIDE", 320) }
+    let is_padding_slight = size_of::<T>() == size_of::<f64>() && x.ncols() <= 2 * SIDE;
+    targets < BORDER_SIDE && x.ncols() > if x.layout.rows_are_fastest() || is_padding_slight { 224 } else { 320 }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -36,7 +37,7 @@ impl Sharing {
     /// Takes as many of `rows` rows as the partial sums can hold, and says how many that is.
     pub fn new(cores: usize, rows: usize, features: usize) -> (Self, usize) {
         let blocks = features.div_ceil(SIDE);
-        let jobs = blocks * (blocks + 1) / 2 + 1;
+        let jobs = blocks * (blocks + 1) / 2;
         let (whole, rest) = (jobs / cores * cores, (jobs % cores).max(1));
         let time = |shares: &usize| (rest * shares).div_ceil(cores) as f64 / *shares as f64;
         let shares = (1..=Self::MAX_ROUNDS * cores / rest).min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(1);
@@ -56,19 +57,25 @@ impl Sharing {
     ) -> Result<Event> {
         let (by_steps, chunk) = staging_of(queue, gram.x.t());
         let generation = queue.profile().nvidia_generation();
-        let own = [("RUN", crate::knob("RUN", RUN)), ("BY_STEPS", by_steps.into()), ("CHUNK", chunk), ("COMPUTE_CAPABILITY", generation), ("X", crate::knob("X", 0))];
+        let own = [("RUN", RUN), ("BY_STEPS", by_steps.into()), ("CHUNK", chunk), ("COMPUTE_CAPABILITY", generation)];
+        // Enough shares that no work-item sums more than a run.
+        let (entries, shares) = ((gram.y.ncols() + 1).pow(2), gram.x.nrows().div_ceil(THREADS * RUN).max(64));
+        let mut corners = Matrix::<W>::workspace(queue, entries, shares, &[ready])?;
+        let border = gram.pass_to(gram.kernel(queue, "multiply_border")?.flag(again)).read(frame).read(flags);
+        let bordered = border.write(&mut corners).run(queue, entries * shares, &[ready])?;
+
         let mut partials = Matrix::<W>::workspace(queue, SIDE * SIDE, self.groups(), &[ready])?;
         let multiply = queue.kernel_with::<T>(programs::WIDE_GRAM, "wide_gram", &[&gram.types()[..], &own].concat())?;
         let multiply = gram.pass_to(multiply.flag(again).bytes(self)).read(frame).read(flags);
-        let multiplied = multiply.write(&mut partials).run_groups(queue, self.groups(), THREADS, &[ready])?;
+        let multiplied = multiply.write(&mut partials).run_groups(queue, self.groups(), THREADS, &[&bordered])?;
 
         let (gather, entries) = (gram.kernel(queue, "gather_wide")?.flag(again).bytes(self), totals.ncols().pow(2));
-        let gather = gather.value(gram.x.ncols() as i32).read(flags).read(&partials);
+        let gather = gather.value(gram.x.ncols() as i32).read(flags).read(&partials).read(&corners);
         gather.write(totals).run_items(queue, entries, &[&multiplied])
     }
 
     fn groups(self) -> usize {
-        let jobs = self.blocks * (self.blocks + 1) / 2 + 1;
+        let jobs = self.blocks * (self.blocks + 1) / 2;
         (self.whole + (jobs - self.whole) * self.shares) as usize
     }
 }

@@ -1,5 +1,5 @@
-// The last steps of the reduction on a GPU, in one group that holds the rest of the matrix in registers. Needs HELD: the
-// rows and columns that a work-item holds.
+// The last steps of the reduction on a GPU, in one group that holds the rest of the matrix in registers. Needs HELD:
+// the rows and columns that a work-item holds.
 #include "include/square.h"
 #include "lapack/eigen/reduce/step.h"
 

@@ -13,27 +13,31 @@
 #define REFLECTOR(j) (&AT(work, 0, j))
 #define PRODUCT(j) (&AT(products, 0, (j) % 2))
 
-// The change that step j inherits, and its v and w at row j. Before step 0 `products` is zero, and serves as both.
-typedef struct { const __global real *v, *y; real half_along; real2 at_j; } Owed;
+// The change that step j inherits, and its v and w at row j, and the diagonal element there that it leaves.
+// Before step 0 `products` is zero, and serves as both.
+typedef struct { const __global real *v, *y; real half_along; real2 at_j; real diagonal; } Owed;
 
 // (v, w) at row i.
 INLINE real2 owed_at(Owed owed, long i) { return (real2)(owed.v[i], fma(-owed.half_along, owed.v[i], owed.y[i])); }
 
-INLINE Owed owed_to(long j, MATRIX(real, work), MATRIX(real, products), __local real *scratch) {
-    Owed owed = {j > 0 ? REFLECTOR(j - 1) : PRODUCT(1), PRODUCT(j + 1)};
-    owed.half_along = group_dot(owed.v + j, owed.y + j, ROWS(work) - j, scratch) / 2;
-    owed.at_j = owed_at(owed, j);
-    return owed;
-}
-
 // An element with the change paid, from (v, w) at its row and at its column.
 INLINE real paid(real element, real2 row, real2 col) { return fma(-row.x, col.y, fma(-row.y, col.x, element)); }
+
+INLINE Owed owed_to(long j, MATRIX(real, work), MATRIX(real, products), __local real *scratch) {
+    Owed owed = {j > 0 ? REFLECTOR(j - 1) : PRODUCT(1), PRODUCT(j + 1)};
+    real2 v_and_y = (real2)(owed.v[j], owed.y[j]);
+    real diagonal = COLUMN(j)[j];
+    owed.half_along = group_dot(owed.v + j, owed.y + j, ROWS(work) - j, scratch) / 2;
+    owed.at_j = (real2)(v_and_y.x, fma(-owed.half_along, v_and_y.x, v_and_y.y));
+    owed.diagonal = paid(diagonal, owed.at_j, owed.at_j);
+    return owed;
+}
 
 // The reflector v = (x - coupling·e₁)·scale, which takes x to coupling·e₁.
 typedef struct { real coupling, scale; } Reflection;
 
-// x is `head`, and then a tail with these squares. A tail under ε² is dropped: that is far within the matrix's rounding,
-// and the squares of any other cannot have underflowed.
+// x is `head`, and then a tail with these squares. A tail under ε² is dropped: that is far within the matrix's
+// rounding, and the squares of any other cannot have underflowed.
 INLINE Reflection reflection_of(real head, real tail_squares) {
     real coupling = -copysign(sqrt(fma(head, head, tail_squares)), head);
     Reflection none = {head, 0}, some = {coupling, 1 / sqrt(coupling * (coupling - head))};
@@ -50,6 +54,6 @@ INLINE void finish_row(REDUCTION, Reflection r, long c, real x, real first, real
 INLINE void finish_step(REDUCTION, Owed owed, Reflection r) {
     for (long i = GLOBAL_ID; i <= j; i += get_global_size(0)) REFLECTOR(j)[i] = 0;
     if (GLOBAL_ID > 0) return;
-    ITEM(diagonal, j) = paid(COLUMN(j)[j], owed.at_j, owed.at_j);
+    ITEM(diagonal, j) = owed.diagonal;
     ITEM(couplings, j) = r.coupling;
 }

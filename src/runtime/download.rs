@@ -1,0 +1,77 @@
+//! Reading device memory back.
+
+use std::ptr;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::driver::{During, RawQueue};
+use super::hazards::Mode;
+use super::pinned::Slot;
+use super::{Allocation, Event, Pending, Queue, Region};
+use crate::error::{CallSite, Error, Result};
+
+const MAILBOX_BYTES: usize = 1 << 20;
+
+impl Allocation {
+    /// Starts to read `len` elements from element `offset` into host memory that the result owns.
+    pub fn download<T: Pod + Send>(
+        &self,
+        queue: &Queue,
+        offset: usize,
+        len: usize,
+        deps: &[&Event],
+    ) -> Result<Pending<Vec<T>>> {
+        let mut host = host_vec::<T>(len, queue.site())?;
+        if len == 0 {
+            return Ok(Pending::new(queue.after(deps)?, None, host));
+        }
+        let to = ptr::from_mut::<[u8]>(bytemuck::cast_slice_mut(&mut host));
+        let start = offset * size_of::<T>();
+        let (command, event) =
+            queue.submit("download", &[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
+                // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
+                unsafe { lane.read(&self.raw, start, to, waits) }
+            })?;
+        Ok(Pending::new(event, Some(Arc::clone(&command.raw)), host))
+    }
+
+    /// As [`Self::download`], and waits. A small read lands in the context's pinned mailbox if that is free, which
+    /// spares a discrete GPU's driver a copy on a thread of its own: about 50 µs on an H100.
+    pub fn fetch<T: Pod + Send>(&self, queue: &Queue, offset: usize, len: usize, deps: &[&Event]) -> Result<Vec<T>> {
+        let (context, site, bytes) = (queue.context(), queue.site(), len * size_of::<T>());
+        let is_small = (1..=MAILBOX_BYTES).contains(&bytes) && !context.reads_host_memory();
+        let Some(mut mailbox) = is_small.then(|| context.mailbox().try_lock().ok()).flatten() else {
+            return self.download(queue, offset, len, deps)?.wait();
+        };
+        let slot = match &mut *mailbox {
+            Some(slot) => slot,
+            none => none.insert(Slot::new(context, MAILBOX_BYTES).during(site)?),
+        };
+        let (start, to) = (offset * size_of::<T>(), ptr::slice_from_raw_parts_mut(slot.start, bytes));
+        let (_, read) = queue.submit("download", &[self.read(Region::span(start, bytes))], deps, |lane, waits| {
+            // SAFETY: the mailbox stays locked until the command has ended.
+            unsafe { lane.read(&self.raw, start, to, waits) }
+        })?;
+        read.wait()?;
+        Ok(bytemuck::pod_collect_to_vec(&slot.reclaim().during(site)?[..bytes]))
+    }
+
+    /// The first `len` elements, once every write so far has ended. For callers that have no queue.
+    pub fn snapshot<T: Pod>(&self, len: usize, site: CallSite) -> Result<Vec<T>> {
+        self.wait_for_conflicts(Mode::Read)?;
+        let mut host = host_vec::<T>(len, site)?;
+        if len > 0 {
+            let lane = RawQueue::new(&self.pool.context, self.pool.device.raw, false).during(site)?;
+            // SAFETY: the wait ends the command before `host` is used or dropped.
+            let read = unsafe { lane.read(&self.raw, 0, bytemuck::cast_slice_mut(&mut host), &[]) };
+            read.and_then(|event| event.wait()).during(site)?;
+        }
+        Ok(host)
+    }
+}
+
+fn host_vec<T: Pod>(len: usize, at: CallSite) -> Result<Vec<T>> {
+    let refuse = |()| Error::OutOfMemory { requested: len * size_of::<T>(), reason: "host memory is full".into(), at };
+    bytemuck::allocation::try_zeroed_vec(len).map_err(refuse)
+}
