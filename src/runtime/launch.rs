@@ -53,10 +53,11 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
+        // Both stay under the 1 KiB that allocators serve from a thread's own cache.
         Launch {
             program: self.clone(),
             name,
-            arguments: Vec::with_capacity(24),
+            arguments: Vec::with_capacity(16),
             values: Vec::with_capacity(512),
             geometry: None,
         }

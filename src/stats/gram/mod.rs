@@ -29,6 +29,7 @@ pub(crate) enum Runs {
     Wide,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one at a time, on the stack")]
 enum Plan {
     Narrow(narrow::Plan),
     Wide(wide::Sharing),
