@@ -1,4 +1,4 @@
-//! Criterion benchmarks of every primitive and of a fit, on the preferred device.
+//! Criterion benchmarks of every primitive and of the models, on the preferred device.
 
 #![allow(missing_docs, reason = "criterion's macros make undocumented public functions")]
 
@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use clflow::blas::{self, Diag};
 use clflow::ndarray::Array2;
 use clflow::ops::{self, Reduction};
-use clflow::{Event, LinearRegression, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
+use clflow::random::{self, Generator};
+use clflow::{Event, LinearRegression, Matrix, Pca, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
 use criterion::{Criterion, criterion_group, criterion_main};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -84,6 +85,9 @@ fn calls<T: Real>() -> Vec<(&'static str, Call<T>)> {
         ("multiply", |q, x| ops::multiply(q, &x.a, &mut x.c, &[])),
         ("divide", |q, x| ops::divide(q, &x.a, &mut x.c, &[])),
         ("mirror", |q, x| ops::mirror(q, Lower, &mut x.c, &[])),
+        ("keep_triangle", |q, x| ops::keep_triangle(q, Lower, &mut x.c, &[])),
+        ("uniform", |q, x| random::uniform(q, &mut Generator::new(0), T::ZERO, T::ONE, &mut x.c, &[])),
+        ("normal", |q, x| random::normal(q, &mut Generator::new(0), T::ZERO, T::ONE, &mut x.c, &[])),
         ("multiply_rows", |q, x| ops::multiply_rows(q, &x.short, &mut x.c, &[])),
         ("multiply_cols", |q, x| ops::multiply_cols(q, &x.short, &mut x.c, &[])),
         ("divide_rows", |q, x| ops::divide_rows(q, &x.short, &mut x.c, &[])),
@@ -95,6 +99,7 @@ fn calls<T: Real>() -> Vec<(&'static str, Call<T>)> {
         ("reduce_cols", |q, x| ops::reduce_cols(q, Reduction::Sum, &x.a, &mut x.y, &[])),
         ("diagonal_min", |q, x| ops::diagonal_min(q, &x.a, &mut x.total, &[])),
         ("first_above", |q, x| ops::first_above(q, &x.long, T::ONE, &mut x.index, &[])),
+        ("pca", |q, x| Pca::new().fit(q, &x.tall).map(|_| Event::default())),
         ("fit", |q, x| {
             let (features, target) = x.tall.view().split_at_col(64)?;
             LinearRegression::new().fit(q, features, target).map(|_| Event::default())

@@ -133,6 +133,23 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message without the caller's file and line, for a program that shows it to its own users.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Driver { at, .. }
+            | Self::Build { at, .. }
+            | Self::OutOfMemory { at, .. }
+            | Self::Unsupported { at, .. }
+            | Self::Shape { at, .. }
+            | Self::InvalidArgument { at, .. }
+            | Self::NotPositiveDefinite { at, .. }
+            | Self::Collinear { at }
+            | Self::NonFinite { at, .. }
+            | Self::NoRows { at } => self.to_string().replace(&format!(" (at {at})"), ""),
+            _ => self.to_string(),
+        }
+    }
+
     /// Wraps the failure of your own [`BatchSource`](crate::BatchSource).
     pub fn from_source(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Source { error: error.into().into() }

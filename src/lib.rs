@@ -6,20 +6,25 @@ mod error;
 pub mod lapack;
 mod models;
 pub mod ops;
+pub mod random;
 mod runtime;
 mod stats;
 mod storage;
 
 pub use array::{
-    AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut, VecRef, Vector,
+    AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, Lending, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut,
+    VecRef, Vector,
 };
+#[cfg(feature = "interop")]
+pub use cl_sys;
 pub use error::{CallSite, Error, Result};
-pub use models::{Estimate, GroupFits, LinearModel, LinearRegression, RidgePath, Rung, Solver};
+pub use models::{
+    Estimate, GroupFits, LinearModel, LinearRegression, Pca, PcaModel, RidgePath, Rung, Solver, TruncatedSvd,
+};
 pub use ndarray;
 pub use runtime::{
-    Context, ContextBuilder, Device, DeviceKind, Event, Gate, Hazards, Launch, MemoryUsage, Pending, Program, Queue,
-    QueueBuilder, Span, Trace, Variant,
+    Allocator, Buffer, BufferRequest, Context, ContextBuilder, Device, DeviceKind, Devices, DevicesBuilder, Event,
+    Gate, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
+    Variant,
 };
 pub use stats::{Batch, BatchSource, Batches, Data, Moments};
-#[cfg(feature = "interop")]
-pub use {array::Lending, cl_sys, runtime::Loan};

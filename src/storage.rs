@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Error, Result};
+use crate::error::{CallSite, Error, Result};
 
 const MAGIC: &[u8] = b"CLFLOW";
 
@@ -22,16 +22,28 @@ pub(crate) struct Format {
     pub version: u32,
 }
 
+/// What a file holds.
+pub(crate) trait Contents: Serialize + DeserializeOwned {
+    /// Whether its sizes agree with each other, which a checksum does not prove.
+    fn is_consistent(&self) -> bool;
+}
+
 pub(crate) fn refuse(path: &Path, message: impl ToString) -> Error {
     Error::File { path: path.into(), message: message.to_string() }
 }
 
 impl Format {
-    /// Writes beside `path` and renames, so that a failure or a kill leaves any old file whole. `T` is the data's type.
-    pub fn save<T>(&self, path: &Path, contents: &impl Serialize) -> Result<()> {
+    /// `T` is the data's type.
+    pub fn encode<T>(&self, contents: &impl Contents) -> Vec<u8> {
         let header = [MAGIC, &[self.letter, size_of::<T>() as u8], &self.version.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(contents, header).map_err(|error| refuse(path, error))?;
+        let mut bytes = postcard::to_extend(contents, header).expect("numbers, text and lists always encode");
         bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// Writes beside `path` and renames, so that a failure or a kill leaves any old file whole.
+    pub fn save<T>(&self, path: &Path, contents: &impl Contents) -> Result<()> {
+        let bytes = self.encode::<T>(contents);
         let write = || {
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
             // Unlike a plain temporary file, this one gets the usual permissions.
@@ -43,12 +55,18 @@ impl Format {
         write().map(drop).map_err(|error| refuse(path, error))
     }
 
-    pub fn load<T, C: DeserializeOwned>(&self, path: &Path) -> Result<C> {
+    pub fn load<T, C: Contents>(&self, path: &Path) -> Result<C> {
         let bytes = fs::read(path).map_err(|error| refuse(path, error))?;
         self.decode::<T, C>(&bytes).map_err(|message| refuse(path, message))
     }
 
-    fn decode<T, C: DeserializeOwned>(&self, bytes: &[u8]) -> Result<C, String> {
+    #[track_caller]
+    pub fn parse<T, C: Contents>(&self, bytes: &[u8]) -> Result<C> {
+        let site = CallSite::here("from_bytes");
+        self.decode::<T, C>(bytes).map_err(|message| site.invalid(message))
+    }
+
+    fn decode<T, C: Contents>(&self, bytes: &[u8]) -> Result<C, String> {
         let damaged = || "the file is truncated or damaged".to_owned();
         let signature = [MAGIC, &[self.letter]].concat();
         if bytes.iter().zip(&signature).any(|(found, wanted)| found != wanted) {
@@ -70,6 +88,7 @@ impl Format {
         if usize::from(width) != size_of::<T>() {
             return Err(format!("the file is for f{} data, not f{}", 8 * usize::from(width), 8 * size_of::<T>()));
         }
-        postcard::from_bytes(contents).map_err(|_| damaged())
+        let contents = postcard::from_bytes(contents).map_err(|_| damaged())?;
+        Some(contents).filter(C::is_consistent).ok_or_else(|| "the sizes in the file do not agree".into())
     }
 }

@@ -1,7 +1,11 @@
-// Copies a square matrix's strict lower triangle over its upper one.
+// Overwrites a square matrix's strict upper triangle: with its lower one, or with zeros.
 #include "include/real.h"
 #include "include/tiles.h"
 
 KERNEL void mirror_lower(Tiles tiles, MATRIX(real, a)) {
     FOR_EACH(i, j, a, tiles) if (i > j) AT(a, j, i) = AT(a, i, j);
+}
+
+KERNEL void keep_lower(Tiles tiles, MATRIX(real, a)) {
+    FOR_EACH(i, j, a, tiles) if (i < j) AT(a, i, j) = 0;
 }

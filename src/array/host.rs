@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, ArrayView2, ShapeBuilder, s};
 
 use super::layout::Layout;
 use super::{Element, MatRef, Matrix, VecRef};
-use crate::error::Result;
-use crate::runtime::{Allocation, Event, Pending, Queue};
+use crate::error::{CallSite, Result};
+use crate::runtime::{Allocation, Event, Pending, Queue, host_vec};
 
 /// Uploads `array` in the order that is nearest to how it lies.
 pub(super) fn upload<T: Element>(queue: &Queue, array: ArrayView2<'_, T>) -> Result<Matrix<T>> {
@@ -57,6 +57,11 @@ pub(crate) fn with_device_copy<T: Element, R>(
     // SAFETY: the span runs from the view's first element to its last, within one host allocation. The view is borrowed
     // throughout, and kernels read only its elements.
     unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), layout.span() * size_of::<T>(), in_place) }
+}
+
+/// Zeros by rows, or an error if the host has no room.
+pub(crate) fn host_array<T: Element>(rows: usize, cols: usize, at: CallSite) -> Result<Array2<T>> {
+    Ok(shaped(Layout::row_major(rows, cols), host_vec(rows.saturating_mul(cols), at)?))
 }
 
 /// The array of a contiguous view's `elements`.

@@ -2,22 +2,21 @@
 
 use super::layout::Layout;
 use super::{AsMatMut, AsMatRef, Element, Matrix, Vector};
-use crate::cl_sys::cl_mem;
 use crate::error::{CallSite, Result};
-use crate::runtime::{Access, Allocation, Context, Event, Loan, Queue};
+use crate::runtime::{Access, Allocation, Context, Event, Loan, Queue, cl_mem};
 
 impl<T: Element> Vector<T> {
-    /// A vector over the first `len` elements of the caller's `buffer`. [`Matrix::from_buffer`] makes a matrix of it.
+    /// A vector over all of the caller's `buffer`. [`Matrix::from_buffer`] makes a matrix of it, and
+    /// [`as_matrix`](crate::VecRef::as_matrix) one with gaps.
     ///
     /// # Safety
     /// The handle must be valid. Hazards are tracked for this vector and its shares only, so the caller must order
     /// every other use of the buffer with events.
     #[track_caller]
-    pub unsafe fn adopt(context: &Context, buffer: cl_mem, len: usize) -> Result<Self> {
-        let (bytes, site) = (len.saturating_mul(size_of::<T>()), CallSite::here("Vector::adopt"));
+    pub unsafe fn adopt(context: &Context, buffer: cl_mem) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
-        let allocation = unsafe { Allocation::adopt(context, buffer, bytes, site) }?;
-        Ok(Self(Matrix::over(allocation, Layout::column_major(len, 1))))
+        let (allocation, bytes) = unsafe { Allocation::adopt(context, buffer, CallSite::here("Vector::adopt")) }?;
+        Ok(Self(Matrix::over(allocation, Layout::column_major(bytes / size_of::<T>(), 1))))
     }
 }
 

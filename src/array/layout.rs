@@ -66,6 +66,36 @@ impl Layout {
         Ok(Self { offset: self.offset + skipped, rows: rows.len(), cols: cols.len(), ..self })
     }
 
+    /// A matrix over this column, with strides that count its elements. No two of the matrix's elements may coincide.
+    pub fn reshaped(self, (rows, cols): (usize, usize), strides: (usize, usize), site: CallSite) -> Result<Self> {
+        let refuse = |why: String| site.shape(format!("a {rows}×{cols} matrix with strides {strides:?} {why}"));
+        if isize::try_from(rows.max(cols)).is_err() {
+            return Err(refuse("is larger than any memory".into()));
+        }
+        if rows == 0 || cols == 0 {
+            return Ok(Self { offset: self.offset, ..Self::column_major(rows, cols) });
+        }
+        // The distance from the first element to the last along each side.
+        let [down, across] =
+            [(rows, strides.0), (cols, strides.1)].map(|(len, stride)| (len - 1).saturating_mul(stride));
+        if down.saturating_add(across) >= self.rows {
+            return Err(refuse(format!("does not fit in {} elements", self.rows)));
+        }
+        // A side of length one has no stride of its own.
+        let row_stride = if rows == 1 { across + 1 } else { strides.0 };
+        let col_stride = if cols == 1 { down + 1 } else { strides.1 };
+        if row_stride.min(col_stride) == 0 || (col_stride <= down && row_stride <= across) {
+            return Err(refuse("overlaps itself; one stride must step over the whole of the other side".into()));
+        }
+        Ok(Self {
+            rows,
+            cols,
+            row_stride: row_stride * self.row_stride,
+            col_stride: col_stride * self.row_stride,
+            ..self
+        })
+    }
+
     pub fn diagonal(self) -> Self {
         Self { rows: self.rows.min(self.cols), cols: 1, row_stride: self.row_stride + self.col_stride, ..self }
     }

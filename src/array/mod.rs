@@ -3,7 +3,6 @@
 mod copy;
 mod element;
 mod host;
-#[cfg(feature = "interop")]
 mod interop;
 mod kernel;
 mod layout;
@@ -16,8 +15,7 @@ mod view;
 
 pub use copy::{cast, copy, fill};
 pub use element::{Element, Real};
-pub(crate) use host::{is_readable_in_place, with_device_copy};
-#[cfg(feature = "interop")]
+pub(crate) use host::{host_array, is_readable_in_place, with_device_copy};
 pub use interop::Lending;
 pub use layout::Uplo;
 pub use matrix::Matrix;

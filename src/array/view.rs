@@ -63,6 +63,10 @@ impl<'a, T: Element> MatRef<'a, T> {
         self.with(Layout { cols, col_stride: 0, ..self.layout })
     }
 
+    pub(crate) fn without_columns(self) -> Self {
+        self.with(Layout { cols: 0, ..self.layout })
+    }
+
     pub(crate) fn access(&self) -> Access<'a> {
         self.allocation.read(self.layout.region(size_of::<T>()))
     }
@@ -240,6 +244,14 @@ macro_rules! vector_methods {
             /// As a matrix of one row.
             pub fn as_row(self) -> $matrix<'a, T> {
                 self.as_col().t()
+            }
+
+            /// As a matrix of `shape` whose element (i, j) is number `i * strides.0 + j * strides.1`. No two may be the
+            /// same one.
+            #[track_caller]
+            pub fn as_matrix(self, shape: (usize, usize), strides: (usize, usize)) -> Result<$matrix<'a, T>> {
+                let layout = self.0.layout.reshaped(shape, strides, CallSite::here("as_matrix"))?;
+                Ok($matrix::wrap(self.0.with(layout)))
             }
         }
     };

@@ -15,6 +15,6 @@ pub use elementwise::{divide, multiply};
 pub use reduce::{Reduction, diagonal_min, reduce, reduce_cols, reduce_rows};
 pub(crate) use search::find_extreme;
 pub use search::first_above;
-pub use triangle::mirror;
+pub use triangle::{keep_triangle, mirror};
 
 pub use crate::array::{cast, copy, fill};

@@ -1,6 +1,6 @@
-//! Making a symmetric matrix from one triangle.
+//! Making a symmetric or a triangular matrix from one triangle.
 
-use crate::array::{AsMatMut, Real, Tiles, Uplo};
+use crate::array::{AsMatMut, MatMut, Real, Tiles, Uplo};
 use crate::error::Result;
 use crate::runtime::{Event, Queue, programs};
 
@@ -16,11 +16,34 @@ use crate::runtime::{Event, Queue, programs};
 /// ```
 #[track_caller]
 pub fn mirror<T: Real>(queue: &Queue, from: Uplo, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    let queue = &queue.call("mirror");
-    let a = a.as_mat_mut();
+    overwrite_other(&queue.call("mirror"), "mirror_lower", from, a.as_mat_mut(), deps)
+}
+
+/// Sets the square matrix `a` to zero outside the triangle `uplo`.
+///
+/// ```
+/// # use clflow::{Matrix, Queue, Uplo, ndarray::array, ops};
+/// # let queue = Queue::new()?;
+/// let mut a = Matrix::from_ndarray(&queue, &array![[1.0_f32, 9.0], [2.0, 3.0]])?;
+/// let cleared = ops::keep_triangle(&queue, Uplo::Lower, &mut a, &[])?;
+/// assert_eq!(a.to_ndarray(&queue, &[&cleared])?, array![[1.0, 0.0], [2.0, 3.0]]);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[track_caller]
+pub fn keep_triangle<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
+    overwrite_other(&queue.call("keep_triangle"), "keep_lower", uplo, a.as_mat_mut(), deps)
+}
+
+fn overwrite_other<T: Real>(
+    queue: &Queue,
+    name: &'static str,
+    kept: Uplo,
+    a: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     a.view().side("A", queue.site())?;
     let ready = queue.admit(&[], &[a.access()], deps)?;
     let (tiles, count) = Tiles::cover(a.shape(), true, queue.group_size());
-    let kernel = queue.kernel::<T>(programs::OPS, "mirror_lower")?;
-    kernel.bytes(tiles).write(&mut a.with_lower(from)).run(queue, count, &[&ready])
+    let kernel = queue.kernel::<T>(programs::OPS, name)?;
+    kernel.bytes(tiles).write(&mut a.with_lower(kept)).run(queue, count, &[&ready])
 }

@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
+use super::allocator::Lease;
 use super::driver::{During, RawBuffer};
 use super::event::Past;
 use super::hazards::{History, Mode};
@@ -15,15 +16,15 @@ pub(crate) struct Allocation {
     pub(super) raw: Arc<RawBuffer>,
     pub(super) history: Mutex<History>,
     pub(super) pool: Arc<Pool>,
-    /// The size of the pool's block, or `None` for memory that is someone else's.
-    pooled_bytes: Option<usize>,
+    /// The pool's block and its size, or `None` for memory that is someone else's.
+    pooled: Option<(Lease, usize)>,
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(bytes) = self.pooled_bytes {
+        if let Some((lease, bytes)) = self.pooled.take() {
             let history = std::mem::take(&mut *lock(&self.history));
-            self.pool.give_back(Block { raw: Arc::clone(&self.raw), bytes, history });
+            self.pool.give_back(Block { lease, bytes, history });
         }
     }
 }
@@ -47,9 +48,9 @@ impl Allocation {
     pub fn new(queue: &Queue, bytes: usize, deps: &[&Event]) -> Result<Self> {
         let (context, site) = (queue.context(), queue.site());
         let past = Past::of(context.raw(), deps, site)?;
-        let Block { raw, bytes, history } = context.pool().take(bytes, &past.clock, site)?;
-        let pool = Arc::clone(context.pool());
-        let allocation = Self { raw, history: Mutex::new(history), pool, pooled_bytes: Some(bytes) };
+        let Block { lease, bytes, history } = context.pool().take(bytes, &past.clock, site)?;
+        let (raw, pool) = (Arc::clone(&lease.raw), Arc::clone(context.pool()));
+        let allocation = Self { raw, history: Mutex::new(history), pool, pooled: Some((lease, bytes)) };
         if context.poisons_memory() {
             allocation.initialise(queue, u32::MAX, bytes / 4 * 4)?;
         }
@@ -57,7 +58,7 @@ impl Allocation {
     }
 
     pub(super) fn foreign(pool: &Arc<Pool>, raw: RawBuffer) -> Self {
-        Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled_bytes: None }
+        Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled: None }
     }
 
     /// Runs `work` on a read-only buffer over host memory, and waits for every command that used it, however `work`

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::driver::{DriverResult, During, RawContext, RawQueue};
 use super::lanes::Lane;
 use super::pinned::Slot;
-use super::pool::Pool;
+use super::pool::{Pool, PoolOptions};
 use super::program::Programs;
 use super::staging::Ring;
 use super::tuning::{Sizes, Tuning};
-use super::{Device, MemoryUsage, Program, Source, Variant, disk_cache, lock, programs};
+use super::{Allocator, Device, MemoryUsage, Program, Source, Variant, disk_cache, lock, programs};
 use crate::error::{CallSite, Result};
 
 /// One device's programs, memory pool and pinned upload ring. Clones share them. Arrays and events work with any
@@ -63,7 +63,7 @@ impl Drop for Inner {
 pub struct ContextBuilder {
     device: Option<Device>,
     variant: Option<Variant>,
-    memory_limit: Option<usize>,
+    pool: PoolOptions,
     poison: bool,
     cache_dir: Option<PathBuf>,
 }
@@ -81,7 +81,17 @@ impl ContextBuilder {
 
     /// Caps the bytes that the pool holds, in use and cached. By default there is no cap.
     pub fn memory_limit(self, bytes: usize) -> Self {
-        Self { memory_limit: Some(bytes), ..self }
+        Self { pool: PoolOptions { limit: Some(bytes), ..self.pool }, ..self }
+    }
+
+    /// Caps the bytes that the pool keeps for reuse. By default, a quarter of the device's memory.
+    pub fn cache_limit(self, bytes: usize) -> Self {
+        Self { pool: PoolOptions { cache_limit: Some(bytes), ..self.pool }, ..self }
+    }
+
+    /// Where the pool gets its memory. By default, from the driver.
+    pub fn allocator(self, allocator: Arc<dyn Allocator>) -> Self {
+        Self { pool: PoolOptions { allocator: Some(allocator), ..self.pool }, ..self }
     }
 
     /// Fills all memory with NaN as it leaves the pool, to expose reads of what was never written. Off by default.
@@ -115,7 +125,7 @@ impl ContextBuilder {
         Ok(Context(Arc::new(Inner {
             tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
             failed: Mutex::default(),
-            pool: Arc::new(Pool::new(Arc::new(raw), device, self.memory_limit)),
+            pool: Arc::new(Pool::new(Arc::new(raw), device, self.pool)),
             programs: Programs::new(self.cache_dir),
             variant,
             poison: self.poison,
@@ -137,7 +147,7 @@ impl Context {
     /// Starts from the default options.
     pub fn builder() -> ContextBuilder {
         let cache_dir = disk_cache::default_folder();
-        ContextBuilder { device: None, variant: None, memory_limit: None, poison: false, cache_dir }
+        ContextBuilder { device: None, variant: None, pool: PoolOptions::default(), poison: false, cache_dir }
     }
 
     /// The device.
@@ -181,7 +191,13 @@ impl Context {
         self.0.pool.reset_peak();
     }
 
-    /// Returns the pool's cached memory to the driver.
+    /// Gets memory from `allocator` from now on, or with `None` from the driver. The cache is released, and what is in use
+    /// goes back in time to where it came from.
+    pub fn set_allocator(&self, allocator: Option<Arc<dyn Allocator>>) {
+        self.0.pool.set_allocator(allocator);
+    }
+
+    /// Returns the pool's cached memory to the driver or the allocator.
     pub fn free_cached_memory(&self) {
         self.0.pool.free_cache();
     }

@@ -71,7 +71,11 @@ impl Allocation {
     }
 }
 
-fn host_vec<T: Pod>(len: usize, at: CallSite) -> Result<Vec<T>> {
-    let refuse = |()| Error::OutOfMemory { requested: len * size_of::<T>(), reason: "host memory is full".into(), at };
+pub(crate) fn host_vec<T: Pod>(len: usize, at: CallSite) -> Result<Vec<T>> {
+    let refuse = |()| Error::OutOfMemory {
+        requested: len.saturating_mul(size_of::<T>()),
+        reason: "host memory is full".into(),
+        at,
+    };
     bytemuck::allocation::try_zeroed_vec(len).map_err(refuse)
 }

@@ -3,14 +3,21 @@
 //! Adopting takes a reference of our own, so the caller keeps and releases theirs. A lent handle carries no reference:
 //! it lives as long as the value that lent it, unless the caller retains it.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use cl_sys::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_mem};
+// The two sets are the same types. Naming `cl-sys` makes the linker want libOpenCL.so, so it is optional.
+#[cfg(feature = "interop")]
+pub(crate) use cl_sys::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_mem};
+#[cfg(not(feature = "interop"))]
+pub(crate) use opencl3::types::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_mem};
 
 use super::driver::{During, RawBuffer, RawContext, RawDevice, RawEvent, RawQueue};
 use super::event::Past;
 use super::lanes::Lane;
-use super::{Access, Allocation, Context, ContextBuilder, Device, Event, Queue, QueueBuilder, lock};
+use super::{
+    Access, Allocation, Buffer, BufferRequest, Context, ContextBuilder, Device, Event, Queue, QueueBuilder, lock,
+};
 use crate::error::{CallSite, Result};
 
 impl ContextBuilder {
@@ -24,6 +31,21 @@ impl ContextBuilder {
         // SAFETY: the caller vouches for the handle.
         let raw = unsafe { RawContext::retain(context) }.during(site)?;
         self.assemble(raw, Device::describe(RawDevice::from_id(device), site)?, site)
+    }
+
+    /// As [`adopt`](Self::adopt), with the context and the device of the caller's `queue`. [`QueueBuilder::adopt`] then takes
+    /// the queue itself.
+    ///
+    /// # Safety
+    /// The handle must be valid.
+    #[track_caller]
+    pub unsafe fn adopt_from_queue(self, queue: cl_command_queue) -> Result<Context> {
+        let site = CallSite::here("ContextBuilder::adopt_from_queue");
+        // SAFETY: the caller vouches for the handle, and a queue keeps its context alive.
+        unsafe {
+            let (context, device) = RawQueue::retain(queue).and_then(|queue| queue.home()).during(site)?;
+            self.adopt(context, device)
+        }
     }
 }
 
@@ -56,13 +78,25 @@ impl QueueBuilder {
         if !raw.is_in_order_on(context.raw(), context.device().raw).during(site)? {
             return Err(site.invalid("the queue must be in-order, and belong to this context and its device"));
         }
-        adopted.with_lanes(|lanes| lanes.all.push(Lane { raw, timestamps: false, is_foreign: true, tail: None }));
-        Ok(adopted)
+        Ok(adopted.confined_to(raw))
+    }
+
+    /// As [`adopt`](Self::adopt), on a new in-order OpenCL queue, which [`Queue::as_raw`] lends.
+    #[track_caller]
+    pub fn build_in_order(self) -> Result<Queue> {
+        let (site, queue) = (CallSite::here("QueueBuilder::build_in_order"), self.build());
+        let raw = RawQueue::new(queue.context().raw(), queue.context().device().raw, queue.takes_times());
+        Ok(queue.confined_to(raw.during(site)?))
     }
 }
 
 impl Queue {
-    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`]. Other queues have several, and choose
+    fn confined_to(self, raw: RawQueue) -> Self {
+        self.with_lanes(|lanes| lanes.all.push(Lane { raw, timestamps: false, is_foreign: true, tail: None }));
+        self
+    }
+
+    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`] or [`QueueBuilder::build_in_order`]. Other queues have several, and choose
     /// among them.
     pub fn as_raw(&self) -> Option<cl_command_queue> {
         self.with_lanes(|lanes| lanes.all.iter().find(|lane| lane.is_foreign).map(|lane| lane.raw.0))
@@ -82,6 +116,57 @@ impl Event {
         let raw = unsafe { retain_event(context, event, site) }?;
         Ok(Past::of(context.raw(), &[], site)?.then_hold(raw, site).1)
     }
+
+    /// An OpenCL event that completes with this one. Unlike a lent handle, it carries a reference, which the caller must
+    /// release. It may enqueue a marker on `queue`.
+    #[track_caller]
+    pub fn to_raw(&self, queue: &Queue) -> Result<cl_event> {
+        let queue = &queue.call("Event::to_raw");
+        let command = match &Past::of(queue.context().raw(), &[self], queue.site())?.commands[..] {
+            [only] => Arc::clone(only),
+            _ => queue.submit("marker", &[], &[self], RawQueue::marker)?.0,
+        };
+        // SAFETY: the command holds the event.
+        let retained = unsafe { RawEvent::retain(command.raw.0) }.during(queue.site())?;
+        Ok(ManuallyDrop::new(retained).0)
+    }
+}
+
+impl BufferRequest<'_> {
+    /// Lends the OpenCL context that the buffer must belong to.
+    pub fn raw_context(&self) -> cl_context {
+        self.context.0
+    }
+
+    /// The caller's `buffer` or sub-buffer, as an answer.
+    ///
+    /// # Safety
+    /// The handle must be valid. Kernels must be able to read and write the memory, which must be aligned as the driver's
+    /// own is, and nothing else may use it until it is [released](crate::Allocator::release).
+    pub unsafe fn adopt(&self, buffer: cl_mem) -> Result<Buffer> {
+        // SAFETY: the caller vouches for the handle.
+        let (raw, bytes) = unsafe { retain_buffer(self.context, buffer, self.at) }?;
+        Ok(Buffer { raw: Arc::new(raw), context: Arc::clone(self.context), bytes })
+    }
+}
+
+impl Buffer {
+    /// Lends the OpenCL buffer.
+    pub fn as_raw(&self) -> cl_mem {
+        self.raw.0
+    }
+}
+
+/// The buffer, and its size.
+///
+/// # Safety
+/// The handle must be valid.
+unsafe fn retain_buffer(context: &RawContext, buffer: cl_mem, site: CallSite) -> Result<(RawBuffer, usize)> {
+    // SAFETY: the caller vouches for the handle.
+    let raw = unsafe { RawBuffer::retain(buffer) }.during(site)?;
+    let bytes =
+        raw.size_in(context).during(site)?.ok_or_else(|| site.invalid("the buffer belongs to another context"))?;
+    Ok((raw, bytes))
 }
 
 /// # Safety
@@ -96,20 +181,14 @@ unsafe fn retain_event(context: &Context, event: cl_event, site: CallSite) -> Re
 }
 
 impl Allocation {
-    /// The caller's buffer, which must hold at least `bytes`.
+    /// The caller's buffer, and its size.
     ///
     /// # Safety
     /// The handle must be valid.
-    pub unsafe fn adopt(context: &Context, buffer: cl_mem, bytes: usize, site: CallSite) -> Result<Self> {
+    pub unsafe fn adopt(context: &Context, buffer: cl_mem, site: CallSite) -> Result<(Self, usize)> {
         // SAFETY: the caller vouches for the handle.
-        let raw = unsafe { RawBuffer::retain(buffer) }.during(site)?;
-        match raw.size_in(context.raw()).during(site)? {
-            None => Err(site.invalid("the buffer belongs to another context")),
-            Some(size) if size < bytes => {
-                Err(site.shape(format!("the buffer has {size} bytes but {bytes} are needed")))
-            }
-            Some(_) => Ok(Self::foreign(context.pool(), raw)),
-        }
+        let (raw, bytes) = unsafe { retain_buffer(context.raw(), buffer, site) }?;
+        Ok((Self::foreign(context.pool(), raw), bytes))
     }
 }
 

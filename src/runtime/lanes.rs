@@ -13,7 +13,7 @@ const USUAL_LANES: usize = 4;
 pub(super) struct Lane {
     pub raw: RawQueue,
     pub timestamps: bool,
-    /// Whether it is a caller's own queue, and so the only lane.
+    /// Whether the caller may use it too. It is then the only lane.
     pub is_foreign: bool,
     /// The last command enqueued.
     pub tail: Option<Arc<Command>>,

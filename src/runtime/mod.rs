@@ -1,6 +1,7 @@
 //! Devices, queues, events, memory and programs. No other module names OpenCL's API.
 
 mod allocation;
+mod allocator;
 mod clock;
 mod context;
 mod device;
@@ -11,7 +12,6 @@ mod event;
 mod fallback;
 mod gate;
 mod hazards;
-#[cfg(feature = "interop")]
 mod interop;
 mod kernel;
 mod lanes;
@@ -23,6 +23,7 @@ mod profile;
 mod program;
 mod queue;
 mod region;
+mod registry;
 mod staging;
 mod trace;
 mod tuning;
@@ -30,13 +31,15 @@ mod tuning;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use allocation::{Access, Allocation};
+pub use allocator::{Allocator, Buffer, BufferRequest};
 pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceKind};
+pub(crate) use download::host_vec;
 pub use event::Event;
 pub use gate::Gate;
 pub use hazards::Hazards;
-#[cfg(feature = "interop")]
 pub use interop::Loan;
+pub(crate) use interop::cl_mem;
 pub use launch::Launch;
 pub use pending::Pending;
 pub use pool::MemoryUsage;
@@ -46,6 +49,7 @@ pub use program::Program;
 pub(crate) use program::{Source, programs};
 pub use queue::{Queue, QueueBuilder};
 pub(crate) use region::Region;
+pub use registry::{Devices, DevicesBuilder, HostGenerator};
 pub use trace::{Span, Trace};
 
 /// Locks `mutex`, poisoned or not: the runtime's state is valid between any two of its statements that can panic.

@@ -1,15 +1,18 @@
 //! The caching pool that all device memory comes from.
+//!
+//! An allocator is the caller's code, so it is never called with the pool locked.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::allocator::{Allocator, BufferRequest, Lease};
 use super::clock::Clock;
-use super::driver::{RawBuffer, RawContext};
-use super::hazards::History;
+use super::driver::RawContext;
+use super::hazards::{History, Mode};
 use super::{Device, lock};
-use crate::error::{CallSite, Error, Result};
+use crate::error::{CallSite, Result};
 
-/// A context's device memory: arrays and workspace, but not the pinned ring that uploads pass through.
+/// A context's device memory: arrays and workspace, but not the pinned host memory that transfers pass through.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUsage {
@@ -19,28 +22,47 @@ pub struct MemoryUsage {
     pub peak_bytes: usize,
     /// Bytes freed and kept for reuse.
     pub cached_bytes: usize,
-    /// How many buffers have been requested from the driver.
-    pub driver_allocations: u64,
+    /// How many buffers the pool has had from the driver or the [`Allocator`].
+    pub allocations: u64,
 }
 
 /// A buffer, with the accesses to it that may be unfinished.
 pub(super) struct Block {
-    pub raw: Arc<RawBuffer>,
+    pub lease: Lease,
     pub bytes: usize,
     pub history: History,
+}
+
+impl Block {
+    fn is_idle(&self) -> bool {
+        self.history.is_free_after(&Clock::default())
+    }
+}
+
+/// How much a pool may hold, and where it gets it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct PoolOptions {
+    pub limit: Option<usize>,
+    pub cache_limit: Option<usize>,
+    pub allocator: Option<Arc<dyn Allocator>>,
 }
 
 pub(super) struct Pool {
     pub context: Arc<RawContext>,
     pub device: Device,
-    limit: Option<usize>,
+    limit: usize,
+    cache_limit: usize,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
+    allocator: Option<Arc<dyn Allocator>>,
     /// Freed blocks by size, oldest first.
     cache: BTreeMap<usize, VecDeque<Block>>,
+    /// Blocks that are no longer wanted. The driver keeps a released buffer until its commands end, but an allocator's
+    /// must stay here until then.
+    leaving: Vec<Block>,
     usage: MemoryUsage,
 }
 
@@ -49,54 +71,67 @@ impl Pool {
     /// done.
     const CANDIDATES: usize = 4;
 
-    pub fn new(context: Arc<RawContext>, device: Device, limit: Option<usize>) -> Self {
-        Self { context, device, limit, state: Mutex::default() }
+    pub fn new(context: Arc<RawContext>, device: Device, options: PoolOptions) -> Self {
+        // Other programs need the device too.
+        let quarter = usize::try_from(device.memory_bytes() / 4).unwrap_or(usize::MAX);
+        let (limit, cache_limit) = (options.limit.unwrap_or(usize::MAX), options.cache_limit.unwrap_or(quarter));
+        let state = Mutex::new(State { allocator: options.allocator, ..State::default() });
+        Self { context, device, limit, cache_limit, state }
     }
 
     /// A block of at least `requested` bytes, for work that comes after `clock`.
     pub fn take(&self, requested: usize, clock: &Clock, at: CallSite) -> Result<Block> {
-        let refuse = |reason: String| Error::OutOfMemory { requested, reason, at };
-        let largest = self.device.profile().max_allocation_bytes;
+        let request = BufferRequest { context: &self.context, device: &self.device, bytes: requested, at };
+        let (largest, limit) = (self.device.profile().max_allocation_bytes, self.limit);
         if requested > largest {
-            return Err(refuse(format!("the device's largest allocation is {largest} bytes")));
+            return Err(request.refuse(format!("the device's largest allocation is {largest} bytes")));
         }
         let bytes = size_class(requested).min(largest);
         let mut state = lock(&self.state);
-        let (live, limit) = (state.usage.live_bytes, self.limit.unwrap_or(usize::MAX));
+        let live = state.usage.live_bytes;
         if live + bytes > limit {
-            return Err(refuse(format!("{live} bytes of the context's limit of {limit} are in use")));
+            return Err(request.refuse(format!("{live} bytes of the context's limit of {limit} are in use")));
         }
-        let block = match state.reuse(bytes, clock) {
-            Some(block) => block,
-            None => {
-                state.shrink_cache_to(limit - live - bytes);
-                let retry = |_| {
-                    state.shrink_cache_to(0);
-                    RawBuffer::new(&self.context, bytes)
-                };
-                let raw = RawBuffer::new(&self.context, bytes).or_else(retry).map_err(|failure| {
-                    if failure.is_out_of_memory() { refuse(failure.code_name().into()) } else { failure.at(at) }
-                })?;
-                state.usage.driver_allocations += 1;
-                Block { raw: Arc::new(raw), bytes, history: History::default() }
-            }
-        };
         state.usage.live_bytes += bytes;
-        state.usage.peak_bytes = state.usage.peak_bytes.max(state.usage.live_bytes);
-        Ok(block)
+        state.usage.peak_bytes = state.usage.peak_bytes.max(live + bytes);
+        if let Some(block) = state.reuse(bytes, clock) {
+            return Ok(block);
+        }
+        let (request, allocator) = (BufferRequest { bytes, ..request }, state.allocator.clone());
+        shrink_cache_to(state, limit - live - bytes);
+        let lease = request.lease(allocator.as_ref()).or_else(|_| {
+            self.free_cache();
+            request.lease(allocator.as_ref())
+        });
+        let usage = &mut lock(&self.state).usage;
+        match lease {
+            Ok(_) => usage.allocations += 1,
+            Err(_) => usage.live_bytes -= bytes,
+        }
+        Ok(Block { lease: lease?, bytes, history: History::default() })
     }
 
     pub fn give_back(&self, block: Block) {
         let mut state = lock(&self.state);
         state.usage.live_bytes -= block.bytes;
-        state.usage.cached_bytes += block.bytes;
-        state.cache.entry(block.bytes).or_default().push_back(block);
-        // Other programs need the device too.
-        state.shrink_cache_to(usize::try_from(self.device.memory_bytes() / 4).unwrap_or(usize::MAX));
+        let address = |allocator: &Option<Arc<dyn Allocator>>| allocator.as_ref().map(|it| Arc::as_ptr(it).addr());
+        if address(&block.lease.allocator) == address(&state.allocator) {
+            state.usage.cached_bytes += block.bytes;
+            state.cache.entry(block.bytes).or_default().push_back(block);
+        } else {
+            state.leaving.push(block);
+        }
+        shrink_cache_to(state, self.cache_limit);
+    }
+
+    pub fn set_allocator(&self, allocator: Option<Arc<dyn Allocator>>) {
+        let mut state = lock(&self.state);
+        let _old = std::mem::replace(&mut state.allocator, allocator);
+        shrink_cache_to(state, 0);
     }
 
     pub fn free_cache(&self) {
-        lock(&self.state).shrink_cache_to(0);
+        shrink_cache_to(lock(&self.state), 0);
     }
 
     pub fn usage(&self) -> MemoryUsage {
@@ -106,6 +141,17 @@ impl Pool {
     pub fn reset_peak(&self) {
         let usage = &mut lock(&self.state).usage;
         usage.peak_bytes = usage.live_bytes;
+    }
+}
+
+impl Drop for Pool {
+    /// The context has drained its own work, but a loan's may still be running.
+    fn drop(&mut self) {
+        self.free_cache();
+        for Block { lease, history, .. } in std::mem::take(&mut lock(&self.state).leaving) {
+            let lease = Arc::new(lease);
+            history.conflicts(Mode::Write).iter().for_each(|command| command.raw.keep_until_ended(Arc::clone(&lease)));
+        }
     }
 }
 
@@ -120,18 +166,24 @@ impl State {
         self.usage.cached_bytes -= bytes;
         Some(block)
     }
+}
 
-    /// Releases the largest blocks first. The driver keeps a released buffer until its commands end.
-    fn shrink_cache_to(&mut self, bytes: usize) {
-        while self.usage.cached_bytes > bytes
-            && let Some(mut largest) = self.cache.last_entry()
-        {
-            match largest.get_mut().pop_front() {
-                Some(block) => self.usage.cached_bytes -= block.bytes,
-                None => drop(largest.remove()),
+/// Evicts the largest blocks first, unlocks, and releases those that can go.
+fn shrink_cache_to(mut guard: MutexGuard<'_, State>, bytes: usize) {
+    let State { cache, leaving, usage, .. } = &mut *guard;
+    while usage.cached_bytes > bytes
+        && let Some(mut largest) = cache.last_entry()
+    {
+        match largest.get_mut().pop_front() {
+            Some(block) => {
+                usage.cached_bytes -= block.bytes;
+                leaving.push(block);
             }
+            None => drop(largest.remove()),
         }
     }
+    let gone: Vec<Block> = leaving.extract_if(.., |block| block.lease.allocator.is_none() || block.is_idle()).collect();
+    drop((guard, gone));
 }
 
 /// Rounds up by at most an eighth, and at most 2 MiB, so that nearly equal requests share blocks.

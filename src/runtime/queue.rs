@@ -140,6 +140,10 @@ impl Queue {
         Trace::new(&records)
     }
 
+    pub(super) fn takes_times(&self) -> bool {
+        self.shared.options.timestamps || self.is_tracing()
+    }
+
     pub(super) fn is_tracing(&self) -> bool {
         self.shared.options.trace
     }
@@ -168,7 +172,6 @@ impl Queue {
         self.variant().group_size()
     }
 
-    #[cfg(feature = "interop")]
     pub(super) fn with_lanes<R>(&self, work: impl FnOnce(&mut Lanes) -> R) -> R {
         work(&mut lock(&self.shared.state).lanes)
     }
@@ -220,7 +223,7 @@ impl Queue {
         let holds = past.holds();
 
         let mut state = lock(&self.shared.state);
-        let open = || context.open_lane(self.shared.options.timestamps || self.is_tracing());
+        let open = || context.open_lane(self.takes_times());
         let index = state.lanes.choose(&past, &holds, open).during(site)?;
         let after = self.is_tracing().then(|| past.commands.to_vec());
         let lane = &mut state.lanes.all[index];

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Profile, Variant, disk_cache};
 use crate::error::Result;
-use crate::storage::{Format, refuse};
+use crate::storage::{Contents, Format, refuse};
 
 const FORMAT: Format = Format { letter: b'T', name: "tile sizes", version: 1 };
 
@@ -19,6 +19,12 @@ struct Choice {
     work: String,
     element_bytes: u8,
     sizes: Sizes,
+}
+
+impl Contents for Vec<Choice> {
+    fn is_consistent(&self) -> bool {
+        self.iter().all(|choice| matches!(choice.element_bytes, 4 | 8))
+    }
 }
 
 /// The choices for one device, driver and variant.

@@ -62,10 +62,10 @@ impl<'a, T: Real> Batch<'a, T> {
         Self { x: columns.into_iter().map(D::table).collect(), y: y.table(), weights: None, deps: Vec::new() }
     }
 
-    /// Features with no targets.
-    pub(crate) fn unlabelled(x: &'a impl Data<T>) -> Result<Self> {
+    /// Features with no targets, as [`Pca`](crate::Pca) takes.
+    pub fn unlabelled(x: &'a impl Data<T>) -> Self {
         let x = x.table();
-        Ok(Self { x: vec![x], y: x.block(0..x.shape().0, 0..0)?, weights: None, deps: Vec::new() })
+        Self { x: vec![x], y: x.without_columns(), weights: None, deps: Vec::new() }
     }
 
     /// Gives each row a weight, in inverse proportion to its variance. A row of weight zero is as if absent, and may

@@ -60,6 +60,13 @@ impl<T: Real> Table<'_, T> {
         })
     }
 
+    pub(super) fn without_columns(self) -> Self {
+        match self {
+            Self::Host(array) => Self::Host(array.slice_move(s![.., ..0])),
+            Self::Device(view) => Self::Device(view.without_columns()),
+        }
+    }
+
     pub(crate) fn shape(&self) -> (usize, usize) {
         match self {
             Self::Host(array) => array.dim(),

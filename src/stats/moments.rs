@@ -13,11 +13,11 @@ use super::{Batch, Runs, State, in_wide};
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::{Event, Queue};
-use crate::storage::{Format, refuse};
+use crate::storage::{Contents, Format};
 
 const FORMAT: Format = Format { letter: b'S', name: "moments", version: 1 };
 
-/// All that a regression needs to know of any number of rows: their count, means and centred cross-products, on the
+/// All that a regression or a PCA needs to know of any number of rows: their count, means and centred cross-products, on the
 /// device.
 ///
 /// Add batches and merge in any order, and [`finalize`](crate::LinearRegression::finalize) as often as you like. The
@@ -53,6 +53,12 @@ struct Saved {
     state: Stored,
 }
 
+impl Contents for Saved {
+    fn is_consistent(&self) -> bool {
+        self.features > 0 && self.state.has_width(self.features.saturating_add(self.targets))
+    }
+}
+
 impl<T: Real> Moments<T> {
     /// The moments of no rows yet.
     #[track_caller]
@@ -62,11 +68,11 @@ impl<T: Real> Moments<T> {
         if features == 0 {
             return Err(queue.site().shape("there are no features; at least one is needed"));
         }
-        in_wide!(queue, W => Ok(Self::of(features, targets, State::<W>::empty(queue, features.saturating_add(targets))?)))
+        in_wide!(queue, W => Ok(Self::of(features, State::<W>::empty(queue, features.saturating_add(targets))?)))
     }
 
-    fn of<W: Real>(features: usize, targets: usize, state: State<W>) -> Self {
-        Self { features, targets, state: Arc::new(state), data: PhantomData }
+    pub(crate) fn of<W: Real>(features: usize, state: State<W>) -> Self {
+        Self { features, targets: state.width() - features, state: Arc::new(state), data: PhantomData }
     }
 
     pub(crate) fn state<W: Real>(&self, queue: &Queue) -> Result<&State<W>> {
@@ -153,23 +159,37 @@ impl<T: Real> Moments<T> {
     /// Waits, and saves the moments exactly. An old file at `path` stays whole until the new one is.
     #[track_caller]
     pub fn save(&self, queue: &Queue, path: impl AsRef<Path>) -> Result<()> {
-        let queue = &queue.call("Moments::save");
-        let state = in_wide!(queue, W => self.state::<W>(queue)?.store(queue, self.features))?;
-        let saved = Saved { features: self.features, targets: self.targets, is_wide: queue.profile().fp64, state };
-        FORMAT.save::<T>(path.as_ref(), &saved)
+        FORMAT.save::<T>(path.as_ref(), &self.store(&queue.call("Moments::save"))?)
     }
 
     /// Loads saved moments onto the queue's device.
     #[track_caller]
     pub fn load(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
-        let (queue, path) = (&queue.call("Moments::load"), path.as_ref());
-        let Saved { features, targets, is_wide, state } = FORMAT.load::<T, Saved>(path)?;
+        Self::restore(&queue.call("Moments::load"), FORMAT.load::<T, _>(path.as_ref())?)
+    }
+
+    /// Waits, and gives what [`save`](Self::save) would write.
+    #[track_caller]
+    pub fn to_bytes(&self, queue: &Queue) -> Result<Vec<u8>> {
+        Ok(FORMAT.encode::<T>(&self.store(&queue.call("Moments::to_bytes"))?))
+    }
+
+    /// As [`load`](Self::load), from a file's contents.
+    #[track_caller]
+    pub fn from_bytes(queue: &Queue, bytes: &[u8]) -> Result<Self> {
+        Self::restore(&queue.call("Moments::from_bytes"), FORMAT.parse::<T, _>(bytes)?)
+    }
+
+    fn store(&self, queue: &Queue) -> Result<Saved> {
+        let state = in_wide!(queue, W => self.state::<W>(queue)?.store(queue, self.features))?;
+        Ok(Saved { features: self.features, targets: self.targets, is_wide: queue.profile().fp64, state })
+    }
+
+    fn restore(queue: &Queue, Saved { features, targets, is_wide, state }: Saved) -> Result<Self> {
         if is_wide {
             queue.require::<f64>()?;
         }
-        let width = features.saturating_add(targets);
-        let restored = in_wide!(queue, W => State::<W>::restore(queue, state, width)?.map(|state| Self::of(features, targets, state)));
-        restored.filter(|_| features > 0).ok_or_else(|| refuse(path, "the sizes in the file do not agree"))
+        in_wide!(queue, W => Ok(Self::of(features, State::<W>::restore(queue, state, features + targets)?)))
     }
 
     fn check_widths(&self, name: &str, (features, targets): (usize, usize), queue: &Queue) -> Result<()> {

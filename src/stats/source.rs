@@ -74,6 +74,7 @@ pub(crate) struct Reader<'a, T> {
     widths: Option<(usize, usize)>,
     /// The rows in a pass, once one has been made.
     rows: Option<usize>,
+    needs_targets: bool,
     /// Whether another pass can be made.
     pub can_rewind: bool,
 }
@@ -85,11 +86,15 @@ enum Origin<'a, T> {
 
 impl<'a, T: Real> Reader<'a, T> {
     pub fn of_batch(batch: Batch<'a, T>) -> Self {
-        Self { origin: Origin::Whole(batch), widths: None, rows: None, can_rewind: true }
+        Self { origin: Origin::Whole(batch), widths: None, rows: None, needs_targets: true, can_rewind: true }
     }
 
     pub fn of_source(source: &'a mut dyn BatchSource<T>) -> Self {
-        Self { origin: Origin::Source(source), widths: None, rows: None, can_rewind: true }
+        Self { origin: Origin::Source(source), widths: None, rows: None, needs_targets: true, can_rewind: true }
+    }
+
+    pub fn allowing_no_targets(self) -> Self {
+        Self { needs_targets: false, ..self }
     }
 
     /// The number of features, once a pass has found rows.
@@ -113,7 +118,10 @@ impl<'a, T: Real> Reader<'a, T> {
                     "batch {index} has {features} features and {targets} targets, but the first had {first_features} and {first_targets}"
                 )));
             }
-            if features == 0 || targets == 0 {
+            if features == 0 && !self.needs_targets {
+                return Err(site.shape("X has no columns; it needs at least one"));
+            }
+            if self.needs_targets && (features == 0 || targets == 0) {
                 return Err(
                     site.shape(format!("X has {features} columns and y has {targets}; each needs at least one"))
                 );

@@ -36,6 +36,14 @@ pub(super) struct Stored {
     rows: u64,
 }
 
+impl Stored {
+    pub fn has_width(&self, width: usize) -> bool {
+        self.scatter.len() == width.saturating_mul(width).saturating_mul(2)
+            && self.columns.len() == 4 * (width + 1)
+            && i64::try_from(self.rows).is_ok()
+    }
+}
+
 impl<'a> Launch<'a> {
     /// Passes moments for a parameter declared `MOMENTS`.
     pub(crate) fn moments<W: Real>(self, moments: &'a State<W>) -> Self {
@@ -189,19 +197,11 @@ impl<W: Real> State<W> {
         Ok(Stored { scatter, columns, rows })
     }
 
-    /// `None` if `stored` is not the moments of `width` columns.
-    pub(super) fn restore(queue: &Queue, stored: Stored, width: usize) -> Result<Option<Self>> {
-        let scatter = ndarray::Array2::from_shape_vec((width, width.saturating_mul(2)), stored.scatter);
-        match (scatter, i64::try_from(stored.rows)) {
-            (Ok(scatter), Ok(rows)) if stored.columns.len() == 4 * (width + 1) => Self::with_columns(
-                queue,
-                Matrix::from_ndarray(queue, scatter.mapv(W::from_f64).t())?,
-                stored.columns,
-                rows,
-            )
-            .map(Some),
-            _ => Ok(None),
-        }
+    /// `stored` must have that `width`.
+    pub(super) fn restore(queue: &Queue, stored: Stored, width: usize) -> Result<Self> {
+        let scatter = Vector::from_ndarray(queue, &stored.scatter.into_iter().map(W::from_f64).collect::<Vec<W>>())?;
+        let scatter = Matrix::from_buffer(scatter, 2 * width, width, ndarray::Order::ColumnMajor)?;
+        Self::with_columns(queue, scatter, stored.columns, stored.rows as i64)
     }
 
     fn with_columns(queue: &Queue, scatter: Matrix<W>, columns: Vec<f64>, rows: i64) -> Result<Self> {

@@ -127,3 +127,26 @@ fn impossible_sizes_are_errors() {
         assert!(matches!(Matrix::<f64>::zeros(queue(), rows, cols), Err(Error::OutOfMemory { .. })));
     }
 }
+
+#[test]
+fn a_vector_is_seen_as_any_strided_matrix_that_fits_and_does_not_overlap_itself() {
+    let (queue, values) = (queue(), Vec::from_iter(0..20));
+    let x = Vector::<i32>::from_ndarray(queue, &values).unwrap();
+    let view = |shape, strides| x.view().slice(2..).unwrap().as_matrix(shape, strides);
+    for (shape, strides) in [
+        ((3, 4), (1, 5)),
+        ((3, 4), (7, 1)),
+        ((2, 3), (2, 7)),
+        ((1, 6), (0, 3)),
+        ((18, 1), (1, usize::MAX)),
+        ((0, 9), (0, 0)),
+    ] {
+        let expected = Array2::from_shape_fn(shape, |(i, j)| values[2 + i * strides.0 + j * strides.1]);
+        assert_eq!(view(shape, strides).unwrap().to_ndarray(queue, &[]).unwrap(), expected);
+    }
+    for (shape, strides) in
+        [((19, 1), (1, 1)), ((3, 3), (1, 2)), ((2, 2), (0, 5)), ((2, 2), (1, usize::MAX)), ((usize::MAX, 0), (1, 1))]
+    {
+        assert!(matches!(view(shape, strides), Err(Error::Shape { .. })), "{shape:?} {strides:?}");
+    }
+}

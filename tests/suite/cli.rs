@@ -249,3 +249,35 @@ fn tune_shows_its_progress_and_its_choices_and_stores_them() {
     let mut names = std::fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name());
     assert!(names.any(|name| name.to_string_lossy().starts_with("tuning-")));
 }
+
+/// Points along (3, 4), which spread 25 times as far as across it.
+const SLANTED: &str = "name,u,v\np,16,22\nq,-14,-18\nr,1.8,1.4\ns,0.2,2.6\nt,,1\n";
+
+#[test]
+fn pca_reports_its_components_and_transform_applies_them_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("model");
+    let pca = |options: &str| run(clflow().args(["pca", "-", "--save"]).arg(&model).args(options.split(' ')), SLANTED);
+    let report = pca("--components 1 --json --batch-rows 2").json();
+    assert_eq!(
+        (&report["rows"], &report["rows_dropped"], &report["features"]),
+        (&json!(4), &json!(1), &json!(["u", "v"]))
+    );
+    assert_close(&report["components"][0], &json!([0.6, 0.8]), 1e-14);
+    assert_close(&report["mean"], &json!([1, 2]), 1e-14);
+    assert_close(&report["explained_variance"], &json!([1250.0 / 3.0]), 1e-14);
+    assert_close(&report["explained_variance_ratio"], &json!([1250.0 / 1252.0]), 1e-14);
+
+    let projected = run(clflow().arg("transform").arg(&model).arg("-"), "v,u\n6,4\n1,\n").out;
+    let lines: Vec<&str> = projected.lines().collect();
+    assert!(
+        lines[0] == "PC1" && (lines[1].parse::<f64>().unwrap() - 5.0).abs() < 1e-13 && lines.len() == 3,
+        "{projected}"
+    );
+    run(clflow().arg("predict").arg(&model).arg("-"), SLANTED).assert_refused(1, "not a file of clflow models");
+
+    assert!(pca("--components 2 --precision f32").out.contains("Cumulative"));
+    assert_eq!(pca("--components 1 --uncentred --json").json()["mean"], json!([0.0, 0.0]));
+    pca("--components 3").assert_refused(1, "2 features give 1 to 2");
+    pca("--components 0").assert_refused(2, "--components");
+}

@@ -84,13 +84,15 @@ fn casts_round_to_nearest_and_widen_exactly() {
 }
 
 for_each_real! {
-    fn mirroring_overwrites_the_other_triangle<T>(queue) {
+    fn mirroring_and_keeping_overwrite_the_other_triangle<T>(queue) {
         for n in around(&[32, 64, 128]) {
             let a = positive_definite::<T>(n, 1);
             for (uplo, by_rows) in triangles() {
                 let mut half = Guarded::new(queue, &triangle(uplo, &a, T::nan()), by_rows);
                 let mirrored = ops::mirror(queue, uplo, half.view_mut(), &[]).unwrap();
                 assert_same(&half.read(queue, &mirrored), &a);
+                let cleared = ops::keep_triangle(queue, uplo.t(), half.view_mut(), &[]).unwrap();
+                assert_same(&half.read(queue, &cleared), &triangle(uplo.t(), &a, T::ZERO));
             }
         }
     }

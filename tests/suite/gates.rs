@@ -6,6 +6,7 @@ use std::time::Duration;
 use clflow::blas::{self, Diag};
 use clflow::ndarray::Array2;
 use clflow::ops::{self, Reduction};
+use clflow::random::{self, Generator};
 use clflow::{Event, Gate, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
 
 use crate::support::*;
@@ -77,6 +78,9 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("multiply", |q, o, deps| ops::multiply(q, &o.b, &mut o.c, deps)),
         ("divide", |q, o, deps| ops::divide(q, &o.b, &mut o.c, deps)),
         ("mirror", |q, o, deps| ops::mirror(q, LOWER, &mut o.c, deps)),
+        ("keep_triangle", |q, o, deps| ops::keep_triangle(q, LOWER, &mut o.c, deps)),
+        ("uniform", |q, o, deps| random::uniform(q, &mut Generator::new(1), T::ZERO, T::ONE, &mut o.c, deps)),
+        ("normal", |q, o, deps| random::normal(q, &mut Generator::new(1), T::ZERO, T::ONE, &mut o.c, deps)),
         ("reduce", |q, o, deps| ops::reduce(q, Reduction::Sum, &o.b, &mut o.number, deps)),
         ("reduce_rows", |q, o, deps| ops::reduce_rows(q, Reduction::Max, &o.b, &mut o.y, deps)),
         ("reduce_cols", |q, o, deps| ops::reduce_cols(q, Reduction::Mean, &o.b, &mut o.y, deps)),

@@ -4,6 +4,7 @@
 mod support;
 
 mod accuracy;
+mod allocators;
 mod arrays;
 mod cholesky;
 #[cfg(feature = "cli")]
@@ -17,9 +18,12 @@ mod groups;
 mod interop;
 mod memory;
 mod oracle;
+mod pca;
 mod products;
 mod programs;
+mod random_fills;
 mod reductions;
+mod registry;
 mod regression;
 mod statistics;
 mod streaming;

@@ -17,10 +17,7 @@ fn the_pool_counts_reuses_and_frees() {
         drop(pair);
     }
     let usage = context.memory_usage();
-    assert_eq!(
-        (usage.live_bytes, usage.peak_bytes, usage.cached_bytes, usage.driver_allocations),
-        (0, 2 * MIB, 2 * MIB, 2)
-    );
+    assert_eq!((usage.live_bytes, usage.peak_bytes, usage.cached_bytes, usage.allocations), (0, 2 * MIB, 2 * MIB, 2));
     context.free_cached_memory();
     context.reset_peak_memory();
     assert_eq!((context.memory_usage().cached_bytes, context.memory_usage().peak_bytes), (0, 0));
@@ -45,9 +42,9 @@ fn a_chain_of_calls_reuses_its_workspace_before_any_has_run() {
     let mut chain =
         |calls, start: Event| (0..calls).fold(start, |done, _| blas::nrm2(&queue, &x, &mut norm, &[&done]).unwrap());
     let warmed = chain(2, gate.event().clone());
-    let allocations = queue.context().memory_usage().driver_allocations;
+    let allocations = queue.context().memory_usage().allocations;
     let done = chain(50, warmed);
-    assert_eq!(queue.context().memory_usage().driver_allocations, allocations);
+    assert_eq!(queue.context().memory_usage().allocations, allocations);
     gate.open();
     assert_eq!(norm.get(&queue, &[&done]).unwrap(), 400.0);
 }

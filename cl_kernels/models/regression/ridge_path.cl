@@ -24,8 +24,9 @@ KERNEL void common_equations(int centred, MOMENTS(m), MATRIX(const real, columns
 // `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors, and row a of
 // `scores` its generalised cross-validation score, n·RSS / (n - df)² summed over the targets, in the common units and
 // in the data's. A group for each penalty.
-KERNEL void shrink(int centred, MOMENTS(m), MATRIX(const real, alphas), MATRIX(const real, values),
-                   MATRIX(const real, projections), MATRIX(real, shrunk), MATRIX(real, scores)) {
+KERNEL void shrink(int centred, int weights_are_counts, MOMENTS(m), MATRIX(const real, alphas),
+                   MATRIX(const real, values), MATRIX(const real, projections), MATRIX(real, shrunk),
+                   MATRIX(real, scores)) {
     __local real scratch[GROUP];
     long a = GROUP_ID, features = LENGTH(values), targets = COLS(projections);
     int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch);
@@ -44,7 +45,7 @@ KERNEL void shrink(int centred, MOMENTS(m), MATRIX(const real, alphas), MATRIX(c
     }
     FOR_SHARE(j, features, COLUMN_COUNT(m))
         squares += ldexp(cross_product(PASS_MOMENTS(m), j, j, centred).x, 2 * ((int)EXPONENT(m, j) - of_y));
-    real rows = ROW_COUNT(m), left = rows - centred - group_sum(df, scratch);
+    real rows = weights_are_counts ? WEIGHT(m).x : ROW_COUNT(m), left = rows - centred - group_sum(df, scratch);
     squares = fmax(group_sum(squares, scratch), (real)0);
     if (LOCAL_ID == 0) {
         AT(scores, a, 0) = left > 0 ? rows * squares / square(left) : INFINITY;

@@ -1,6 +1,6 @@
 //! `clflow devices`.
 
-use clflow::{Context, Device};
+use clflow::{Context, Device, Queue};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -25,6 +25,18 @@ impl Choice {
     pub fn context(&self) -> Result<Context> {
         let device = self.device.as_deref().map_or_else(Device::preferred, Device::select)?;
         Ok(Context::builder().device(device).build()?)
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Precision {
+    F32,
+    F64,
+}
+
+impl Precision {
+    pub fn widest(queue: &Queue) -> Self {
+        if queue.context().device().supports_f64() { Self::F64 } else { Self::F32 }
     }
 }
 

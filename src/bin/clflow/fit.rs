@@ -8,11 +8,12 @@ use clap::ValueEnum;
 use clflow::ndarray::{Array2, Axis};
 use clflow::{LinearModel, LinearRegression, Queue, Real, Trace};
 
+use crate::devices::{self, Precision};
 use crate::error::{Failure, Result};
 use crate::input::CsvFile;
+use crate::output;
 use crate::report::Report;
-use crate::source::{Files, Selection};
-use crate::{devices, output};
+use crate::source::{Files, Selection, note_dropped};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -60,12 +61,6 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Precision {
-    F32,
-    F64,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Solver {
     /// Cholesky, or the spectral solve if the features are collinear
     Auto,
@@ -92,36 +87,11 @@ impl Arguments {
         });
         if self.ridge.is_empty() { options } else { options.ridge_path(self.ridge.clone()) }
     }
-
-    /// The columns to use, as the first file names them.
-    fn select(&self, file: &CsvFile) -> Result<Selection> {
-        let (mut features, targets) = (file.find_all(&self.features)?, file.find_all(&self.target)?);
-        let others = file.find_all(&self.weights.iter().chain(&self.by).cloned().collect::<Vec<_>>())?;
-        if let Some(&both) = features.iter().find(|index| targets.contains(index)) {
-            return Err(Failure::Input(format!("{:?} is both a feature and a target", file.columns[both].name)));
-        }
-        let is_free = |index: &usize| self.features.is_empty() && !targets.contains(index) && !others.contains(index);
-        for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| is_free(index)) {
-            if column.name.is_empty() {
-                output::tell("note", format!("left out column {}, which has no name", index + 1));
-            } else if !column.is_numeric {
-                output::tell("note", format!("left out {:?}, which is not numeric", column.name));
-            } else {
-                features.push(index);
-            }
-        }
-        if features.is_empty() {
-            return Err(Failure::Input(format!("{} has no numeric column to use as a feature", file.name)));
-        }
-        let names = |indices: &[usize]| indices.iter().map(|&index| file.columns[index].name.clone()).collect();
-        Ok(Selection { features: names(&features), targets: names(&targets), weights: self.weights.clone() })
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let queue = Queue::builder(&arguments.device.context()?).trace(arguments.trace.is_some()).build();
-    let widest = if queue.context().device().supports_f64() { Precision::F64 } else { Precision::F32 };
-    match arguments.precision.unwrap_or(widest) {
+    match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => fit::<f32>(&queue, arguments)?,
         Precision::F64 => fit::<f64>(&queue, arguments)?,
     }
@@ -136,10 +106,11 @@ fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
 }
 
 fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
+    let Arguments { features, target, weights, by, .. } = arguments;
     let first = CsvFile::open(&arguments.files[0])?;
-    let selection = arguments.select(&first)?;
+    let selection = Selection::new(&first, features, target, weights.as_ref(), by.as_ref())?;
     let mut files = Files::<T>::new(&arguments.files, first, &selection, arguments.batch_rows.map(usize::from));
-    if let Some(by) = &arguments.by {
+    if let Some(by) = by {
         let reports = fit_groups(queue, arguments, &selection, files, by)?;
         let tables = || reports.iter().map(Report::to_string).collect::<Vec<_>>().join("\n\n");
         return if arguments.json { output::print_json(&reports) } else { output::print(tables()) };
@@ -199,10 +170,4 @@ fn named<T: Real>(model: LinearModel<T>, selection: &Selection) -> Result<Linear
         );
     }
     Ok(model.with_names(selection.features.clone(), selection.targets.clone())?)
-}
-
-fn note_dropped(rows: usize) {
-    if rows > 0 {
-        output::tell("note", format!("dropped {rows} {} for missing values", if rows == 1 { "row" } else { "rows" }));
-    }
 }

@@ -1,11 +1,12 @@
 //! The `clflow` command.
 
+mod apply;
 mod devices;
 mod error;
 mod fit;
 mod input;
 mod output;
-mod predict;
+mod pca;
 mod report;
 mod source;
 mod tune;
@@ -17,7 +18,7 @@ use clap::{Parser, Subcommand};
 
 use crate::error::Failure;
 
-/// Linear regression on any OpenCL device.
+/// Linear regression and PCA on any OpenCL device.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -31,8 +32,12 @@ enum Command {
     Devices(devices::Arguments),
     /// Fit a linear regression to CSV files
     Fit(fit::Arguments),
-    /// Apply a saved model to a CSV file
-    Predict(predict::Arguments),
+    /// Apply a saved regression to a CSV file
+    Predict(apply::Arguments),
+    /// Find the principal components of CSV files
+    Pca(pca::Arguments),
+    /// Project a CSV file onto saved components
+    Transform(apply::Arguments),
     /// Find the fastest tile sizes for a device, and store them
     Tune(tune::Arguments),
 }
@@ -42,7 +47,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Fit(arguments) => fit::run(&arguments),
-        Command::Predict(arguments) => predict::run(&arguments),
+        Command::Predict(arguments) => apply::predict(&arguments),
+        Command::Pca(arguments) => pca::run(&arguments),
+        Command::Transform(arguments) => apply::transform(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
     };
     match outcome {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clflow::ndarray::{Array2, Axis, s};
 use clflow::{Batch, BatchSource, Real};
 
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::input::CsvFile;
+use crate::output;
 
 const BATCH_BYTES: usize = 64 << 20;
 
@@ -31,6 +32,37 @@ pub struct Table<T> {
 }
 
 impl Selection {
+    /// The columns to use, as the first file names them. With none `named`, the features are all of the numeric columns that
+    /// have no other use.
+    pub fn new(
+        file: &CsvFile,
+        named: &[String],
+        targets: &[String],
+        weights: Option<&String>,
+        by: Option<&String>,
+    ) -> Result<Self> {
+        let (mut features, targets) = (file.find_all(named)?, file.find_all(targets)?);
+        let others = file.find_all(&weights.into_iter().chain(by).cloned().collect::<Vec<_>>())?;
+        if let Some(&both) = features.iter().find(|index| targets.contains(index)) {
+            return Err(Failure::Input(format!("{:?} is both a feature and a target", file.columns[both].name)));
+        }
+        let is_free = |index: &usize| named.is_empty() && !targets.contains(index) && !others.contains(index);
+        for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| is_free(index)) {
+            if column.name.is_empty() {
+                output::tell("note", format!("left out column {}, which has no name", index + 1));
+            } else if !column.is_numeric {
+                output::tell("note", format!("left out {:?}, which is not numeric", column.name));
+            } else {
+                features.push(index);
+            }
+        }
+        if features.is_empty() {
+            return Err(Failure::Input(format!("{} has no numeric column to use as a feature", file.name)));
+        }
+        let names = |indices: &[usize]| indices.iter().map(|&index| file.columns[index].name.clone()).collect();
+        Ok(Self { features: names(&features), targets: names(&targets), weights: weights.cloned() })
+    }
+
     fn names(&self) -> Vec<String> {
         self.features.iter().chain(&self.targets).chain(&self.weights).cloned().collect()
     }
@@ -134,5 +166,11 @@ impl<T: Real> BatchSource<T> for Files<'_, T> {
         self.batches += 1;
         let has_batch = self.batches == 1 || self.load()?;
         Ok(self.table.as_ref().filter(|_| has_batch).map(Table::batch))
+    }
+}
+
+pub fn note_dropped(rows: usize) {
+    if rows > 0 {
+        output::tell("note", format!("dropped {rows} {} for missing values", if rows == 1 { "row" } else { "rows" }));
     }
 }

@@ -112,7 +112,7 @@ fn choose_alpha<T: Real, W: Real>(
         Some(&[alpha]) => Ok((None, alpha)),
         Some(alphas) => {
             let (equations, _) = Equations::new::<T>(queue, moments, features, options.intercept, 0.0)?;
-            RidgePath::new(queue, &equations, alphas).map(|(path, best)| (Some(path), best))
+            RidgePath::new(queue, &equations, alphas, options.weights_are_counts).map(|(path, best)| (Some(path), best))
         }
     }
 }

@@ -11,7 +11,6 @@ mod model;
 mod null_space;
 mod options;
 mod predict;
-mod predictor;
 mod refine;
 mod ridge_path;
 mod solution;

@@ -9,7 +9,7 @@ use super::ridge_path::PathRecord;
 use super::{Estimate, RidgePath, Rung, Solver};
 use crate::array::Real;
 use crate::error::{CallSite, Error, Result};
-use crate::storage::{Format, refuse};
+use crate::storage::{Contents, Format};
 
 const FORMAT: Format = Format { letter: b'M', name: "models", version: 1 };
 
@@ -48,10 +48,14 @@ pub(super) struct TargetRecord {
     pub residual_sd: f64,
 }
 
-impl Record {
+impl Contents for Record {
     fn is_consistent(&self) -> bool {
         let shape = (self.centre.len(), self.targets.len());
-        self.targets.iter().all(|target| target.coefficients.len() == shape.0 && target.std_errors.len() == shape.0)
+        shape.0.min(shape.1) > 0
+            && self
+                .targets
+                .iter()
+                .all(|target| target.coefficients.len() == shape.0 && target.std_errors.len() == shape.0)
             && self.names.as_ref().is_none_or(|(features, targets)| (features.len(), targets.len()) == shape)
             && self.path.as_ref().is_none_or(|path| path.has_shape(shape))
             && self.dependencies.iter().flatten().all(|&feature| feature < shape.0)
@@ -234,6 +238,12 @@ impl<T: Real> LinearModel<T> {
         self.record.names.as_ref().map(|names| &names.1[..])
     }
 
+    /// The same model, for data of another type. Fails if a coefficient is too large for that.
+    #[track_caller]
+    pub fn cast<U: Real>(&self) -> Result<LinearModel<U>> {
+        LinearModel::checked(self.record.clone(), CallSite::here("cast"))
+    }
+
     /// Saves the model exactly. An old file at `path` stays whole until the new one is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         FORMAT.save::<T>(path.as_ref(), &self.record)
@@ -241,7 +251,17 @@ impl<T: Real> LinearModel<T> {
 
     /// Loads a model that was saved with the same `T`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let record = Some(FORMAT.load::<T, Record>(path.as_ref())?).filter(Record::is_consistent);
-        record.map(Self::new).ok_or_else(|| refuse(path.as_ref(), "the sizes in the file do not agree"))
+        FORMAT.load::<T, _>(path.as_ref()).map(Self::new)
+    }
+
+    /// What [`save`](Self::save) would write.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        FORMAT.encode::<T>(&self.record)
+    }
+
+    /// As [`load`](Self::load), from a file's contents.
+    #[track_caller]
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        FORMAT.parse::<T, _>(bytes).map(Self::new)
     }
 }

@@ -82,11 +82,12 @@ pub struct LinearRegression {
     pub(super) solver: Solver,
     pub(super) rung: Option<Rung>,
     pub(super) alphas: Option<Vec<f64>>,
+    pub(super) weights_are_counts: bool,
 }
 
 impl Default for LinearRegression {
     fn default() -> Self {
-        Self { intercept: true, solver: Solver::Auto, rung: None, alphas: None }
+        Self { intercept: true, solver: Solver::Auto, rung: None, alphas: None, weights_are_counts: false }
     }
 }
 
@@ -123,6 +124,12 @@ impl LinearRegression {
         Self { alphas: Some(alphas.into_iter().collect()), ..self }
     }
 
+    /// Whether the [path](Self::ridge_path)'s cross-validation takes a row of weight w for w rows. By default it is one row,
+    /// known more or less precisely.
+    pub fn weights_are_counts(self, weights_are_counts: bool) -> Self {
+        Self { weights_are_counts, ..self }
+    }
+
     /// Fits the columns of `y` on those of `x`, and waits for the result. Neither is changed, and host data never has
     /// to fit on the device whole.
     #[track_caller]
@@ -133,6 +140,16 @@ impl LinearRegression {
     /// As [`fit`](Self::fit), for data with weights, dependencies or separate columns.
     #[track_caller]
     pub fn fit_batch<T: Real>(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<LinearModel<T>> {
+        Ok(self.fit_with_moments(queue, batch)?.0)
+    }
+
+    /// As [`fit_batch`](Self::fit_batch), and also gives the moments of the first pass, to which more rows can be added.
+    #[track_caller]
+    pub fn fit_with_moments<T: Real>(
+        &self,
+        queue: &Queue,
+        batch: Batch<'_, T>,
+    ) -> Result<(LinearModel<T>, Moments<T>)> {
         let queue = &queue.call("fit");
         let try_f32 = ladder::f32_runs_pay(queue, &batch);
         self.read_and_fit(queue, Reader::of_batch(batch), try_f32)
@@ -143,7 +160,7 @@ impl LinearRegression {
     /// doubt](LinearModel::is_rank_in_doubt).
     #[track_caller]
     pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
-        self.read_and_fit(&queue.call("fit"), Reader::of_source(source), false)
+        Ok(self.read_and_fit(&queue.call("fit"), Reader::of_source(source), false)?.0)
     }
 
     /// The one-pass fit of the rows that `moments` has seen. They can go on accumulating.
@@ -157,7 +174,12 @@ impl LinearRegression {
         in_wide!(queue, W => ladder::climb::<T, W>(queue, self, moments.state(queue)?, moments.features(), None))
     }
 
-    fn read_and_fit<T: Real>(&self, queue: &Queue, mut data: Reader<'_, T>, try_f32: bool) -> Result<LinearModel<T>> {
+    fn read_and_fit<T: Real>(
+        &self,
+        queue: &Queue,
+        mut data: Reader<'_, T>,
+        try_f32: bool,
+    ) -> Result<(LinearModel<T>, Moments<T>)> {
         self.check(queue)?;
         queue.require::<T>()?;
         let is_forced = self.rung == Some(Rung::OnePassF32);
@@ -167,12 +189,13 @@ impl LinearRegression {
         if size_of::<T>() < size_of::<f64>() && queue.profile().fp64 && (is_forced || (try_f32 && is_plain)) {
             let moments = data.moments::<f64>(queue, Runs::Native)?;
             if let Some(model) = ladder::try_f32_runs(queue, self, &moments, data.features())? {
-                return Ok(model);
+                return Ok((model, Moments::of(data.features(), moments)));
             }
         }
         in_wide!(queue, W => {
             let moments = data.moments::<W>(queue, Runs::Wide)?;
-            ladder::climb(queue, self, &moments, data.features(), data.can_rewind.then_some(&mut data))
+            let model = ladder::climb(queue, self, &moments, data.features(), data.can_rewind.then_some(&mut data))?;
+            Ok((model, Moments::of(data.features(), moments)))
         })
     }
 

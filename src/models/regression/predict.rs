@@ -1,12 +1,12 @@
 //! Applying a model to data.
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2};
 
 use super::LinearModel;
-use super::predictor::Predictor;
 use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Vector};
 use crate::blas::axpy;
-use crate::error::{CallSite, Error, Result};
+use crate::error::{Error, Result};
+use crate::models::affine::Affine;
 use crate::runtime::{Event, Queue, programs};
 use crate::stats::{Batch, Data, Reader, Rows, Runs, State, in_wide};
 
@@ -14,17 +14,8 @@ impl<T: Real> LinearModel<T> {
     /// The predictions for `x`, a column for each target, once they have arrived. A row with NaN gets NaN.
     #[track_caller]
     pub fn predict(&self, queue: &Queue, x: impl Data<T>) -> Result<Array2<T>> {
-        let (queue, x) = (&queue.call("predict"), Batch::unlabelled(&x)?);
-        self.check_features(x.widths().0, queue.site())?;
-        let mut predictions = Array2::zeros((x.len(), self.intercepts.len()));
-        let predictor = Predictor::new(queue, self)?;
-        x.for_each_part(queue, usize::MAX, |first, Rows { x, .. }, ready| {
-            let mut batch = Matrix::workspace(queue, x.nrows(), self.intercepts.len(), &[ready])?;
-            let predicted = predictor.apply(queue, x, batch.view_mut(), ready)?;
-            predictions.slice_mut(s![first..first + x.nrows(), ..]).assign(&batch.to_ndarray(queue, &[&predicted])?);
-            Ok(predicted)
-        })?;
-        Ok(predictions)
+        let queue = &queue.call("predict");
+        self.on_device(queue)?.apply_to_host(queue, x)
     }
 
     /// As [`predict`](Self::predict), from device to device and without waiting.
@@ -37,18 +28,7 @@ impl<T: Real> LinearModel<T> {
         deps: &[&Event],
     ) -> Result<Event> {
         let queue = &queue.call("predict_into");
-        let (x, out, targets) = (x.as_mat_ref(), out.as_mat_mut(), self.intercepts.len());
-        self.check_features(x.ncols(), queue.site())?;
-        if out.shape() != (x.nrows(), targets) {
-            let message = format!(
-                "the output is {} but must be {}×{targets}, for X's rows and the targets",
-                out.layout(),
-                x.nrows()
-            );
-            return Err(queue.site().shape(message));
-        }
-        let ready = queue.admit(&[x.access()], &[out.access()], deps)?;
-        Predictor::new(queue, self)?.apply(queue, x, out, &ready)
+        self.on_device(queue)?.apply_checked(queue, x.as_mat_ref(), out.as_mat_mut(), deps)
     }
 
     /// R² of the predictions for `x` against `y`, for each target: 1 − Σ(y − ŷ)² / Σ(y − ȳ)², with or without an
@@ -56,18 +36,18 @@ impl<T: Real> LinearModel<T> {
     #[track_caller]
     pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
         let (queue, batch) = (&queue.call("score"), Batch::new(&x, &y));
-        self.check_features(batch.widths().0, queue.site())?;
+        let predictor = self.on_device(queue)?;
+        predictor.check_inputs(queue, batch.widths().0)?;
         if batch.widths().1 != self.intercepts.len() {
             let message =
                 format!("y has {} columns but the model has {} targets", batch.widths().1, self.intercepts.len());
             return Err(queue.site().shape(message));
         }
-        in_wide!(queue, W => self.score_in::<W>(queue, Reader::of_batch(batch)))
+        in_wide!(queue, W => self.score_in::<W>(queue, &predictor, Reader::of_batch(batch)))
     }
 
-    fn score_in<W: Real>(&self, queue: &Queue, mut data: Reader<'_, T>) -> Result<Array1<f64>> {
+    fn score_in<W: Real>(&self, queue: &Queue, predictor: &Affine<T>, mut data: Reader<'_, T>) -> Result<Array1<f64>> {
         let (mut moments, targets, at) = (None, self.intercepts.len(), queue.site());
-        let predictor = Predictor::new(queue, self)?;
         data.pass(queue, usize::MAX, |first_row, rows, ready| {
             let mut residuals = Matrix::workspace(queue, rows.len(), targets, &[ready])?;
             let predicted = predictor.apply(queue, rows.x, residuals.view_mut(), ready)?;
@@ -90,10 +70,8 @@ impl<T: Real> LinearModel<T> {
         Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
     }
 
-    fn check_features(&self, given: usize, site: CallSite) -> Result<()> {
-        match self.coefficients.nrows() {
-            features if features == given => Ok(()),
-            features => Err(site.shape(format!("X has {given} columns but the model has {features} features"))),
-        }
+    fn on_device(&self, queue: &Queue) -> Result<Affine<T>> {
+        let offsets: Array1<f64> = self.record.targets.iter().map(|target| target.offset).collect();
+        Affine::new(queue, "features", &self.record.centre, self.coefficients.mapv(T::into_f64).view(), offsets.view())
     }
 }

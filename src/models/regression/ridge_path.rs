@@ -36,7 +36,12 @@ impl PathRecord {
 
 impl RidgePath {
     /// The path, and its best penalty: the first on ties.
-    pub(super) fn new<W: Real>(queue: &Queue, equations: &Equations<'_, W>, alphas: &[f64]) -> Result<(Self, f64)> {
+    pub(super) fn new<W: Real>(
+        queue: &Queue,
+        equations: &Equations<'_, W>,
+        alphas: &[f64],
+        weights_are_counts: bool,
+    ) -> Result<(Self, f64)> {
         let (features, targets, formed) = (equations.features(), equations.targets(), &[&equations.formed]);
         let matrix = |rows, cols| Matrix::<W>::workspace(queue, rows, cols, formed);
         let (mut common, mut projections) = (matrix(features, features + targets)?, matrix(features, targets)?);
@@ -55,7 +60,12 @@ impl RidgePath {
         let (mut vectors, sides) = common.view_mut().split_at_col(features)?;
         let decomposed = syevd(queue, Uplo::Lower, &mut vectors, &mut values, &mut info, &[&rescaled])?;
         let projected = gemm(queue, W::ONE, vectors.view().t(), sides, W::ZERO, &mut projections, &[&decomposed])?;
-        let shrink = kernel("shrink")?.moments(equations.moments).read(&penalties).read(&values).read(&projections);
+        let shrink = kernel("shrink")?
+            .flag(weights_are_counts)
+            .moments(equations.moments)
+            .read(&penalties)
+            .read(&values)
+            .read(&projections);
         let scored = shrink.write(&mut shrunk).write(&mut scores).run(queue, alphas.len(), &[&projected])?;
         let solved = gemm(queue, W::ONE, vectors, &shrunk, W::ZERO, &mut solutions, &[&scored])?;
 

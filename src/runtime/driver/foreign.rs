@@ -33,11 +33,19 @@ impl RawDevice {
 }
 
 impl RawQueue {
-    pub fn is_in_order_on(&self, context: &RawContext, device: RawDevice) -> DriverResult<bool> {
+    /// Its context and its device.
+    pub fn home(&self) -> DriverResult<(*mut c_void, *mut c_void)> {
         let ask = |what| queue::get_command_queue_info(self.0, what).map_err(from("clGetCommandQueueInfo"));
-        Ok(ask(queue::CL_QUEUE_CONTEXT)?.to_ptr() == context.0 as isize
-            && ask(queue::CL_QUEUE_DEVICE)?.to_ptr() == device.0.id() as isize
-            && ask(queue::CL_QUEUE_PROPERTIES)?.to_ulong() & queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
+        Ok((
+            ask(queue::CL_QUEUE_CONTEXT)?.to_ptr() as *mut c_void,
+            ask(queue::CL_QUEUE_DEVICE)?.to_ptr() as *mut c_void,
+        ))
+    }
+
+    pub fn is_in_order_on(&self, context: &RawContext, device: RawDevice) -> DriverResult<bool> {
+        let flags = queue::get_command_queue_info(self.0, queue::CL_QUEUE_PROPERTIES);
+        let flags = flags.map_err(from("clGetCommandQueueInfo"))?.to_ulong();
+        Ok(self.home()? == (context.0, device.0.id()) && flags & queue::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0)
     }
 }
 

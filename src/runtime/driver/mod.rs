@@ -4,7 +4,6 @@
 
 mod device;
 mod event;
-#[cfg(feature = "interop")]
 mod foreign;
 mod memory;
 mod program;

@@ -1,0 +1,7 @@
+//! Names the shared library for its interface's version.
+
+fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libclflow.so.0");
+    }
+}

@@ -1,0 +1,495 @@
+/* clflow's C interface. docs/c.md describes it. cbindgen writes this file from bindings/c/src.
+ *
+ * Every function that takes a wait list returns at once unless it says otherwise. Its work follows the `wait_count` events at
+ * `waits`, and the handle's earlier work. If `event` is not NULL it gets a new event, which the caller must release. */
+
+#ifndef CLFLOW_H
+#define CLFLOW_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#ifdef __APPLE__
+#include <OpenCL/opencl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+// Whether a triangle's diagonal is read, or taken to be ones.
+#define CLFLOW_NON_UNIT 0
+
+#define CLFLOW_UNIT 1
+
+// Types of element.
+#define CLFLOW_F32 1
+
+#define CLFLOW_F64 2
+
+#define CLFLOW_I32 3
+
+// Triangles, with the diagonal.
+#define CLFLOW_LOWER 1
+
+#define CLFLOW_UPPER 2
+
+// Reductions.
+#define CLFLOW_SUM 1
+
+#define CLFLOW_SUM_OF_SQUARES 2
+
+#define CLFLOW_MEAN 3
+
+#define CLFLOW_MIN 4
+
+#define CLFLOW_MAX 5
+
+// Flags of a decomposition, which exclude each other. Makes the transform scale each component to a variance of 1.
+#define CLFLOW_WHITEN 1
+
+// Leaves the means in: a truncated SVD.
+#define CLFLOW_UNCENTRED 2
+
+// Figures of a decomposition. The number of features.
+#define CLFLOW_PCA_FEATURES 1
+
+// The number of components.
+#define CLFLOW_PCA_COMPONENT_COUNT 2
+
+// The rows fitted, not counting those of weight zero.
+#define CLFLOW_PCA_ROWS 3
+
+// All of the first component's entries, then the next one's.
+#define CLFLOW_PCA_COMPONENTS 4
+
+// One for each feature; zeros if it is uncentred.
+#define CLFLOW_PCA_MEAN 5
+
+// One for each component.
+#define CLFLOW_PCA_SINGULAR_VALUES 6
+
+// One for each component.
+#define CLFLOW_PCA_EXPLAINED_VARIANCE 7
+
+// One for each component.
+#define CLFLOW_PCA_EXPLAINED_VARIANCE_RATIO 8
+
+// The mean variance of the components that were left out.
+#define CLFLOW_PCA_NOISE_VARIANCE 9
+
+// Flags of a regression. Fits through the origin.
+#define CLFLOW_NO_INTERCEPT 1
+
+// Fails if the features are collinear.
+#define CLFLOW_CHOLESKY 2
+
+// Always takes the minimum-norm solution from an eigendecomposition.
+#define CLFLOW_SPECTRAL 4
+
+// Figures of a regression. The number of features.
+#define CLFLOW_LINEAR_FEATURES 1
+
+// The number of targets.
+#define CLFLOW_LINEAR_TARGETS 2
+
+// The rows fitted, not counting those of weight zero.
+#define CLFLOW_LINEAR_ROWS 3
+
+// All of the first target's, then the next one's.
+#define CLFLOW_LINEAR_COEFFICIENTS 4
+
+// Of the coefficients, in the same order. NaN with a penalty.
+#define CLFLOW_LINEAR_STD_ERRORS 5
+
+// One for each target.
+#define CLFLOW_LINEAR_INTERCEPTS 6
+
+// One for each target.
+#define CLFLOW_LINEAR_INTERCEPT_STD_ERRORS 7
+
+// One for each target.
+#define CLFLOW_LINEAR_R_SQUARED 8
+
+// One for each target.
+#define CLFLOW_LINEAR_RESIDUAL_SD 9
+
+// The number of independent features.
+#define CLFLOW_LINEAR_RANK 10
+
+// An estimate of the condition number of the centred, scaled features.
+#define CLFLOW_LINEAR_CONDITION 11
+
+// How many digits of the coefficients are expected to be right.
+#define CLFLOW_LINEAR_DIGITS 12
+
+// CLFLOW_CHOLESKY or CLFLOW_SPECTRAL.
+#define CLFLOW_LINEAR_SOLVER 13
+
+// The ridge penalty that was used, or 0.
+#define CLFLOW_LINEAR_ALPHA 14
+
+// What a call came to. `clflow_last_message` has the details. Later releases may add codes.
+typedef enum clflow_status {
+    CLFLOW_STATUS_SUCCESS = 0,
+    CLFLOW_STATUS_NULL_POINTER = 1,
+    CLFLOW_STATUS_INVALID_ARGUMENT = 2,
+    CLFLOW_STATUS_SHAPE = 3,
+    CLFLOW_STATUS_NO_DEVICE = 4,
+    CLFLOW_STATUS_UNSUPPORTED = 5,
+    CLFLOW_STATUS_OUT_OF_MEMORY = 6,
+    CLFLOW_STATUS_DRIVER = 7,
+    CLFLOW_STATUS_BUILD = 8,
+    CLFLOW_STATUS_NOT_POSITIVE_DEFINITE = 9,
+    CLFLOW_STATUS_COLLINEAR = 10,
+    CLFLOW_STATUS_NON_FINITE = 11,
+    CLFLOW_STATUS_NO_ROWS = 12,
+    CLFLOW_STATUS_FILE = 13,
+    CLFLOW_STATUS_INTERNAL = 14,
+} clflow_status;
+
+// Where clflow runs, how it allocates and how it draws random numbers. Threads that share one take turns.
+typedef struct clflow_handle clflow_handle;
+
+// A fitted regression. It lives on the host, so any handle can apply it, to either type of number.
+typedef struct clflow_linear_model clflow_linear_model;
+
+// Fitted components. It lives on the host, so any handle can apply it, to either type of number.
+typedef struct clflow_pca_model clflow_pca_model;
+
+// A matrix in a buffer. Element (i, j) is number `offset + i * row_stride + j * col_stride` there, and no two may be the
+// same one. Swapping the sizes and the strides transposes it. A vector has one row or one column, and a scalar one of each.
+typedef struct clflow_matrix {
+    cl_mem buffer;
+    // CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`.
+    uint32_t element;
+    size_t rows;
+    size_t cols;
+    size_t row_stride;
+    size_t col_stride;
+    size_t offset;
+} clflow_matrix;
+
+// A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The functions
+// run on the thread that calls clflow, and must not use the handle.
+typedef struct clflow_allocator {
+    // Passed to both functions.
+    void *user_data;
+    // Gives a read-write buffer or sub-buffer of at least `bytes` in `context`, or NULL if there is no memory.
+    cl_mem (*allocate)(void *user_data, cl_context context, size_t bytes);
+    // Takes back a buffer that the device has finished with.
+    void (*release)(void *user_data, cl_mem buffer);
+} clflow_allocator;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// C = alpha A B + beta C. If beta is 0, C is not read.
+enum clflow_status clflow_gemm(struct clflow_handle *handle,
+                               double alpha,
+                               const struct clflow_matrix *a,
+                               const struct clflow_matrix *b,
+                               double beta,
+                               const struct clflow_matrix *c,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// C = alpha A A' + beta C, on the triangle `uplo` of C.
+enum clflow_status clflow_syrk(struct clflow_handle *handle,
+                               uint32_t uplo,
+                               double alpha,
+                               const struct clflow_matrix *a,
+                               double beta,
+                               const struct clflow_matrix *c,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// y = alpha A x + beta y, for vectors x and y.
+enum clflow_status clflow_gemv(struct clflow_handle *handle,
+                               double alpha,
+                               const struct clflow_matrix *a,
+                               const struct clflow_matrix *x,
+                               double beta,
+                               const struct clflow_matrix *y,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Solves A X = alpha B in place of B, for the triangle `uplo` of A. `diag` is CLFLOW_NON_UNIT or CLFLOW_UNIT.
+enum clflow_status clflow_trsm(struct clflow_handle *handle,
+                               uint32_t uplo,
+                               uint32_t diag,
+                               double alpha,
+                               const struct clflow_matrix *a,
+                               const struct clflow_matrix *b,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Y = alpha X + Y.
+enum clflow_status clflow_axpy(struct clflow_handle *handle,
+                               double alpha,
+                               const struct clflow_matrix *x,
+                               const struct clflow_matrix *y,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Y = alpha Y.
+enum clflow_status clflow_scale(struct clflow_handle *handle,
+                                double alpha,
+                                const struct clflow_matrix *y,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// Leaves the dot product of two vectors in the scalar `out`.
+enum clflow_status clflow_dot(struct clflow_handle *handle,
+                              const struct clflow_matrix *x,
+                              const struct clflow_matrix *y,
+                              const struct clflow_matrix *out,
+                              uint32_t wait_count,
+                              const cl_event *waits,
+                              cl_event *event);
+
+// Leaves a vector's length in the scalar `out`, without overflow on the way.
+enum clflow_status clflow_nrm2(struct clflow_handle *handle,
+                               const struct clflow_matrix *x,
+                               const struct clflow_matrix *out,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of a
+// name; or NULL for CLFLOW_DEVICE or else the best one.
+enum clflow_status clflow_create(const char *device,
+                                 struct clflow_handle **handle);
+
+// Makes a handle on the caller's in-order `queue`, which it retains.
+enum clflow_status clflow_create_on_queue(cl_command_queue queue, struct clflow_handle **handle);
+
+// Waits for the handle's work, and releases all that it holds. NULL is ignored. Models outlive it.
+enum clflow_status clflow_destroy(struct clflow_handle *handle);
+
+// Why the handle's last failed call failed, or "" if none has. The string lasts until its next failure. With NULL, the same
+// for this thread's calls that had no handle.
+const char *clflow_last_message(const struct clflow_handle *handle);
+
+// Lends the queue that all of the handle's work goes to. Ask it for the context to make buffers in.
+enum clflow_status clflow_get_queue(struct clflow_handle *handle, cl_command_queue *queue);
+
+// Sends later work to the caller's in-order `queue`, which the handle retains. Only events order it after work on the old
+// one. A queue of another context or device first waits for the old work, and keeps the allocator and the generator.
+enum clflow_status clflow_set_queue(struct clflow_handle *handle,
+                                    cl_command_queue queue);
+
+// Takes all workspace from a copy of `allocator` from now on, or with NULL from the driver. An earlier allocator gets each
+// of its buffers back once the device has finished with it, and at the latest from `clflow_destroy`.
+enum clflow_status clflow_set_allocator(struct clflow_handle *handle,
+                                        const struct clflow_allocator *allocator);
+
+// Starts the handle's random numbers again from `seed`.
+enum clflow_status clflow_set_seed(struct clflow_handle *handle, uint64_t seed);
+
+// Waits for the work that the handle has put on its queue.
+enum clflow_status clflow_synchronize(struct clflow_handle *handle);
+
+// The library's version, such as "0.1.0".
+const char *clflow_version(void);
+
+// Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of the
+// pivot that failed, counted from 1.
+enum clflow_status clflow_potrf(struct clflow_handle *handle,
+                                uint32_t uplo,
+                                const struct clflow_matrix *a,
+                                const struct clflow_matrix *info,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// Solves A X = B in place of B, from the `factor` that `clflow_potrf` left.
+enum clflow_status clflow_potrs(struct clflow_handle *handle,
+                                uint32_t uplo,
+                                const struct clflow_matrix *factor,
+                                const struct clflow_matrix *b,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// Replaces the `factor` that `clflow_potrf` left by that triangle of the inverse of A.
+enum clflow_status clflow_potri(struct clflow_handle *handle,
+                                uint32_t uplo,
+                                const struct clflow_matrix *factor,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// Leaves the ascending eigenvalues of the symmetric matrix in the triangle `uplo` of A in the vector `values`, and the
+// eigenvectors in the columns of A. The CLFLOW_I32 scalar `info` becomes 0, or -1 if A held NaN or infinity.
+enum clflow_status clflow_syevd(struct clflow_handle *handle,
+                                uint32_t uplo,
+                                const struct clflow_matrix *a,
+                                const struct clflow_matrix *values,
+                                const struct clflow_matrix *info,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// Sets every element of Y to `value`.
+enum clflow_status clflow_fill(struct clflow_handle *handle,
+                               const struct clflow_matrix *y,
+                               double value,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Y = X, whatever their strides.
+enum clflow_status clflow_copy(struct clflow_handle *handle,
+                               const struct clflow_matrix *x,
+                               const struct clflow_matrix *y,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
+// Reduces all of A to the scalar `out`.
+enum clflow_status clflow_reduce(struct clflow_handle *handle,
+                                 uint32_t reduction,
+                                 const struct clflow_matrix *a,
+                                 const struct clflow_matrix *out,
+                                 uint32_t wait_count,
+                                 const cl_event *waits,
+                                 cl_event *event);
+
+// Reduces column j of A to element j of the vector `out`. For its rows, transpose A.
+enum clflow_status clflow_reduce_cols(struct clflow_handle *handle,
+                                      uint32_t reduction,
+                                      const struct clflow_matrix *a,
+                                      const struct clflow_matrix *out,
+                                      uint32_t wait_count,
+                                      const cl_event *waits,
+                                      cl_event *event);
+
+// Fills A, row by row, with the handle's next values from `low` up to but not including `high`.
+enum clflow_status clflow_random_uniform(struct clflow_handle *handle,
+                                         double low,
+                                         double high,
+                                         const struct clflow_matrix *a,
+                                         uint32_t wait_count,
+                                         const cl_event *waits,
+                                         cl_event *event);
+
+// Fills A, row by row, with the handle's next normal values.
+enum clflow_status clflow_random_normal(struct clflow_handle *handle,
+                                        double mean,
+                                        double deviation,
+                                        const struct clflow_matrix *a,
+                                        uint32_t wait_count,
+                                        const cl_event *waits,
+                                        cl_event *event);
+
+// Finds the leading `components` of the rows of X, and waits for the new model. The vector `weights` may be NULL.
+enum clflow_status clflow_pca_fit(struct clflow_handle *handle,
+                                  const struct clflow_matrix *x,
+                                  const struct clflow_matrix *weights,
+                                  size_t components,
+                                  uint32_t flags,
+                                  struct clflow_pca_model **model,
+                                  uint32_t wait_count,
+                                  const cl_event *waits,
+                                  cl_event *event);
+
+// Leaves the coordinates of the rows of X in `out`, a column for each component.
+enum clflow_status clflow_pca_transform(struct clflow_handle *handle,
+                                        const struct clflow_pca_model *model,
+                                        const struct clflow_matrix *x,
+                                        const struct clflow_matrix *out,
+                                        uint32_t wait_count,
+                                        const cl_event *waits,
+                                        cl_event *event);
+
+// Leaves the rows that have the coordinates Z in `out`.
+enum clflow_status clflow_pca_inverse_transform(struct clflow_handle *handle,
+                                                const struct clflow_pca_model *model,
+                                                const struct clflow_matrix *z,
+                                                const struct clflow_matrix *out,
+                                                uint32_t wait_count,
+                                                const cl_event *waits,
+                                                cl_event *event);
+
+// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
+// `capacity`. Either may be NULL.
+enum clflow_status clflow_pca_get(struct clflow_handle *handle,
+                                  const struct clflow_pca_model *model,
+                                  uint32_t figure,
+                                  size_t capacity,
+                                  double *values,
+                                  size_t *count);
+
+// Saves the model exactly. An old file at `path` stays whole until the new one is.
+enum clflow_status clflow_pca_save(struct clflow_handle *handle,
+                                   const struct clflow_pca_model *model,
+                                   const char *path);
+
+// Loads a model that was saved from C, Rust or the command line.
+enum clflow_status clflow_pca_load(struct clflow_handle *handle, const char *path, struct clflow_pca_model **model);
+
+// Frees a model. NULL is ignored.
+void clflow_pca_destroy(struct clflow_pca_model *model);
+
+// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of `alphas` it
+// is a ridge fit, and of several the best by generalised cross-validation is used.
+enum clflow_status clflow_linear_fit(struct clflow_handle *handle,
+                                     const struct clflow_matrix *x,
+                                     const struct clflow_matrix *y,
+                                     const struct clflow_matrix *weights,
+                                     uint32_t flags,
+                                     size_t alpha_count,
+                                     const double *alphas,
+                                     struct clflow_linear_model **model,
+                                     uint32_t wait_count,
+                                     const cl_event *waits,
+                                     cl_event *event);
+
+// Leaves the predictions for the rows of X in `out`, a column for each target.
+enum clflow_status clflow_linear_predict(struct clflow_handle *handle,
+                                         const struct clflow_linear_model *model,
+                                         const struct clflow_matrix *x,
+                                         const struct clflow_matrix *out,
+                                         uint32_t wait_count,
+                                         const cl_event *waits,
+                                         cl_event *event);
+
+// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
+// `capacity`. Either may be NULL.
+enum clflow_status clflow_linear_get(struct clflow_handle *handle,
+                                     const struct clflow_linear_model *model,
+                                     uint32_t figure,
+                                     size_t capacity,
+                                     double *values,
+                                     size_t *count);
+
+// Saves the model exactly. An old file at `path` stays whole until the new one is.
+enum clflow_status clflow_linear_save(struct clflow_handle *handle,
+                                      const struct clflow_linear_model *model,
+                                      const char *path);
+
+// Loads a model that was saved from C, Rust or the command line.
+enum clflow_status clflow_linear_load(struct clflow_handle *handle,
+                                      const char *path,
+                                      struct clflow_linear_model **model);
+
+// Frees a model. NULL is ignored.
+void clflow_linear_destroy(struct clflow_linear_model *model);
+
+// What a `clflow_status` means, as a string that lives for ever.
+const char *clflow_status_string(int status);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* CLFLOW_H */

@@ -1,0 +1,206 @@
+//! Linear regression.
+
+use std::ffi::c_char;
+use std::ptr;
+
+use clflow::{Batch, Estimate, LinearRegression, Real, Solver};
+
+use crate::cl_event;
+use crate::handle::{Handle, with_handle};
+use crate::matrix::{Buffers, Matrix};
+use crate::pointers::{answer, given, hand_over, list, offer, take_back, text};
+use crate::status::{Result, Status, unknown};
+
+/// Flags of a regression. Fits through the origin.
+pub const CLFLOW_NO_INTERCEPT: u32 = 1;
+/// Fails if the features are collinear.
+pub const CLFLOW_CHOLESKY: u32 = 2;
+/// Always takes the minimum-norm solution from an eigendecomposition.
+pub const CLFLOW_SPECTRAL: u32 = 4;
+
+/// Figures of a regression. The number of features.
+pub const CLFLOW_LINEAR_FEATURES: u32 = 1;
+/// The number of targets.
+pub const CLFLOW_LINEAR_TARGETS: u32 = 2;
+/// The rows fitted, not counting those of weight zero.
+pub const CLFLOW_LINEAR_ROWS: u32 = 3;
+/// All of the first target's, then the next one's.
+pub const CLFLOW_LINEAR_COEFFICIENTS: u32 = 4;
+/// Of the coefficients, in the same order. NaN with a penalty.
+pub const CLFLOW_LINEAR_STD_ERRORS: u32 = 5;
+/// One for each target.
+pub const CLFLOW_LINEAR_INTERCEPTS: u32 = 6;
+/// One for each target.
+pub const CLFLOW_LINEAR_INTERCEPT_STD_ERRORS: u32 = 7;
+/// One for each target.
+pub const CLFLOW_LINEAR_R_SQUARED: u32 = 8;
+/// One for each target.
+pub const CLFLOW_LINEAR_RESIDUAL_SD: u32 = 9;
+/// The number of independent features.
+pub const CLFLOW_LINEAR_RANK: u32 = 10;
+/// An estimate of the condition number of the centred, scaled features.
+pub const CLFLOW_LINEAR_CONDITION: u32 = 11;
+/// How many digits of the coefficients are expected to be right.
+pub const CLFLOW_LINEAR_DIGITS: u32 = 12;
+/// CLFLOW_CHOLESKY or CLFLOW_SPECTRAL.
+pub const CLFLOW_LINEAR_SOLVER: u32 = 13;
+/// The ridge penalty that was used, or 0.
+pub const CLFLOW_LINEAR_ALPHA: u32 = 14;
+
+/// A fitted regression. It lives on the host, so any handle can apply it, to either type of number.
+pub struct LinearModel {
+    wide: clflow::LinearModel<f64>,
+    /// Whether it was fitted to f32 data.
+    is_narrow: bool,
+}
+
+impl LinearModel {
+    fn new<T: Real>(model: &clflow::LinearModel<T>) -> Result<Self> {
+        Ok(Self { wide: model.cast()?, is_narrow: size_of::<T>() == size_of::<f32>() })
+    }
+
+    fn save(&self, path: &str) -> Result<()> {
+        Ok(if self.is_narrow { self.wide.cast::<f32>()?.save(path) } else { self.wide.save(path) }?)
+    }
+
+    fn load(path: &str) -> Result<Self> {
+        match clflow::LinearModel::<f32>::load(path) {
+            Ok(model) => Self::new(&model),
+            Err(_) => Self::new(&clflow::LinearModel::<f64>::load(path)?),
+        }
+    }
+
+    fn figure(&self, figure: u32) -> Result<Vec<f64>> {
+        let model = &self.wide;
+        Ok(match figure {
+            CLFLOW_LINEAR_FEATURES => vec![model.coefficients().nrows() as f64],
+            CLFLOW_LINEAR_TARGETS => vec![model.coefficients().ncols() as f64],
+            CLFLOW_LINEAR_ROWS => vec![model.rows() as f64],
+            CLFLOW_LINEAR_COEFFICIENTS => model.coefficients().t().iter().copied().collect(),
+            CLFLOW_LINEAR_STD_ERRORS => model.coefficient_estimates().t().iter().map(Estimate::std_error).collect(),
+            CLFLOW_LINEAR_INTERCEPTS => model.intercepts().to_vec(),
+            CLFLOW_LINEAR_INTERCEPT_STD_ERRORS => model.intercept_estimates().iter().map(Estimate::std_error).collect(),
+            CLFLOW_LINEAR_R_SQUARED => model.r_squared().to_vec(),
+            CLFLOW_LINEAR_RESIDUAL_SD => model.residual_sd().to_vec(),
+            CLFLOW_LINEAR_RANK => vec![model.rank() as f64],
+            CLFLOW_LINEAR_CONDITION => vec![model.condition()],
+            CLFLOW_LINEAR_DIGITS => vec![model.digits()],
+            CLFLOW_LINEAR_SOLVER => {
+                vec![if model.solver() == Solver::Spectral { CLFLOW_SPECTRAL } else { CLFLOW_CHOLESKY }.into()]
+            }
+            CLFLOW_LINEAR_ALPHA => vec![model.alpha().unwrap_or(0.0)],
+            _ => return Err(unknown("figure", figure)),
+        })
+    }
+}
+
+fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
+    let solver = match flags & !CLFLOW_NO_INTERCEPT {
+        0 => Solver::Auto,
+        CLFLOW_CHOLESKY => Solver::Cholesky,
+        CLFLOW_SPECTRAL => Solver::Spectral,
+        _ => return Err(unknown("flags", flags)),
+    };
+    let options = LinearRegression::new().intercept(flags & CLFLOW_NO_INTERCEPT == 0).solver(solver);
+    Ok(if alphas.is_empty() { options } else { options.ridge_path(alphas.iter().copied()) })
+}
+
+/// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of `alphas` it
+/// is a ridge fit, and of several the best by generalised cross-validation is used.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_fit(
+    handle: *mut Handle,
+    x: *const Matrix,
+    y: *const Matrix,
+    weights: *const Matrix,
+    flags: u32,
+    alpha_count: usize,
+    alphas: *const f64,
+    model: *mut *mut LinearModel,
+    wait_count: u32,
+    waits: *const cl_event,
+    event: *mut cl_event,
+) -> Status {
+    // SAFETY: the pointer is null or valid.
+    unsafe { offer(model, ptr::null_mut()) };
+    typed_call!(handle, (wait_count, waits, event), [x, y], |call, T| {
+        // SAFETY: the pointer is null or valid.
+        let weights =
+            (!weights.is_null()).then(|| unsafe { Buffers::<T>::new(call.queue.context()).take("weights", weights) });
+        let weights = weights.transpose()?;
+        let weights = weights.as_ref().map(|weights| weights.vector()).transpose()?;
+        let (x, y) = (x.matrix()?, y.matrix()?);
+        let batch = weights.iter().fold(Batch::new(&x, &y), Batch::weights).after(&[&call.ready]);
+        // SAFETY: the pointers are null or valid.
+        let fitted = unsafe {
+            let options = options(flags, list("alphas", alphas, alpha_count)?)?;
+            hand_over("the model's place", model, || LinearModel::new(&options.fit_batch(call.queue, batch)?))
+        };
+        fitted.map(|()| call.ready)
+    })
+}
+
+/// Leaves the predictions for the rows of X in `out`, a column for each target.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_predict(
+    handle: *mut Handle,
+    model: *const LinearModel,
+    x: *const Matrix,
+    out: *const Matrix,
+    wait_count: u32,
+    waits: *const cl_event,
+    event: *mut cl_event,
+) -> Status {
+    typed_call!(handle, (wait_count, waits, event), [x, out], |call, T| {
+        // SAFETY: the pointer is null or valid.
+        let model = unsafe { given("model", model) }?;
+        model.wide.cast::<T>()?.predict_into(call.queue, x.matrix()?, out.matrix_mut()?, &[&call.ready])
+    })
+}
+
+/// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
+/// `capacity`. Either may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_get(
+    handle: *mut Handle,
+    model: *const LinearModel,
+    figure: u32,
+    capacity: usize,
+    values: *mut f64,
+    count: *mut usize,
+) -> Status {
+    // SAFETY: the pointers are null or valid.
+    unsafe { with_handle(handle, |_| answer(&given("model", model)?.figure(figure)?, capacity, values, count)) }
+}
+
+/// Saves the model exactly. An old file at `path` stays whole until the new one is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_save(
+    handle: *mut Handle,
+    model: *const LinearModel,
+    path: *const c_char,
+) -> Status {
+    // SAFETY: the pointers are null or valid.
+    unsafe { with_handle(handle, |_| given("model", model)?.save(text("path", path)?)) }
+}
+
+/// Loads a model that was saved from C, Rust or the command line.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_load(
+    handle: *mut Handle,
+    path: *const c_char,
+    model: *mut *mut LinearModel,
+) -> Status {
+    // SAFETY: the pointers are null or valid.
+    unsafe {
+        offer(model, ptr::null_mut());
+        with_handle(handle, |_| hand_over("the model's place", model, || LinearModel::load(text("path", path)?)))
+    }
+}
+
+/// Frees a model. NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_linear_destroy(model: *mut LinearModel) {
+    // SAFETY: the pointer is null, or a model that nothing else is using.
+    unsafe { take_back(model) }
+}

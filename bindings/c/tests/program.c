@@ -1,0 +1,281 @@
+/* A program that uses all of the C interface, and checks what it gets. scripts/test-c builds and runs it. */
+#include <clflow.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static clflow_handle *handle;
+static cl_command_queue queue;
+static cl_context context;
+static cl_device_id device;
+
+#define CHECK(claim)                                                                                    \
+    do {                                                                                                \
+        if (!(claim)) {                                                                                 \
+            fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #claim, clflow_last_message(handle));       \
+            exit(1);                                                                                    \
+        }                                                                                               \
+    } while (0)
+#define OK(call) CHECK((call) == CLFLOW_STATUS_SUCCESS)
+#define FAILS(call, status, words) CHECK((call) == CLFLOW_STATUS_##status && strstr(clflow_last_message(handle), words))
+#define NO_EVENTS 0, NULL, NULL
+#define NEAR(found, expected) CHECK(fabs((found) - (expected)) < 1e-12)
+
+/* Doubles by rows. `values` may be NULL. */
+static clflow_matrix matrix(size_t rows, size_t cols, const double *values) {
+    cl_mem_flags flags = values ? CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
+    cl_mem buffer = clCreateBuffer(context, flags, rows * cols * sizeof(double), (void *)values, NULL);
+    CHECK(buffer);
+    return (clflow_matrix){buffer, CLFLOW_F64, rows, cols, cols, 1, 0};
+}
+
+static clflow_matrix transposed(clflow_matrix a) {
+    return (clflow_matrix){a.buffer, a.element, a.cols, a.rows, a.col_stride, a.row_stride, a.offset};
+}
+
+static clflow_matrix columns(clflow_matrix a, size_t first, size_t count) {
+    a.offset += first * a.col_stride;
+    a.cols = count;
+    return a;
+}
+
+static double at(clflow_matrix a, size_t i, size_t j) {
+    union { double wide; float narrow; cl_int whole; } value;
+    size_t size = a.element == CLFLOW_F64 ? 8 : 4, index = a.offset + i * a.row_stride + j * a.col_stride;
+    CHECK(clEnqueueReadBuffer(queue, a.buffer, CL_TRUE, index * size, size, &value, NO_EVENTS) == CL_SUCCESS);
+    return a.element == CLFLOW_F64 ? value.wide : a.element == CLFLOW_F32 ? (double)value.narrow : (double)value.whole;
+}
+
+static void find_queue(void) {
+    OK(clflow_get_queue(handle, &queue));
+    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+}
+
+static void products_follow_their_wait_list_and_give_an_event(void) {
+    clflow_matrix a = matrix(2, 3, (double[]){1, 2, 3, 4, 5, 6}), c = matrix(2, 2, NULL), at_ = transposed(a);
+    cl_event signal = clCreateUserEvent(context, NULL), done;
+    cl_int state;
+    OK(clflow_gemm(handle, 1, &a, &at_, 0, &c, 1, &signal, &done));
+    clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    CHECK(state > CL_COMPLETE);
+    clSetUserEventStatus(signal, CL_COMPLETE);
+    CHECK(clWaitForEvents(1, &done) == CL_SUCCESS && clReleaseEvent(done) == CL_SUCCESS);
+    CHECK(at(c, 0, 0) == 14 && at(c, 0, 1) == 32 && at(c, 1, 1) == 77);
+
+    clflow_matrix first = columns(a, 0, 1), last = columns(a, 2, 1), none = columns(a, 0, 0), one = matrix(1, 1, NULL);
+    OK(clflow_scale(handle, 2, &none, 0, NULL, &done));
+    CHECK(clWaitForEvents(1, &done) == CL_SUCCESS && clReleaseEvent(done) == CL_SUCCESS);
+    OK(clflow_syrk(handle, CLFLOW_UPPER, -1, &a, 1, &c, NO_EVENTS));
+    CHECK(at(c, 0, 1) == 0 && at(c, 1, 0) == 32);
+    OK(clflow_gemv(handle, 1, &c, &first, 1, &last, NO_EVENTS));
+    CHECK(at(a, 0, 2) == 3 && at(a, 1, 2) == 38);
+    OK(clflow_axpy(handle, -3, &first, &last, NO_EVENTS));
+    OK(clflow_dot(handle, &first, &last, &one, NO_EVENTS));
+    CHECK(at(one, 0, 0) == 104);
+    OK(clflow_nrm2(handle, &last, &one, NO_EVENTS));
+    NEAR(at(one, 0, 0), 26);
+    OK(clflow_reduce_cols(handle, CLFLOW_MAX, &c, &first, NO_EVENTS));
+    CHECK(at(a, 0, 0) == 32 && at(a, 1, 0) == 0);
+    OK(clflow_fill(handle, &c, 1.5, NO_EVENTS));
+    OK(clflow_reduce(handle, CLFLOW_SUM, &c, &one, NO_EVENTS));
+    CHECK(at(one, 0, 0) == 6);
+    clReleaseEvent(signal), clReleaseMemObject(a.buffer), clReleaseMemObject(c.buffer), clReleaseMemObject(one.buffer);
+}
+
+static void factorisations_solve_and_report_through_info(void) {
+    clflow_matrix a = matrix(2, 2, (double[]){4, 2, 2, 10}), work = matrix(2, 2, NULL);
+    clflow_matrix b = matrix(2, 1, (double[]){8, 22}), info = matrix(1, 1, NULL);
+    info.element = CLFLOW_I32, info.offset = 1;
+    OK(clflow_copy(handle, &a, &work, NO_EVENTS));
+    OK(clflow_potrf(handle, CLFLOW_LOWER, &work, &info, NO_EVENTS));
+    OK(clflow_potrs(handle, CLFLOW_LOWER, &work, &b, NO_EVENTS));
+    CHECK(at(info, 0, 0) == 0 && at(work, 1, 1) == 3);
+    NEAR(at(b, 1, 0), 2);
+    OK(clflow_trsm(handle, CLFLOW_LOWER, CLFLOW_NON_UNIT, 2, &work, &b, NO_EVENTS));
+    NEAR(at(b, 1, 0), 1);
+    OK(clflow_potri(handle, CLFLOW_LOWER, &work, NO_EVENTS));
+    NEAR(at(work, 1, 1), 1.0 / 9);
+    OK(clflow_syevd(handle, CLFLOW_UPPER, &a, &b, &info, NO_EVENTS));
+    NEAR(at(b, 1, 0), 7 + sqrt(13));
+    OK(clflow_fill(handle, &work, 1, NO_EVENTS));
+    OK(clflow_potrf(handle, CLFLOW_UPPER, &work, &info, NO_EVENTS));
+    CHECK(at(info, 0, 0) == 2);
+    clReleaseMemObject(a.buffer), clReleaseMemObject(work.buffer), clReleaseMemObject(b.buffer);
+    clReleaseMemObject(info.buffer);
+}
+
+static void the_seed_restarts_the_random_numbers(void) {
+    clflow_matrix x = matrix(4, 1, NULL);
+    x.element = CLFLOW_F32;
+    for (int round = 0; round < 2; round++) {
+        OK(clflow_random_uniform(handle, 0, 1 << 24, &x, NO_EVENTS));
+        /* Philox's first published word. */
+        CHECK(at(x, 0, 0) == 0x6627e8);
+        OK(clflow_random_uniform(handle, 0, 1 << 24, &x, NO_EVENTS));
+        CHECK(at(x, 0, 0) != 0x6627e8);
+        OK(clflow_set_seed(handle, 0));
+    }
+    clReleaseMemObject(x.buffer);
+}
+
+/* Fits y = 2a - b + 1 on random a and b, and applies a saved copy of the model. */
+static void a_regression_is_fitted_saved_and_applied(void) {
+    clflow_matrix table = matrix(500, 4, NULL), slopes = matrix(2, 1, (double[]){2, -1});
+    clflow_matrix x = columns(table, 0, 2), y = columns(table, 2, 1), out = columns(table, 3, 1);
+    OK(clflow_random_normal(handle, 3, 2, &x, NO_EVENTS));
+    OK(clflow_fill(handle, &y, 1, NO_EVENTS));
+    OK(clflow_fill(handle, &out, 2, NO_EVENTS));
+    OK(clflow_gemv(handle, 1, &x, &slopes, 1, &y, NO_EVENTS));
+
+    clflow_linear_model *model;
+    double values[2];
+    size_t count;
+    OK(clflow_linear_fit(handle, &x, &y, &out, 0, 2, (double[]){100, 0}, &model, NO_EVENTS));
+    OK(clflow_linear_save(handle, model, "model.clflow"));
+    clflow_linear_destroy(model);
+    OK(clflow_linear_load(handle, "model.clflow", &model));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_COEFFICIENTS, 2, values, &count));
+    CHECK(count == 2);
+    NEAR(values[0] - values[1], 3);
+    FAILS(clflow_linear_get(handle, model, CLFLOW_LINEAR_COEFFICIENTS, 1, values, NULL), SHAPE, "room for 1");
+    FAILS(clflow_linear_get(handle, model, 99, 2, values, NULL), INVALID_ARGUMENT, "figure is 99");
+    for (uint32_t figure = CLFLOW_LINEAR_FEATURES; figure <= CLFLOW_LINEAR_ALPHA; figure++)
+        OK(clflow_linear_get(handle, model, figure, 2, values, NULL));
+    CHECK(values[0] == 0);
+    OK(clflow_linear_predict(handle, model, &x, &out, NO_EVENTS));
+    NEAR(at(out, 499, 0), at(y, 499, 0));
+    clflow_linear_destroy(model);
+
+    clflow_matrix collinear = columns(table, 0, 3);
+    FAILS(clflow_linear_fit(handle, &collinear, &out, NULL, CLFLOW_CHOLESKY, 0, NULL, &model, NO_EVENTS), COLLINEAR,
+          "collinear");
+    CHECK(model == NULL);
+    OK(clflow_fill(handle, &out, NAN, NO_EVENTS));
+    FAILS(clflow_linear_fit(handle, &x, &out, NULL, 0, 0, NULL, &model, NO_EVENTS), NON_FINITE, "row 0");
+    clReleaseMemObject(table.buffer), clReleaseMemObject(slopes.buffer);
+}
+
+static void components_are_found_saved_and_applied(void) {
+    clflow_matrix x = matrix(3, 2, (double[]){1, 1, 4, 5, 7, 9}), z = matrix(3, 1, NULL), back = matrix(3, 2, NULL);
+    clflow_pca_model *model;
+    double values[2];
+    OK(clflow_pca_fit(handle, &x, NULL, 1, CLFLOW_WHITEN, &model, NO_EVENTS));
+    OK(clflow_pca_save(handle, model, "pca.clflow"));
+    clflow_pca_destroy(model);
+    OK(clflow_pca_load(handle, "pca.clflow", &model));
+    OK(clflow_pca_get(handle, model, CLFLOW_PCA_COMPONENTS, 2, values, NULL));
+    NEAR(values[1], 0.8);
+    OK(clflow_pca_transform(handle, model, &x, &z, NO_EVENTS));
+    OK(clflow_pca_inverse_transform(handle, model, &z, &back, NO_EVENTS));
+    NEAR(at(z, 0, 0), -1);
+    NEAR(at(back, 2, 1), 9);
+    clflow_pca_destroy(model);
+    FAILS(clflow_pca_load(handle, "model.clflow", &model), FILE, "not a file of clflow principal components");
+    FAILS(clflow_pca_fit(handle, &x, NULL, 1, CLFLOW_WHITEN | CLFLOW_UNCENTRED, &model, NO_EVENTS), INVALID_ARGUMENT,
+          "flags");
+    clReleaseMemObject(x.buffer), clReleaseMemObject(z.buffer), clReleaseMemObject(back.buffer);
+}
+
+static void bad_arguments_get_a_status_and_a_message(void) {
+    clflow_matrix a = matrix(2, 2, NULL), b = matrix(3, 3, NULL), bad;
+    clflow_handle *other;
+    cl_event no_event = NULL;
+    CHECK(clflow_fill(NULL, &a, 0, NO_EVENTS) == CLFLOW_STATUS_NULL_POINTER && *clflow_last_message(NULL));
+    CHECK(clflow_create(NULL, NULL) == CLFLOW_STATUS_NULL_POINTER && clflow_destroy(NULL) == CLFLOW_STATUS_SUCCESS);
+    CHECK(clflow_create("no such device", &other) == CLFLOW_STATUS_NO_DEVICE && other == NULL);
+    CHECK(strstr(clflow_last_message(NULL), "no such device"));
+    FAILS(clflow_fill(handle, NULL, 0, NO_EVENTS), NULL_POINTER, "y is NULL");
+    FAILS(clflow_fill(handle, &a, 0, 1, NULL, NULL), NULL_POINTER, "wait list");
+    FAILS(clflow_fill(handle, &a, 0, 1, &no_event, NULL), NULL_POINTER, "an event");
+    FAILS(clflow_get_queue(handle, NULL), NULL_POINTER, "queue");
+    FAILS(clflow_set_queue(handle, NULL), NULL_POINTER, "queue");
+    FAILS(clflow_set_allocator(handle, &(clflow_allocator){0}), NULL_POINTER, "functions");
+    FAILS(clflow_linear_predict(handle, NULL, &a, &b, NO_EVENTS), NULL_POINTER, "model");
+    FAILS(clflow_linear_fit(handle, &a, &a, NULL, 0, 0, NULL, NULL, NO_EVENTS), NULL_POINTER, "model");
+    FAILS(clflow_copy(handle, &a, &b, NO_EVENTS), SHAPE, "2×2");
+    FAILS(clflow_gemm(handle, 1, &a, &a, 0, &a, NO_EVENTS), INVALID_ARGUMENT, "overlaps");
+    FAILS(clflow_potrs(handle, 7, &a, &b, NO_EVENTS), INVALID_ARGUMENT, "uplo is 7");
+    FAILS(clflow_potrf(handle, CLFLOW_LOWER, &a, &b, NO_EVENTS), INVALID_ARGUMENT, "info");
+    FAILS(clflow_nrm2(handle, &a, &b, NO_EVENTS), SHAPE, "a vector");
+#define REFUSES(field, value, status, words) \
+    bad = a, bad.field = value;              \
+    FAILS(clflow_fill(handle, &bad, 0, NO_EVENTS), status, words)
+    REFUSES(buffer, NULL, NULL_POINTER, "buffer of y");
+    REFUSES(element, 0, INVALID_ARGUMENT, "element type 0");
+    REFUSES(offset, 1, SHAPE, "does not fit");
+    REFUSES(offset, SIZE_MAX, SHAPE, "y: ");
+    REFUSES(rows, SIZE_MAX, SHAPE, "y: ");
+    REFUSES(row_stride, SIZE_MAX, SHAPE, "does not fit");
+    REFUSES(row_stride, 1, SHAPE, "overlaps itself");
+    for (int code = 1; code <= CLFLOW_STATUS_INTERNAL + 1; code++)
+        for (int earlier = 0; earlier < code; earlier++)
+            CHECK(strcmp(clflow_status_string(code), clflow_status_string(earlier)) != 0);
+    clReleaseMemObject(a.buffer), clReleaseMemObject(b.buffer);
+}
+
+typedef struct { int live, made, refusing; } Counts;
+
+static cl_mem allocate(void *user_data, cl_context wanted, size_t bytes) {
+    Counts *counts = user_data;
+    if (counts->refusing) return NULL;
+    counts->live++, counts->made++;
+    return clCreateBuffer(wanted, CL_MEM_READ_WRITE, bytes, NULL, NULL);
+}
+
+static void release(void *user_data, cl_mem buffer) {
+    ((Counts *)user_data)->live--;
+    clReleaseMemObject(buffer);
+}
+
+static void the_allocator_follows_the_handle_to_a_queue_of_the_callers_own(Counts *counts) {
+    cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_command_queue first = clCreateCommandQueue(own, device, 0, NULL);
+    cl_command_queue second = clCreateCommandQueue(own, device, 0, NULL);
+    clflow_matrix stale = matrix(1, 1, NULL);
+    OK(clflow_set_queue(handle, first));
+    CHECK(counts->live == 0);
+    find_queue();
+    CHECK(queue == first && context == own);
+    FAILS(clflow_fill(handle, &stale, 0, NO_EVENTS), INVALID_ARGUMENT, "another context");
+
+    clflow_matrix one = matrix(1, 1, (double[]){-2}), out = matrix(1, 1, NULL);
+    counts->refusing = 1;
+    FAILS(clflow_nrm2(handle, &one, &out, NO_EVENTS), OUT_OF_MEMORY, "returned NULL");
+    counts->refusing = 0;
+    components_are_found_saved_and_applied();
+    OK(clflow_synchronize(handle));
+    int made = counts->made;
+    OK(clflow_set_queue(handle, second));
+    find_queue();
+    components_are_found_saved_and_applied();
+    CHECK(counts->live > 0 && counts->made == made);
+
+    clflow_handle *other;
+    OK(clflow_create_on_queue(second, &other));
+    OK(clflow_nrm2(other, &one, &out, NO_EVENTS));
+    CHECK(at(out, 0, 0) == 2);
+    OK(clflow_destroy(other));
+    clReleaseMemObject(stale.buffer), clReleaseMemObject(one.buffer), clReleaseMemObject(out.buffer);
+    clReleaseCommandQueue(first), clReleaseCommandQueue(second), clReleaseContext(own);
+}
+
+int main(void) {
+    Counts counts = {0};
+    OK(clflow_create(NULL, &handle));
+    OK(clflow_set_allocator(handle, &(clflow_allocator){&counts, allocate, release}));
+    find_queue();
+    products_follow_their_wait_list_and_give_an_event();
+    factorisations_solve_and_report_through_info();
+    the_seed_restarts_the_random_numbers();
+    a_regression_is_fitted_saved_and_applied();
+    components_are_found_saved_and_applied();
+    bad_arguments_get_a_status_and_a_message();
+    the_allocator_follows_the_handle_to_a_queue_of_the_callers_own(&counts);
+    OK(clflow_destroy(handle));
+    handle = NULL;
+    CHECK(counts.made > 0 && counts.live == 0);
+    printf("clflow %s: the C program passed\n", clflow_version());
+    return 0;
+}

@@ -1,0 +1,161 @@
+"""Arrays on the device, and getting any array into a form that the native half takes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native, _pickles
+from ._handle import Handle, default_handle
+
+FLOATS: tuple[np.dtype[Any], ...] = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class DeviceArray:
+    """A read-only vector or matrix of float32 or float64 on a device, from `to_device`. `numpy.asarray` reads it."""
+
+    _matrix: _native.Matrix
+    """A vector is one column."""
+    _ndim: int
+    _handle: Handle
+
+    def __init__(self) -> None:
+        raise TypeError("a DeviceArray comes from clflow.to_device")
+
+    @classmethod
+    def _of(cls, matrix: _native.Matrix, ndim: int, handle: Handle) -> DeviceArray:
+        array = cls.__new__(cls)
+        array._matrix, array._ndim, array._handle = matrix, ndim, handle
+        return array
+
+    @property
+    def handle(self) -> Handle:
+        """The handle that made it, which serves calls that name no other."""
+        return self._handle
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._matrix.shape[: self._ndim]
+
+    @property
+    def ndim(self) -> int:
+        return self._ndim
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return FLOATS[self._matrix.is_wide]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def T(self) -> DeviceArray:
+        """The transpose, without a copy."""
+        return self._of(self._matrix.transposed(), 2, self._handle) if self._ndim == 2 else self
+
+    def astype(self, dtype: DTypeLike) -> DeviceArray:
+        """The array as float32 or float64, converted on the device."""
+        if np.dtype(dtype) == self.dtype:
+            return self
+        return self._of(self._matrix.cast(self._handle._queue, is_wide(dtype)), self._ndim, self._handle)
+
+    def __len__(self) -> int:
+        if self._ndim == 0:
+            raise TypeError("a single number has no length")
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        """Reads the array and indexes that, which lets scikit-learn split it into folds."""
+        return np.asarray(self)[key]
+
+    def __iter__(self) -> Any:
+        return iter(np.asarray(self))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a device array cannot be read without a copy")
+        return np.asarray(self._matrix.download(self._handle._queue).reshape(self.shape), dtype)
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self._handle.device!r})"
+
+    def __deepcopy__(self, memo: object) -> DeviceArray:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickles.stamped(values=np.asarray(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values, handle = _pickles.opened(state)["values"], default_handle()
+        self._matrix, self._ndim, self._handle = upload(values, values.dtype, handle), values.ndim, handle
+
+
+Array: TypeAlias = NDArray[Any] | DeviceArray
+
+
+def is_wide(dtype: DTypeLike) -> bool:
+    if np.dtype(dtype) not in FLOATS:
+        raise TypeError(f"a device array holds float32 or float64, not {np.dtype(dtype)}")
+    return np.dtype(dtype).itemsize == 8
+
+
+def choose_handle(handle: Handle | None, *arrays: object) -> Handle:
+    """The one given, or else that of the first device array, or else the thread's own."""
+    if not isinstance(handle, Handle | None):
+        raise TypeError(f"the handle is {handle!r}, but must be a clflow.Handle or None")
+    return handle or next((a.handle for a in arrays if isinstance(a, DeviceArray)), None) or default_handle()
+
+
+def real_array(a: ArrayLike | DeviceArray) -> Array:
+    if isinstance(a, DeviceArray):
+        return a
+    if np.ma.is_masked(a):
+        raise ValueError("the array has masked values; drop or fill them")
+    array = np.asarray(a)
+    if array.dtype.kind not in "biufO":
+        raise TypeError(f"the array must hold real numbers, not {array.dtype}")
+    return array
+
+
+def working_type(handle: Handle, *arrays: Array) -> np.dtype[Any]:
+    """float32 and float64 are kept, and float16 widened. Other data gets the widest that the device has."""
+    dtype = np.result_type(*(a.dtype for a in arrays))
+    return FLOATS[dtype.itemsize > 4 if dtype.kind == "f" else handle._queue.supports_f64]
+
+
+def host_matrix(a: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Copies only if the type or the alignment demands it."""
+    a = np.require(a, dtype, ["ALIGNED", "ENSUREARRAY"])
+    return a if a.ndim == 2 else a.reshape(a.size, 1)
+
+
+def upload(a: Array, dtype: np.dtype[Any], handle: Handle) -> _native.Matrix:
+    """`a` on the handle's device. One that is in another context goes through the host."""
+    if isinstance(a, DeviceArray) and a.handle.context_ptr == handle.context_ptr:
+        return a.astype(dtype)._matrix
+    return _native.Matrix.upload(handle._queue, host_matrix(np.asarray(a), dtype), is_wide(dtype))
+
+
+def operand(a: Array, dtype: np.dtype[Any], handle: Handle) -> NDArray[Any] | _native.Matrix:
+    """`a` wherever it lies, for work that streams host data."""
+    return upload(a, dtype, handle) if isinstance(a, DeviceArray) else host_matrix(a, dtype)
+
+
+def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:
+    if a.ndim not in allowed:
+        raise ValueError(f"the array has {a.ndim} dimensions, but must have {' or '.join(map(str, allowed))}")
+    return a
+
+
+def to_device(a: ArrayLike | DeviceArray, handle: Handle | None = None) -> DeviceArray:
+    """Uploads a vector or a matrix. float32 and float64 are kept, and other real types converted."""
+    array, handle = check_dimensions(real_array(a), (1, 2)), choose_handle(handle, a)
+    return DeviceArray._of(upload(array, working_type(handle, array), handle), array.ndim, handle)

@@ -1,0 +1,26 @@
+//! The native half of the Python package. python/clflow/_native.pyi describes it, and the package hides it.
+//!
+//! The Python half has already made every array two-dimensional, aligned, and of `float32` or `float64`.
+
+#[macro_use]
+mod typed;
+
+mod allocator;
+mod array;
+mod linalg;
+mod moments;
+mod pca;
+mod process;
+mod queue;
+mod regression;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use crate::linalg::{cholesky, eigh, matmul};
+    #[pymodule_export]
+    use crate::{array::Matrix, moments::Moments, pca::PcaModel, queue::Queue, regression::LinearModel};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

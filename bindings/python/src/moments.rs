@@ -1,0 +1,67 @@
+//! What a streaming fit remembers.
+
+use pyo3::prelude::*;
+
+use crate::array::Rows;
+use crate::process::{Held, run};
+use crate::queue::Queue;
+use crate::typed::{Number, Typed, width};
+
+/// It never changes: each step makes another.
+#[pyclass(frozen, module = "clflow._native")]
+pub struct Moments {
+    pub moments: Held<Typed<clflow::Moments<f32>, clflow::Moments<f64>>>,
+}
+
+impl Moments {
+    pub fn new(moments: Typed<clflow::Moments<f32>, clflow::Moments<f64>>) -> Self {
+        Self { moments: Held::new(moments) }
+    }
+}
+
+#[pymethods]
+impl Moments {
+    #[staticmethod]
+    fn empty(py: Python<'_>, queue: &Queue, features: usize, targets: usize, is_wide: bool) -> PyResult<Self> {
+        typed!(width(is_wide), |(), T| {
+            Ok(Self::new(T::wrap(run(py, || clflow::Moments::<T>::new(&queue.queue, features, targets))?)))
+        })
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, queue: &Queue, bytes: &[u8], is_wide: bool) -> PyResult<Self> {
+        typed!(width(is_wide), |(), T| {
+            Ok(Self::new(T::wrap(run(py, || clflow::Moments::<T>::from_bytes(&queue.queue, bytes))?)))
+        })
+    }
+
+    fn to_bytes(&self, py: Python<'_>, queue: &Queue) -> PyResult<Vec<u8>> {
+        typed!(&*self.moments, |moments, T| run(py, || moments.to_bytes(&queue.queue)))
+    }
+
+    fn rows(&self, py: Python<'_>, queue: &Queue) -> PyResult<usize> {
+        typed!(&*self.moments, |moments, T| run(py, || moments.rows(&queue.queue)))
+    }
+
+    fn with_rows(&self, py: Python<'_>, queue: &Queue, rows: Rows<'_>) -> PyResult<Self> {
+        typed!(rows.views()?, |rows, T| {
+            let moments = T::pick(&self.moments)?;
+            let add = || {
+                let mut sum = moments.clone();
+                sum.partial_fit(&queue.queue, rows.batch()).map(|()| sum)
+            };
+            Ok(Self::new(T::wrap(run(py, add)?)))
+        })
+    }
+
+    fn merged(&self, py: Python<'_>, queue: &Queue, other: &Self) -> PyResult<Self> {
+        typed!(&*self.moments, |moments, T| {
+            let other = T::pick(&other.moments)?;
+            let merge = || {
+                let mut sum = moments.clone();
+                sum.merge(&queue.queue, other, &[]).map(|_| sum)
+            };
+            Ok(Self::new(T::wrap(run(py, merge)?)))
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! Principal components and the truncated SVD.
+
+use clflow::{Pca, TruncatedSvd};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::array::{Operand, either};
+use crate::moments::Moments;
+use crate::process::{exception, run};
+use crate::queue::Queue;
+use crate::typed::{Number, Typed, width};
+
+#[derive(FromPyObject)]
+enum Keep {
+    Count(usize),
+    Share(f64),
+}
+
+#[pyclass(frozen, module = "clflow._native")]
+pub struct PcaModel(Typed<clflow::PcaModel<f32>, clflow::PcaModel<f64>>);
+
+#[pymethods]
+impl PcaModel {
+    #[staticmethod]
+    fn principal(py: Python<'_>, queue: &Queue, keep: Option<Keep>, whiten: bool, moments: &Moments) -> PyResult<Self> {
+        let options = match keep {
+            None => Pca::new(),
+            Some(Keep::Count(count)) => Pca::new().components(count),
+            Some(Keep::Share(share)) => Pca::new().explaining(share),
+        };
+        typed!(&*moments.moments, |moments, T| {
+            Ok(Self(T::wrap(run(py, || options.whiten(whiten).finalize(&queue.queue, moments))?)))
+        })
+    }
+
+    #[staticmethod]
+    fn truncated(py: Python<'_>, queue: &Queue, count: usize, moments: &Moments) -> PyResult<Self> {
+        typed!(&*moments.moments, |moments, T| {
+            Ok(Self(T::wrap(run(py, || TruncatedSvd::new(count).finalize(&queue.queue, moments))?)))
+        })
+    }
+
+    #[staticmethod]
+    fn from_bytes(bytes: &[u8], is_wide: bool) -> PyResult<Self> {
+        typed!(width(is_wide), |(), T| Ok(Self(T::wrap(clflow::PcaModel::<T>::from_bytes(bytes).map_err(exception)?))))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        typed!(&self.0, |model, T| model.to_bytes())
+    }
+
+    /// In the type of `x`.
+    fn transform<'py>(
+        &self,
+        py: Python<'py>,
+        queue: &Queue,
+        x: Operand<'_>,
+        inverse: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        typed!(x.view(), |x, T| {
+            let (model, queue) = (typed!(&self.0, |model, S| model.cast::<T>()), &*queue.queue);
+            let apply =
+                || either!(x, |x| if inverse { model.inverse_transform(queue, x) } else { model.transform(queue, x) });
+            Ok(run(py, apply)?.into_pyarray(py).into_any())
+        })
+    }
+
+    fn figures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let figures = PyDict::new(py);
+        typed!(&self.0, |model, T| {
+            figures.set_item("components", model.components().to_owned().into_pyarray(py))?;
+            figures.set_item("mean", model.mean().to_owned().into_pyarray(py))?;
+            figures.set_item("singular_values", model.singular_values().into_pyarray(py))?;
+            figures.set_item("explained_variance", model.explained_variance().into_pyarray(py))?;
+            figures.set_item("explained_variance_ratio", model.explained_variance_ratio().into_pyarray(py))?;
+            figures.set_item("noise_variance", model.noise_variance())?;
+            figures.set_item("rows", model.rows())?;
+        });
+        Ok(figures)
+    }
+}

@@ -1,0 +1,88 @@
+//! Regression.
+
+use clflow::{Estimate, LinearRegression};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::array::{Operand, Rows, either};
+use crate::moments::Moments;
+use crate::process::{exception, run};
+use crate::queue::Queue;
+use crate::typed::{Number, Typed, width};
+
+/// Whether there is an intercept, the ridge penalties, and whether weights are counts.
+#[derive(FromPyObject)]
+struct Options(bool, Option<Vec<f64>>, bool);
+
+impl From<Options> for LinearRegression {
+    fn from(Options(intercept, alphas, weights_are_counts): Options) -> Self {
+        let options = Self::new().intercept(intercept).weights_are_counts(weights_are_counts);
+        alphas.into_iter().fold(options, Self::ridge_path)
+    }
+}
+
+#[pyclass(frozen, module = "clflow._native")]
+pub struct LinearModel(Typed<clflow::LinearModel<f32>, clflow::LinearModel<f64>>);
+
+#[pymethods]
+impl LinearModel {
+    #[staticmethod]
+    fn fit(py: Python<'_>, queue: &Queue, options: Options, rows: Rows<'_>) -> PyResult<(Self, Moments)> {
+        typed!(rows.views()?, |rows, T| {
+            let (model, moments) =
+                run(py, || LinearRegression::from(options).fit_with_moments(&queue.queue, rows.batch()))?;
+            Ok((Self(T::wrap(model)), Moments::new(T::wrap(moments))))
+        })
+    }
+
+    #[staticmethod]
+    fn finalize(py: Python<'_>, queue: &Queue, options: Options, moments: &Moments) -> PyResult<Self> {
+        typed!(&*moments.moments, |moments, T| {
+            Ok(Self(T::wrap(run(py, || LinearRegression::from(options).finalize(&queue.queue, moments))?)))
+        })
+    }
+
+    #[staticmethod]
+    fn from_bytes(bytes: &[u8], is_wide: bool) -> PyResult<Self> {
+        typed!(width(is_wide), |(), T| Ok(Self(T::wrap(
+            clflow::LinearModel::<T>::from_bytes(bytes).map_err(exception)?
+        ))))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        typed!(&self.0, |model, T| model.to_bytes())
+    }
+
+    /// In the type of `x`.
+    fn predict<'py>(&self, py: Python<'py>, queue: &Queue, x: Operand<'_>) -> PyResult<Bound<'py, PyAny>> {
+        typed!(x.view(), |x, T| {
+            let model = typed!(&self.0, |model, S| model.cast::<T>()).map_err(exception)?;
+            Ok(run(py, || either!(x, |x| model.predict(&queue.queue, x)))?.into_pyarray(py).into_any())
+        })
+    }
+
+    fn figures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let figures = PyDict::new(py);
+        typed!(&self.0, |model, T| {
+            let errors = model.coefficient_estimates().map(Estimate::std_error);
+            figures.set_item(
+                "coefficients",
+                model.coefficients().t().as_standard_layout().into_owned().into_pyarray(py),
+            )?;
+            figures.set_item("intercepts", model.intercepts().to_owned().into_pyarray(py))?;
+            figures.set_item("std_errors", errors.reversed_axes().into_pyarray(py))?;
+            figures.set_item(
+                "intercept_std_errors",
+                model.intercept_estimates().map(Estimate::std_error).into_pyarray(py),
+            )?;
+            figures.set_item("rank", model.rank())?;
+            figures.set_item("solver", model.solver().to_string())?;
+            figures.set_item("condition", model.condition())?;
+            figures.set_item("digits", model.digits())?;
+            figures.set_item("rows", model.rows())?;
+            figures.set_item("alpha", model.alpha())?;
+        });
+        Ok(figures)
+    }
+}

@@ -1,0 +1,3 @@
+// The program behind src/models/pca. It computes in the wide type.
+#include "include/pair.h"
+#include "models/pca.cl"

@@ -1,0 +1,128 @@
+//! `clflow pca`.
+
+use std::fmt;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clflow::{Pca, PcaModel, Queue, Real, TruncatedSvd};
+use serde::Serialize;
+
+use crate::devices::{self, Precision};
+use crate::error::Result;
+use crate::input::CsvFile;
+use crate::output::{self, significant, table};
+use crate::source::{Files, Selection, note_dropped};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// CSV files with headers, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// How many components to keep
+    #[arg(long, value_name = "K")]
+    components: NonZero<usize>,
+    /// The columns to decompose [default: every numeric column]
+    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
+    features: Vec<String>,
+    /// A column of weights, none negative
+    #[arg(long, value_name = "NAME")]
+    weights: Option<String>,
+    /// The rows to hold in memory at a time [default: about 64 MiB of them]
+    #[arg(long, value_name = "N")]
+    batch_rows: Option<NonZero<usize>>,
+    /// Save the model here, for `clflow transform`
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
+    /// Make the saved model scale each component to a variance of 1
+    #[arg(long)]
+    whiten: bool,
+    /// Leave the means in: a truncated SVD
+    #[arg(long, conflicts_with = "whiten")]
+    uncentred: bool,
+    /// The type that the data is held in [default: f64 if the device has it]
+    #[arg(long)]
+    precision: Option<Precision>,
+    #[command(flatten)]
+    device: devices::Choice,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let queue = arguments.device.context()?.queue();
+    match arguments.precision.unwrap_or(Precision::widest(&queue)) {
+        Precision::F32 => decompose::<f32>(&queue, arguments),
+        Precision::F64 => decompose::<f64>(&queue, arguments),
+    }
+}
+
+fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
+    let (first, count) = (CsvFile::open(&arguments.files[0])?, arguments.components.get());
+    let selection = Selection::new(&first, &arguments.features, &[], arguments.weights.as_ref(), None)?;
+    let mut files = Files::<T>::new(&arguments.files, first, &selection, arguments.batch_rows.map(usize::from));
+    let model = match arguments.uncentred {
+        true => TruncatedSvd::new(count).fit_source(queue, &mut files)?,
+        false => Pca::new().components(count).whiten(arguments.whiten).fit_source(queue, &mut files)?,
+    };
+    let model = model.with_names(selection.features.clone())?;
+    note_dropped(files.dropped);
+    if let Some(path) = &arguments.save {
+        model.save(path)?;
+    }
+    let report = Report::new(&model, files.dropped);
+    if arguments.json { output::print_json(&report) } else { output::print(&report) }
+}
+
+pub fn component_names(count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("PC{number}")).collect()
+}
+
+/// NaN is written as `null`.
+#[derive(Serialize)]
+struct Report {
+    rows: usize,
+    rows_dropped: usize,
+    features: Vec<String>,
+    mean: Vec<f64>,
+    components: Vec<Vec<f64>>,
+    singular_values: Vec<f64>,
+    explained_variance: Vec<f64>,
+    explained_variance_ratio: Vec<f64>,
+    noise_variance: f64,
+}
+
+impl Report {
+    fn new<T: Real>(model: &PcaModel<T>, rows_dropped: usize) -> Self {
+        Self {
+            rows: model.rows(),
+            rows_dropped,
+            features: model.feature_names().unwrap_or_default().to_vec(),
+            mean: model.mean().mapv(T::into_f64).to_vec(),
+            components: model.components().rows().into_iter().map(|row| row.mapv(T::into_f64).to_vec()).collect(),
+            singular_values: model.singular_values().to_vec(),
+            explained_variance: model.explained_variance().to_vec(),
+            explained_variance_ratio: model.explained_variance_ratio().to_vec(),
+            noise_variance: model.noise_variance(),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = |name: &str, values: &[f64]| -> Vec<String> {
+            [name.to_owned()].into_iter().chain(values.iter().map(|&value| significant(value, 5))).collect()
+        };
+        let header = |name: &str| [vec![name.to_owned()], component_names(self.components.len())].concat();
+        let shares = &self.explained_variance_ratio;
+        let summary = [
+            line("Variance", &self.explained_variance),
+            line("Share", shares),
+            line("Cumulative", &(1..=shares.len()).map(|count| shares[..count].iter().sum()).collect::<Vec<_>>()),
+        ];
+        let loadings = (self.features.iter().enumerate())
+            .map(|(j, name)| line(name, &self.components.iter().map(|component| component[j]).collect::<Vec<_>>()));
+        writeln!(f, "{} rows, {} features\n", self.rows, self.features.len())?;
+        write!(f, "{}\n\n{}", table(header(""), summary, 1), table(header("Loadings"), loadings, 1))
+    }
+}

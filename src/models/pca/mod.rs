@@ -1,0 +1,9 @@
+//! Principal components and the truncated SVD: one pass for the moments, and an eigendecomposition of those.
+
+mod decompose;
+mod model;
+mod options;
+mod transform;
+
+pub use model::PcaModel;
+pub use options::{Pca, TruncatedSvd};

@@ -1,0 +1,143 @@
+//! Fitted components.
+
+use std::path::Path;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
+
+use crate::array::Real;
+use crate::error::{CallSite, Result};
+use crate::storage::{Contents, Format};
+
+const FORMAT: Format = Format { letter: b'P', name: "principal components", version: 1 };
+
+/// Everything about a model, as it is saved. A change here needs a new version of the format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub components: Vec<Vec<f64>>,
+    pub mean: Vec<f64>,
+    pub singular_values: Vec<f64>,
+    /// The roots of the explained variances, which stay in range when those do not.
+    pub deviations: Vec<f64>,
+    pub shares: Vec<f64>,
+    pub noise_variance: f64,
+    pub rows: usize,
+    pub is_centred: bool,
+    pub is_whitened: bool,
+    pub names: Option<Vec<String>>,
+}
+
+impl Contents for Record {
+    fn is_consistent(&self) -> bool {
+        let (count, features) = (self.components.len(), self.mean.len());
+        (1..=features).contains(&count)
+            && self.components.iter().all(|component| component.len() == features)
+            && [&self.singular_values, &self.deviations, &self.shares].iter().all(|figures| figures.len() == count)
+            && self.names.as_ref().is_none_or(|names| names.len() == features)
+    }
+}
+
+/// The result of a [`Pca`](super::Pca) or a [`TruncatedSvd`](super::TruncatedSvd). It lives on the host, so any queue can
+/// apply it.
+#[derive(Clone, Debug)]
+pub struct PcaModel<T> {
+    pub(super) record: Record,
+    components: Array2<T>,
+    mean: Array1<T>,
+}
+
+impl<T: Real> PcaModel<T> {
+    pub(super) fn new(record: Record) -> Self {
+        let shape = (record.components.len(), record.mean.len());
+        let components = Array2::from_shape_fn(shape, |(c, j)| T::from_f64(record.components[c][j]));
+        Self { mean: record.mean.iter().copied().map(T::from_f64).collect(), components, record }
+    }
+
+    /// An orthonormal row for each component, by falling singular value. Each one's largest entry is positive.
+    pub fn components(&self) -> ArrayView2<'_, T> {
+        self.components.view()
+    }
+
+    /// What is taken off each feature: its mean, or zero for a truncated SVD.
+    pub fn mean(&self) -> ArrayView1<'_, T> {
+        self.mean.view()
+    }
+
+    /// The singular values of the data less [`mean`](Self::mean), with each row scaled by the root of its weight.
+    pub fn singular_values(&self) -> Array1<f64> {
+        self.record.singular_values.clone().into()
+    }
+
+    /// The variance along each component. As in scikit-learn, PCA divides by one less than the rows, and a truncated SVD by
+    /// the rows. Weights count in proportion to their mean.
+    pub fn explained_variance(&self) -> Array1<f64> {
+        self.record.deviations.iter().map(|deviation| deviation * deviation).collect()
+    }
+
+    /// Each component's share of the data's whole variance. NaN if there is none.
+    pub fn explained_variance_ratio(&self) -> Array1<f64> {
+        self.record.shares.clone().into()
+    }
+
+    /// The mean variance of the components that were left out, or 0 if none was. NaN for a truncated SVD.
+    pub fn noise_variance(&self) -> f64 {
+        self.record.noise_variance
+    }
+
+    /// The rows fitted, not counting those of weight zero.
+    pub fn rows(&self) -> usize {
+        self.record.rows
+    }
+
+    /// Whether it is a PCA, and not a truncated SVD.
+    pub fn is_centred(&self) -> bool {
+        self.record.is_centred
+    }
+
+    /// Whether [`transform`](Self::transform) scales each component to a variance of 1.
+    pub fn is_whitened(&self) -> bool {
+        self.record.is_whitened
+    }
+
+    /// Names the features. The names are saved with the model.
+    #[track_caller]
+    pub fn with_names(mut self, features: Vec<String>) -> Result<Self> {
+        if features.len() != self.mean.len() {
+            let message = format!("there are {} names for {} features", features.len(), self.mean.len());
+            return Err(CallSite::here("with_names").shape(message));
+        }
+        self.record.names = Some(features);
+        Ok(self)
+    }
+
+    /// The features' names, if they were given.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.record.names.as_deref()
+    }
+
+    /// The same model, for data of another type.
+    pub fn cast<U: Real>(&self) -> PcaModel<U> {
+        PcaModel::new(self.record.clone())
+    }
+
+    /// Saves the model exactly. An old file at `path` stays whole until the new one is.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        FORMAT.save::<T>(path.as_ref(), &self.record)
+    }
+
+    /// Loads a model that was saved with the same `T`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        FORMAT.load::<T, _>(path.as_ref()).map(Self::new)
+    }
+
+    /// What [`save`](Self::save) would write.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        FORMAT.encode::<T>(&self.record)
+    }
+
+    /// As [`load`](Self::load), from a file's contents.
+    #[track_caller]
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        FORMAT.parse::<T, _>(bytes).map(Self::new)
+    }
+}
