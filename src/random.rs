@@ -1,8 +1,8 @@
 //! Random numbers on the device.
 //!
 //! A fill numbers its elements row by row, whatever their layout, and gives each a value that depends only on the
-//! generator and that number. So [`bits`] and [`uniform`] are the same on every device, and [`normal`] agrees but for the
-//! rounding of the device's logarithm and sine.
+//! generator and that number. So [`bits`] and [`uniform`] are the same on every device, and [`normal`] agrees but for
+//! the rounding of the device's logarithm and sine.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,8 +12,8 @@ use crate::runtime::{Event, Launch, Queue, programs};
 
 /// A place in a stream of Philox4x32-10. It lives on the host, and moves on as soon as a fill is enqueued.
 ///
-/// The seed is Philox's key. The counter's low half is the position, and its high half the stream. Each position gives a
-/// block of 128 bits: four 32-bit values, or two `f64`. A fill starts on a new block.
+/// The seed is Philox's key. The counter's low half is the position, and its high half the stream. Each position gives
+/// a block of 128 bits: four 32-bit values, or two `f64`. A fill starts on a new block.
 ///
 /// ```
 /// use clflow::random::{self, Generator};

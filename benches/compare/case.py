@@ -54,7 +54,8 @@ class Case:
     label: str
     """Cases with one label share a line of the table, which shows the worst of them."""
     detail: str
-    ours: Remote
+    ours: Remote | Callable[..., Call]
+    """As a peer's contender."""
     operands: Sequence[Operand]
     peers: Sequence[Peer]
     make_judge: Callable[..., Judge]

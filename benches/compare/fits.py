@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -61,6 +62,12 @@ def sklearn_fit(x: Array, y: Array) -> Call:
     return lambda: [LinearRegression().fit(x, y[:, 0]).coef_]
 
 
+def python_fit(x: Array, y: Array) -> Call:
+    import clflow
+
+    return lambda: [clflow.LinearRegression().fit(x, y[:, 0]).coef_]
+
+
 def solve_reference(x: NDArray[Any], y: NDArray[Any], rows: int) -> NDArray[Any]:
     """The coefficients for the data repeated to `rows` rows. It is well conditioned, so float64 leaves 14 digits."""
     repeats = rows // len(x) + (np.arange(len(x)) < rows % len(x))
@@ -104,6 +111,8 @@ def fits(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
         return Peer(name, (f32_target, f64_target or f32_target), call, PEER_TOLERANCE)
 
     case, centred = partial(fit_case, arrays, dtype), partial(peer, "PyTorch centred", torch_fit)
+    from_rust = Peer("clflow from Rust", (1 / 1.1, 1 / 1.1), Remote("clflow", "fit from host"))
+    yield replace(case("Fit 10⁶×64 from Python on the host", 10**6, 64, [from_rust]), ours=python_fit)
     if not arrays.is_gpu:
         peers = [peer("oneDAL", onedal_fit, 1, 1.5), peer("scikit-learn", sklearn_fit, 10)]
         yield case("Fit 10⁶×64", 10**6, 64, peers)

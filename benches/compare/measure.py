@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from arrays import Arrays
-from case import Case, Judge, Remote
+from case import Call, Case, Judge, Remote
 from contenders import Contender, Local, Worker
 
 ROUNDS = 4
@@ -57,11 +58,14 @@ def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
     judge = case.make_judge(*operands)
     contenders: dict[str, Contender] = {}
     best: dict[str, float] = {}
+
+    def prepare(name: str, contender: Remote | Callable[..., Call]) -> Contender:
+        if isinstance(contender, Remote):
+            return worker.prepare(name, contender, case.operands, arrays)
+        return Local(contender(*operands), arrays)
+
     for peer in case.peers:
-        if isinstance(peer.contender, Remote):
-            contenders[peer.name] = worker.prepare(peer.name, peer.contender, case.operands, arrays)
-        else:
-            contenders[peer.name] = Local(peer.contender(*operands), arrays)
+        contenders[peer.name] = prepare(peer.name, peer.contender)
         own_judge = peer.contender.judge if isinstance(peer.contender, Remote) else None
         check(case, peer.name, contenders[peer.name], own_judge or judge, peer.tolerance or case.tolerance)
 
@@ -70,7 +74,7 @@ def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
         # There is no room for both sides' operands, so the peers go first.
         best = take_turns(case, contenders, arrays)
         contenders, operands = {}, []
-    contenders["clflow"] = worker.prepare("clflow", case.ours, case.operands, arrays)
+    contenders["clflow"] = prepare("clflow", case.ours)
     check(case, "clflow", contenders["clflow"], judge, case.tolerance)
     best |= take_turns(case, contenders, arrays)
     worker.ask("clear")

@@ -2,7 +2,7 @@
 
 use clflow::ndarray::{Array2, Axis, concatenate};
 use clflow::ops::{self, Reduction};
-use clflow::{Event, LinearRegression, Matrix, Queue, Scalar, Uplo, Vector, blas, lapack};
+use clflow::{Event, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
 
 use crate::job::{Job, Number, Operand, Result, job};
 
@@ -55,6 +55,7 @@ pub fn prepare<T: Number>(queue: &Queue, work: &str, operands: &[Operand]) -> Re
             lapack::syevd(q, Uplo::Lower, vectors, values.view_mut().col(0)?, &mut info, &[&copied])
         }),
         "fit" => fit(queue, a, next()?),
+        "pca" => pca(queue, a),
         "fit groups" => fit_groups(queue, a, next()?),
         _ => Err(format!("clflow has no work called {work:?}").into()),
     }
@@ -114,6 +115,17 @@ where
         Ok(())
     };
     job(Array2::zeros((0, 0)), run, |coefficients| Ok(vec![coefficients.clone()]))
+}
+
+fn pca<T: Number>(queue: &Queue, x: Matrix<T>) -> Result<Box<dyn Job>> {
+    let run = repeat(queue, move |q, last, _| {
+        *last = Some(Pca::new().fit(q, &x)?);
+        Ok(Event::default())
+    });
+    job(None::<clflow::PcaModel<T>>, run, |last| {
+        let model = last.as_ref().ok_or("nothing has been fitted")?;
+        Ok(vec![model.explained_variance().mapv(T::from_f64).insert_axis(Axis(1)), model.components().to_owned()])
+    })
 }
 
 fn fit_groups<T: Number>(queue: &Queue, x: Matrix<T>, y: Matrix<T>) -> Result<Box<dyn Job>> {

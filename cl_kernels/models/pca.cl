@@ -52,7 +52,9 @@ KERNEL void describe_components(int centred, MOMENTS(m), MATRIX(const real, valu
     long first = features - 1;
     FOR_SHARE(j, 0, features) first = fabs(AT(vectors, j, own)) == largest ? min(first, j) : first;
     first = group_first(first, index_scratch);
-    FOR_SHARE(j, 0, is_kept ? features : 0) AT(components, j, c) = AT(vectors, first, own) < 0 ? -AT(vectors, j, own) : AT(vectors, j, own);
+    FOR_SHARE(j, 0, is_kept ? features : 0) {
+        AT(components, j, c) = AT(vectors, first, own) < 0 ? -AT(vectors, j, own) : AT(vectors, j, own);
+    }
     if (LOCAL_ID > 0) return;
 
     real value = fmax(ITEM(values, own), (real)0), squares = centred ? value : fmax(along, (real)0);

@@ -191,8 +191,8 @@ impl Context {
         self.0.pool.reset_peak();
     }
 
-    /// Gets memory from `allocator` from now on, or with `None` from the driver. The cache is released, and what is in use
-    /// goes back in time to where it came from.
+    /// Gets memory from `allocator` from now on, or with `None` from the driver. The cache is released, and what is in
+    /// use goes back in time to where it came from.
     pub fn set_allocator(&self, allocator: Option<Arc<dyn Allocator>>) {
         self.0.pool.set_allocator(allocator);
     }

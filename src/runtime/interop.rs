@@ -33,8 +33,8 @@ impl ContextBuilder {
         self.assemble(raw, Device::describe(RawDevice::from_id(device), site)?, site)
     }
 
-    /// As [`adopt`](Self::adopt), with the context and the device of the caller's `queue`. [`QueueBuilder::adopt`] then takes
-    /// the queue itself.
+    /// As [`adopt`](Self::adopt), with the context and the device of the caller's `queue`. [`QueueBuilder::adopt`] then
+    /// takes the queue itself.
     ///
     /// # Safety
     /// The handle must be valid.
@@ -96,8 +96,8 @@ impl Queue {
         self
     }
 
-    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`] or [`QueueBuilder::build_in_order`]. Other queues have several, and choose
-    /// among them.
+    /// Lends the OpenCL queue, if this one was made by [`QueueBuilder::adopt`] or [`QueueBuilder::build_in_order`].
+    /// Other queues have several, and choose among them.
     pub fn as_raw(&self) -> Option<cl_command_queue> {
         self.with_lanes(|lanes| lanes.all.iter().find(|lane| lane.is_foreign).map(|lane| lane.raw.0))
     }
@@ -117,8 +117,8 @@ impl Event {
         Ok(Past::of(context.raw(), &[], site)?.then_hold(raw, site).1)
     }
 
-    /// An OpenCL event that completes with this one. Unlike a lent handle, it carries a reference, which the caller must
-    /// release. It may enqueue a marker on `queue`.
+    /// An OpenCL event that completes with this one. Unlike a lent handle, it carries a reference, which the caller
+    /// must release. It may enqueue a marker on `queue`.
     #[track_caller]
     pub fn to_raw(&self, queue: &Queue) -> Result<cl_event> {
         let queue = &queue.call("Event::to_raw");
@@ -141,8 +141,8 @@ impl BufferRequest<'_> {
     /// The caller's `buffer` or sub-buffer, as an answer.
     ///
     /// # Safety
-    /// The handle must be valid. Kernels must be able to read and write the memory, which must be aligned as the driver's
-    /// own is, and nothing else may use it until it is [released](crate::Allocator::release).
+    /// The handle must be valid. Kernels must be able to read and write the memory, which must be aligned as the
+    /// driver's own is, and nothing else may use it until it is [released](crate::Allocator::release).
     pub unsafe fn adopt(&self, buffer: cl_mem) -> Result<Buffer> {
         // SAFETY: the caller vouches for the handle.
         let (raw, bytes) = unsafe { retain_buffer(self.context, buffer, self.at) }?;

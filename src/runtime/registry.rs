@@ -140,8 +140,8 @@ impl Devices {
         self.binding().map(|(_, queue)| queue)
     }
 
-    /// The calling thread's own generator, bound or not. The nth thread to bind or to ask gets stream n of the registry's
-    /// seed; where threads race to be first, [`reseed`](HostGenerator::reseed) makes a run repeatable.
+    /// The calling thread's own generator, bound or not. The nth thread to bind or to ask gets stream n of the
+    /// registry's seed; where threads race to be first, [`reseed`](HostGenerator::reseed) makes a run repeatable.
     pub fn generator(&self) -> HostGenerator {
         self.with_member(|member| member.generator.clone())
     }

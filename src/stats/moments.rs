@@ -17,8 +17,8 @@ use crate::storage::{Contents, Format};
 
 const FORMAT: Format = Format { letter: b'S', name: "moments", version: 1 };
 
-/// All that a regression or a PCA needs to know of any number of rows: their count, means and centred cross-products, on the
-/// device.
+/// All that a regression or a PCA needs to know of any number of rows: their count, means and centred cross-products,
+/// on the device.
 ///
 /// Add batches and merge in any order, and [`finalize`](crate::LinearRegression::finalize) as often as you like. The
 /// result is that of one pass over all of the rows. A clone is cheap, and independent from then on.

@@ -1,7 +1,8 @@
 /* clflow's C interface. docs/c.md describes it. cbindgen writes this file from bindings/c/src.
  *
- * Every function that takes a wait list returns at once unless it says otherwise. Its work follows the `wait_count` events at
- * `waits`, and the handle's earlier work. If `event` is not NULL it gets a new event, which the caller must release. */
+ * Every function that takes a wait list returns at once unless it says otherwise. Its work follows the `wait_count`
+ * events at `waits`, and the handle's earlier work. If `event` is not NULL it gets a new event, which the caller must
+ * release. */
 
 #ifndef CLFLOW_H
 #define CLFLOW_H
@@ -131,7 +132,7 @@
 #define CLFLOW_LINEAR_ALPHA 14
 
 // What a call came to. `clflow_last_message` has the details. Later releases may add codes.
-typedef enum clflow_status {
+typedef enum {
     CLFLOW_STATUS_SUCCESS = 0,
     CLFLOW_STATUS_NULL_POINTER = 1,
     CLFLOW_STATUS_INVALID_ARGUMENT = 2,
@@ -158,9 +159,10 @@ typedef struct clflow_linear_model clflow_linear_model;
 // Fitted components. It lives on the host, so any handle can apply it, to either type of number.
 typedef struct clflow_pca_model clflow_pca_model;
 
-// A matrix in a buffer. Element (i, j) is number `offset + i * row_stride + j * col_stride` there, and no two may be the
-// same one. Swapping the sizes and the strides transposes it. A vector has one row or one column, and a scalar one of each.
-typedef struct clflow_matrix {
+// A matrix in a buffer. Element (i, j) is number `offset + i * row_stride + j * col_stride` there, and no two may be
+// the same one. Swapping the sizes and the strides transposes it. A vector has one row or one column, and a scalar one
+// of each.
+typedef struct {
     cl_mem buffer;
     // CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`.
     uint32_t element;
@@ -171,9 +173,9 @@ typedef struct clflow_matrix {
     size_t offset;
 } clflow_matrix;
 
-// A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The functions
-// run on the thread that calls clflow, and must not use the handle.
-typedef struct clflow_allocator {
+// A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The
+// functions run on the thread that calls clflow, and must not use the handle.
+typedef struct {
     // Passed to both functions.
     void *user_data;
     // Gives a read-write buffer or sub-buffer of at least `bytes` in `context`, or NULL if there is no memory.
@@ -187,303 +189,295 @@ extern "C" {
 #endif // __cplusplus
 
 // C = alpha A B + beta C. If beta is 0, C is not read.
-enum clflow_status clflow_gemm(struct clflow_handle *handle,
-                               double alpha,
-                               const struct clflow_matrix *a,
-                               const struct clflow_matrix *b,
-                               double beta,
-                               const struct clflow_matrix *c,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_gemm(clflow_handle *handle,
+                          double alpha,
+                          const clflow_matrix *a,
+                          const clflow_matrix *b,
+                          double beta,
+                          const clflow_matrix *c,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // C = alpha A A' + beta C, on the triangle `uplo` of C.
-enum clflow_status clflow_syrk(struct clflow_handle *handle,
-                               uint32_t uplo,
-                               double alpha,
-                               const struct clflow_matrix *a,
-                               double beta,
-                               const struct clflow_matrix *c,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_syrk(clflow_handle *handle,
+                          uint32_t uplo,
+                          double alpha,
+                          const clflow_matrix *a,
+                          double beta,
+                          const clflow_matrix *c,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // y = alpha A x + beta y, for vectors x and y.
-enum clflow_status clflow_gemv(struct clflow_handle *handle,
-                               double alpha,
-                               const struct clflow_matrix *a,
-                               const struct clflow_matrix *x,
-                               double beta,
-                               const struct clflow_matrix *y,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_gemv(clflow_handle *handle,
+                          double alpha,
+                          const clflow_matrix *a,
+                          const clflow_matrix *x,
+                          double beta,
+                          const clflow_matrix *y,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // Solves A X = alpha B in place of B, for the triangle `uplo` of A. `diag` is CLFLOW_NON_UNIT or CLFLOW_UNIT.
-enum clflow_status clflow_trsm(struct clflow_handle *handle,
-                               uint32_t uplo,
-                               uint32_t diag,
-                               double alpha,
-                               const struct clflow_matrix *a,
-                               const struct clflow_matrix *b,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_trsm(clflow_handle *handle,
+                          uint32_t uplo,
+                          uint32_t diag,
+                          double alpha,
+                          const clflow_matrix *a,
+                          const clflow_matrix *b,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // Y = alpha X + Y.
-enum clflow_status clflow_axpy(struct clflow_handle *handle,
-                               double alpha,
-                               const struct clflow_matrix *x,
-                               const struct clflow_matrix *y,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_axpy(clflow_handle *handle,
+                          double alpha,
+                          const clflow_matrix *x,
+                          const clflow_matrix *y,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // Y = alpha Y.
-enum clflow_status clflow_scale(struct clflow_handle *handle,
-                                double alpha,
-                                const struct clflow_matrix *y,
-                                uint32_t wait_count,
-                                const cl_event *waits,
-                                cl_event *event);
+clflow_status clflow_scale(clflow_handle *handle,
+                           double alpha,
+                           const clflow_matrix *y,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
 
 // Leaves the dot product of two vectors in the scalar `out`.
-enum clflow_status clflow_dot(struct clflow_handle *handle,
-                              const struct clflow_matrix *x,
-                              const struct clflow_matrix *y,
-                              const struct clflow_matrix *out,
-                              uint32_t wait_count,
-                              const cl_event *waits,
-                              cl_event *event);
+clflow_status clflow_dot(clflow_handle *handle,
+                         const clflow_matrix *x,
+                         const clflow_matrix *y,
+                         const clflow_matrix *out,
+                         uint32_t wait_count,
+                         const cl_event *waits,
+                         cl_event *event);
 
 // Leaves a vector's length in the scalar `out`, without overflow on the way.
-enum clflow_status clflow_nrm2(struct clflow_handle *handle,
-                               const struct clflow_matrix *x,
-                               const struct clflow_matrix *out,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_nrm2(clflow_handle *handle,
+                          const clflow_matrix *x,
+                          const clflow_matrix *out,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
-// Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of a
-// name; or NULL for CLFLOW_DEVICE or else the best one.
-enum clflow_status clflow_create(const char *device,
-                                 struct clflow_handle **handle);
+// Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of
+// a name; or NULL for CLFLOW_DEVICE or else the best one.
+clflow_status clflow_create(const char *device, clflow_handle **handle);
 
 // Makes a handle on the caller's in-order `queue`, which it retains.
-enum clflow_status clflow_create_on_queue(cl_command_queue queue, struct clflow_handle **handle);
+clflow_status clflow_create_on_queue(cl_command_queue queue, clflow_handle **handle);
 
 // Waits for the handle's work, and releases all that it holds. NULL is ignored. Models outlive it.
-enum clflow_status clflow_destroy(struct clflow_handle *handle);
+clflow_status clflow_destroy(clflow_handle *handle);
 
-// Why the handle's last failed call failed, or "" if none has. The string lasts until its next failure. With NULL, the same
-// for this thread's calls that had no handle.
-const char *clflow_last_message(const struct clflow_handle *handle);
+// Why the handle's last failed call failed, or "" if none has. The string lasts until its next failure. With NULL, the
+// same for this thread's calls that had no handle.
+const char *clflow_last_message(const clflow_handle *handle);
 
 // Lends the queue that all of the handle's work goes to. Ask it for the context to make buffers in.
-enum clflow_status clflow_get_queue(struct clflow_handle *handle, cl_command_queue *queue);
+clflow_status clflow_get_queue(clflow_handle *handle, cl_command_queue *queue);
 
-// Sends later work to the caller's in-order `queue`, which the handle retains. Only events order it after work on the old
-// one. A queue of another context or device first waits for the old work, and keeps the allocator and the generator.
-enum clflow_status clflow_set_queue(struct clflow_handle *handle,
-                                    cl_command_queue queue);
+// Sends later work to the caller's in-order `queue`, which the handle retains. Only events order it after work on the
+// old one. A queue of another context or device first waits for the old work, and keeps the allocator and the
+// generator.
+clflow_status clflow_set_queue(clflow_handle *handle, cl_command_queue queue);
 
-// Takes all workspace from a copy of `allocator` from now on, or with NULL from the driver. An earlier allocator gets each
-// of its buffers back once the device has finished with it, and at the latest from `clflow_destroy`.
-enum clflow_status clflow_set_allocator(struct clflow_handle *handle,
-                                        const struct clflow_allocator *allocator);
+// Takes all workspace from a copy of `allocator` from now on, or with NULL from the driver. An earlier allocator gets
+// each of its buffers back once the device has finished with it, and at the latest from `clflow_destroy`.
+clflow_status clflow_set_allocator(clflow_handle *handle, const clflow_allocator *allocator);
 
 // Starts the handle's random numbers again from `seed`.
-enum clflow_status clflow_set_seed(struct clflow_handle *handle, uint64_t seed);
+clflow_status clflow_set_seed(clflow_handle *handle, uint64_t seed);
 
 // Waits for the work that the handle has put on its queue.
-enum clflow_status clflow_synchronize(struct clflow_handle *handle);
+clflow_status clflow_synchronize(clflow_handle *handle);
 
 // The library's version, such as "0.1.0".
 const char *clflow_version(void);
 
-// Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of the
-// pivot that failed, counted from 1.
-enum clflow_status clflow_potrf(struct clflow_handle *handle,
-                                uint32_t uplo,
-                                const struct clflow_matrix *a,
-                                const struct clflow_matrix *info,
-                                uint32_t wait_count,
-                                const cl_event *waits,
-                                cl_event *event);
+// Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of
+// the pivot that failed, counted from 1.
+clflow_status clflow_potrf(clflow_handle *handle,
+                           uint32_t uplo,
+                           const clflow_matrix *a,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
 
 // Solves A X = B in place of B, from the `factor` that `clflow_potrf` left.
-enum clflow_status clflow_potrs(struct clflow_handle *handle,
-                                uint32_t uplo,
-                                const struct clflow_matrix *factor,
-                                const struct clflow_matrix *b,
-                                uint32_t wait_count,
-                                const cl_event *waits,
-                                cl_event *event);
+clflow_status clflow_potrs(clflow_handle *handle,
+                           uint32_t uplo,
+                           const clflow_matrix *factor,
+                           const clflow_matrix *b,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
 
 // Replaces the `factor` that `clflow_potrf` left by that triangle of the inverse of A.
-enum clflow_status clflow_potri(struct clflow_handle *handle,
-                                uint32_t uplo,
-                                const struct clflow_matrix *factor,
-                                uint32_t wait_count,
-                                const cl_event *waits,
-                                cl_event *event);
+clflow_status clflow_potri(clflow_handle *handle,
+                           uint32_t uplo,
+                           const clflow_matrix *factor,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
 
 // Leaves the ascending eigenvalues of the symmetric matrix in the triangle `uplo` of A in the vector `values`, and the
 // eigenvectors in the columns of A. The CLFLOW_I32 scalar `info` becomes 0, or -1 if A held NaN or infinity.
-enum clflow_status clflow_syevd(struct clflow_handle *handle,
-                                uint32_t uplo,
-                                const struct clflow_matrix *a,
-                                const struct clflow_matrix *values,
-                                const struct clflow_matrix *info,
-                                uint32_t wait_count,
-                                const cl_event *waits,
-                                cl_event *event);
+clflow_status clflow_syevd(clflow_handle *handle,
+                           uint32_t uplo,
+                           const clflow_matrix *a,
+                           const clflow_matrix *values,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
 
 // Sets every element of Y to `value`.
-enum clflow_status clflow_fill(struct clflow_handle *handle,
-                               const struct clflow_matrix *y,
-                               double value,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_fill(clflow_handle *handle,
+                          const clflow_matrix *y,
+                          double value,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // Y = X, whatever their strides.
-enum clflow_status clflow_copy(struct clflow_handle *handle,
-                               const struct clflow_matrix *x,
-                               const struct clflow_matrix *y,
-                               uint32_t wait_count,
-                               const cl_event *waits,
-                               cl_event *event);
+clflow_status clflow_copy(clflow_handle *handle,
+                          const clflow_matrix *x,
+                          const clflow_matrix *y,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
 
 // Reduces all of A to the scalar `out`.
-enum clflow_status clflow_reduce(struct clflow_handle *handle,
+clflow_status clflow_reduce(clflow_handle *handle,
+                            uint32_t reduction,
+                            const clflow_matrix *a,
+                            const clflow_matrix *out,
+                            uint32_t wait_count,
+                            const cl_event *waits,
+                            cl_event *event);
+
+// Reduces column j of A to element j of the vector `out`. For its rows, transpose A.
+clflow_status clflow_reduce_cols(clflow_handle *handle,
                                  uint32_t reduction,
-                                 const struct clflow_matrix *a,
-                                 const struct clflow_matrix *out,
+                                 const clflow_matrix *a,
+                                 const clflow_matrix *out,
                                  uint32_t wait_count,
                                  const cl_event *waits,
                                  cl_event *event);
 
-// Reduces column j of A to element j of the vector `out`. For its rows, transpose A.
-enum clflow_status clflow_reduce_cols(struct clflow_handle *handle,
-                                      uint32_t reduction,
-                                      const struct clflow_matrix *a,
-                                      const struct clflow_matrix *out,
-                                      uint32_t wait_count,
-                                      const cl_event *waits,
-                                      cl_event *event);
-
 // Fills A, row by row, with the handle's next values from `low` up to but not including `high`.
-enum clflow_status clflow_random_uniform(struct clflow_handle *handle,
-                                         double low,
-                                         double high,
-                                         const struct clflow_matrix *a,
-                                         uint32_t wait_count,
-                                         const cl_event *waits,
-                                         cl_event *event);
+clflow_status clflow_random_uniform(clflow_handle *handle,
+                                    double low,
+                                    double high,
+                                    const clflow_matrix *a,
+                                    uint32_t wait_count,
+                                    const cl_event *waits,
+                                    cl_event *event);
 
 // Fills A, row by row, with the handle's next normal values.
-enum clflow_status clflow_random_normal(struct clflow_handle *handle,
-                                        double mean,
-                                        double deviation,
-                                        const struct clflow_matrix *a,
-                                        uint32_t wait_count,
-                                        const cl_event *waits,
-                                        cl_event *event);
+clflow_status clflow_random_normal(clflow_handle *handle,
+                                   double mean,
+                                   double deviation,
+                                   const clflow_matrix *a,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
 
 // Finds the leading `components` of the rows of X, and waits for the new model. The vector `weights` may be NULL.
-enum clflow_status clflow_pca_fit(struct clflow_handle *handle,
-                                  const struct clflow_matrix *x,
-                                  const struct clflow_matrix *weights,
-                                  size_t components,
-                                  uint32_t flags,
-                                  struct clflow_pca_model **model,
-                                  uint32_t wait_count,
-                                  const cl_event *waits,
-                                  cl_event *event);
+clflow_status clflow_pca_fit(clflow_handle *handle,
+                             const clflow_matrix *x,
+                             const clflow_matrix *weights,
+                             size_t components,
+                             uint32_t flags,
+                             clflow_pca_model **model,
+                             uint32_t wait_count,
+                             const cl_event *waits,
+                             cl_event *event);
 
 // Leaves the coordinates of the rows of X in `out`, a column for each component.
-enum clflow_status clflow_pca_transform(struct clflow_handle *handle,
-                                        const struct clflow_pca_model *model,
-                                        const struct clflow_matrix *x,
-                                        const struct clflow_matrix *out,
-                                        uint32_t wait_count,
-                                        const cl_event *waits,
-                                        cl_event *event);
+clflow_status clflow_pca_transform(clflow_handle *handle,
+                                   const clflow_pca_model *model,
+                                   const clflow_matrix *x,
+                                   const clflow_matrix *out,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
 
 // Leaves the rows that have the coordinates Z in `out`.
-enum clflow_status clflow_pca_inverse_transform(struct clflow_handle *handle,
-                                                const struct clflow_pca_model *model,
-                                                const struct clflow_matrix *z,
-                                                const struct clflow_matrix *out,
-                                                uint32_t wait_count,
-                                                const cl_event *waits,
-                                                cl_event *event);
+clflow_status clflow_pca_inverse_transform(clflow_handle *handle,
+                                           const clflow_pca_model *model,
+                                           const clflow_matrix *z,
+                                           const clflow_matrix *out,
+                                           uint32_t wait_count,
+                                           const cl_event *waits,
+                                           cl_event *event);
 
-// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
-// `capacity`. Either may be NULL.
-enum clflow_status clflow_pca_get(struct clflow_handle *handle,
-                                  const struct clflow_pca_model *model,
-                                  uint32_t figure,
-                                  size_t capacity,
-                                  double *values,
-                                  size_t *count);
+// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has
+// the `capacity`. Either may be NULL.
+clflow_status clflow_pca_get(clflow_handle *handle,
+                             const clflow_pca_model *model,
+                             uint32_t figure,
+                             size_t capacity,
+                             double *values,
+                             size_t *count);
 
 // Saves the model exactly. An old file at `path` stays whole until the new one is.
-enum clflow_status clflow_pca_save(struct clflow_handle *handle,
-                                   const struct clflow_pca_model *model,
-                                   const char *path);
+clflow_status clflow_pca_save(clflow_handle *handle, const clflow_pca_model *model, const char *path);
 
 // Loads a model that was saved from C, Rust or the command line.
-enum clflow_status clflow_pca_load(struct clflow_handle *handle, const char *path, struct clflow_pca_model **model);
+clflow_status clflow_pca_load(clflow_handle *handle, const char *path, clflow_pca_model **model);
 
 // Frees a model. NULL is ignored.
-void clflow_pca_destroy(struct clflow_pca_model *model);
+void clflow_pca_destroy(clflow_pca_model *model);
 
-// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of `alphas` it
-// is a ridge fit, and of several the best by generalised cross-validation is used.
-enum clflow_status clflow_linear_fit(struct clflow_handle *handle,
-                                     const struct clflow_matrix *x,
-                                     const struct clflow_matrix *y,
-                                     const struct clflow_matrix *weights,
-                                     uint32_t flags,
-                                     size_t alpha_count,
-                                     const double *alphas,
-                                     struct clflow_linear_model **model,
-                                     uint32_t wait_count,
-                                     const cl_event *waits,
-                                     cl_event *event);
+// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of
+// `alphas` it is a ridge fit, and of several the best by generalised cross-validation is used.
+clflow_status clflow_linear_fit(clflow_handle *handle,
+                                const clflow_matrix *x,
+                                const clflow_matrix *y,
+                                const clflow_matrix *weights,
+                                uint32_t flags,
+                                size_t alpha_count,
+                                const double *alphas,
+                                clflow_linear_model **model,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
 
 // Leaves the predictions for the rows of X in `out`, a column for each target.
-enum clflow_status clflow_linear_predict(struct clflow_handle *handle,
-                                         const struct clflow_linear_model *model,
-                                         const struct clflow_matrix *x,
-                                         const struct clflow_matrix *out,
-                                         uint32_t wait_count,
-                                         const cl_event *waits,
-                                         cl_event *event);
+clflow_status clflow_linear_predict(clflow_handle *handle,
+                                    const clflow_linear_model *model,
+                                    const clflow_matrix *x,
+                                    const clflow_matrix *out,
+                                    uint32_t wait_count,
+                                    const cl_event *waits,
+                                    cl_event *event);
 
-// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
-// `capacity`. Either may be NULL.
-enum clflow_status clflow_linear_get(struct clflow_handle *handle,
-                                     const struct clflow_linear_model *model,
-                                     uint32_t figure,
-                                     size_t capacity,
-                                     double *values,
-                                     size_t *count);
+// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has
+// the `capacity`. Either may be NULL.
+clflow_status clflow_linear_get(clflow_handle *handle,
+                                const clflow_linear_model *model,
+                                uint32_t figure,
+                                size_t capacity,
+                                double *values,
+                                size_t *count);
 
 // Saves the model exactly. An old file at `path` stays whole until the new one is.
-enum clflow_status clflow_linear_save(struct clflow_handle *handle,
-                                      const struct clflow_linear_model *model,
-                                      const char *path);
+clflow_status clflow_linear_save(clflow_handle *handle, const clflow_linear_model *model, const char *path);
 
 // Loads a model that was saved from C, Rust or the command line.
-enum clflow_status clflow_linear_load(struct clflow_handle *handle,
-                                      const char *path,
-                                      struct clflow_linear_model **model);
+clflow_status clflow_linear_load(clflow_handle *handle, const char *path, clflow_linear_model **model);
 
 // Frees a model. NULL is ignored.
-void clflow_linear_destroy(struct clflow_linear_model *model);
+void clflow_linear_destroy(clflow_linear_model *model);
 
 // What a `clflow_status` means, as a string that lives for ever.
 const char *clflow_status_string(int status);

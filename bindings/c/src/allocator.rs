@@ -9,8 +9,8 @@ use crate::pointers::null;
 use crate::status::Result;
 use crate::{cl_context, cl_mem};
 
-/// A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The functions
-/// run on the thread that calls clflow, and must not use the handle.
+/// A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The
+/// functions run on the thread that calls clflow, and must not use the handle.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Allocator {

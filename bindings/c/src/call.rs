@@ -55,7 +55,8 @@ pub unsafe fn enqueue(
     }
 }
 
-/// The body of an export. `$body` sees `$T` as the first matrix's type of number, and each matrix as an `Operand` of that.
+/// The body of an export. `$body` sees `$T` as the first matrix's type of number, and each matrix as an `Operand` of
+/// that.
 macro_rules! typed_call {
     ($handle:ident, $events:expr, [$first:ident $(, $rest:ident)*], |$call:ident, $T:ident| $body:expr) => {{
         let work = |$call: $crate::call::Call<'_>| {

@@ -74,8 +74,8 @@ unsafe fn adopt(queue: cl_command_queue, known: Option<&Context>) -> Result<Queu
     }
 }
 
-/// Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of a
-/// name; or NULL for CLFLOW_DEVICE or else the best one.
+/// Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of
+/// a name; or NULL for CLFLOW_DEVICE or else the best one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_create(device: *const c_char, handle: *mut *mut Handle) -> Status {
     // SAFETY: the pointers are null or valid.
@@ -108,8 +108,8 @@ pub unsafe extern "C" fn clflow_destroy(handle: *mut Handle) -> Status {
     })
 }
 
-/// Why the handle's last failed call failed, or "" if none has. The string lasts until its next failure. With NULL, the same
-/// for this thread's calls that had no handle.
+/// Why the handle's last failed call failed, or "" if none has. The string lasts until its next failure. With NULL, the
+/// same for this thread's calls that had no handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_last_message(handle: *const Handle) -> *const c_char {
     // SAFETY: the pointer is null or valid.
@@ -132,8 +132,9 @@ pub unsafe extern "C" fn clflow_get_queue(handle: *mut Handle, queue: *mut cl_co
     }
 }
 
-/// Sends later work to the caller's in-order `queue`, which the handle retains. Only events order it after work on the old
-/// one. A queue of another context or device first waits for the old work, and keeps the allocator and the generator.
+/// Sends later work to the caller's in-order `queue`, which the handle retains. Only events order it after work on the
+/// old one. A queue of another context or device first waits for the old work, and keeps the allocator and the
+/// generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_set_queue(handle: *mut Handle, queue: cl_command_queue) -> Status {
     // SAFETY: the pointers are null or valid.
@@ -149,8 +150,8 @@ pub unsafe extern "C" fn clflow_set_queue(handle: *mut Handle, queue: cl_command
     }
 }
 
-/// Takes all workspace from a copy of `allocator` from now on, or with NULL from the driver. An earlier allocator gets each
-/// of its buffers back once the device has finished with it, and at the latest from `clflow_destroy`.
+/// Takes all workspace from a copy of `allocator` from now on, or with NULL from the driver. An earlier allocator gets
+/// each of its buffers back once the device has finished with it, and at the latest from `clflow_destroy`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_set_allocator(handle: *mut Handle, allocator: *const Allocator) -> Status {
     // SAFETY: the pointers are null or valid.

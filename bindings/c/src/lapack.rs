@@ -7,8 +7,8 @@ use crate::handle::Handle;
 use crate::matrix::{Buffers, Matrix, triangle};
 use crate::status::Status;
 
-/// Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of the
-/// pivot that failed, counted from 1.
+/// Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of
+/// the pivot that failed, counted from 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_potrf(
     handle: *mut Handle,

@@ -1,7 +1,7 @@
 //! The C interface. The doc comments on its exports become those of include/clflow.h.
 //!
-//! Every export is unsafe on the same terms: each pointer is null, or valid for what the header says of it. Null pointers
-//! and inconsistent values get a status.
+//! Every export is unsafe on the same terms: each pointer is null, or valid for what the header says of it. Null
+//! pointers and inconsistent values get a status.
 
 #![allow(clippy::missing_safety_doc, reason = "the terms are the same for all, and stand above")]
 #![allow(clippy::too_many_arguments, reason = "every primitive has four for its handle and events")]

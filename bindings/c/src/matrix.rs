@@ -15,8 +15,9 @@ pub const CLFLOW_I32: u32 = 3;
 pub const CLFLOW_LOWER: u32 = 1;
 pub const CLFLOW_UPPER: u32 = 2;
 
-/// A matrix in a buffer. Element (i, j) is number `offset + i * row_stride + j * col_stride` there, and no two may be the
-/// same one. Swapping the sizes and the strides transposes it. A vector has one row or one column, and a scalar one of each.
+/// A matrix in a buffer. Element (i, j) is number `offset + i * row_stride + j * col_stride` there, and no two may be
+/// the same one. Swapping the sizes and the strides transposes it. A vector has one row or one column, and a scalar one
+/// of each.
 #[repr(C)]
 pub struct Matrix {
     pub buffer: cl_mem,

@@ -149,8 +149,8 @@ pub unsafe extern "C" fn clflow_pca_inverse_transform(
     })
 }
 
-/// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
-/// `capacity`. Either may be NULL.
+/// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has
+/// the `capacity`. Either may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_pca_get(
     handle: *mut Handle,

@@ -105,8 +105,8 @@ fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
     Ok(if alphas.is_empty() { options } else { options.ridge_path(alphas.iter().copied()) })
 }
 
-/// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of `alphas` it
-/// is a ridge fit, and of several the best by generalised cross-validation is used.
+/// Fits the columns of Y on those of X, and waits for the new model. The vector `weights` may be NULL. With one of
+/// `alphas` it is a ridge fit, and of several the best by generalised cross-validation is used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_linear_fit(
     handle: *mut Handle,
@@ -158,8 +158,8 @@ pub unsafe extern "C" fn clflow_linear_predict(
     })
 }
 
-/// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has the
-/// `capacity`. Either may be NULL.
+/// Copies one of the model's figures to the host. `count` gets how many values it has, and `values` gets them if it has
+/// the `capacity`. Either may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clflow_linear_get(
     handle: *mut Handle,

@@ -26,7 +26,10 @@ FORMS = {
     "device": clflow.to_device,
     "device, transposed": lambda a: clflow.to_device(a.T.copy()).T,
     "another context": lambda a: clflow.to_device(a, clflow.Handle()),
-    **{name: lambda a, name=name: a.astype(name) for name in ("int8", "uint64", "float16", "float32", "longdouble", "object")},
+    **{
+        name: lambda a, name=name: a.astype(name)
+        for name in ("int8", "uint64", "float16", "float32", "longdouble", "object")
+    },
 }
 
 
@@ -66,7 +69,11 @@ def test_a_model_of_one_type_predicts_data_of_the_other_in_the_wider(problem):
 @pytest.mark.parametrize(
     "call, error, words",
     [
-        (lambda x, y: clflow.LinearRegression().fit(np.where(x > 60, np.nan, x), y), ValueError, "NaN or infinity at row"),
+        (
+            lambda x, y: clflow.LinearRegression().fit(np.where(x > 60, np.nan, x), y),
+            ValueError,
+            "NaN or infinity at row",
+        ),
         (lambda x, y: clflow.LinearRegression().fit(np.ma.masked_greater(x, 60), y), ValueError, "masked"),
         (lambda x, y: clflow.LinearRegression().fit(x, y[1:]), ValueError, "300 rows but y has 299"),
         (lambda x, y: clflow.LinearRegression().fit(x, y, -np.ones(300)), ValueError, "weight at row 0"),

@@ -11,7 +11,10 @@ def place(request):
     return request.param
 
 
-@pytest.mark.parametrize("left, right", [((70, 33), (33, 5)), ((33,), (33, 5)), ((70, 33), (33,)), ((33,), (33,)), ((0, 3), (3, 2)), ((2, 0), (0, 3))])
+@pytest.mark.parametrize(
+    "left, right",
+    [((70, 33), (33, 5)), ((33,), (33, 5)), ((70, 33), (33,)), ((33,), (33,)), ((0, 3), (3, 2)), ((2, 0), (0, 3))],
+)
 def test_matmul_has_numpys_shapes_and_keeps_the_type(dtype, place, left, right):
     a, b = (np.random.default_rng(0).integers(-9, 9, shape).astype(dtype) for shape in (left, right))
     product = linalg.matmul(place(a), b)
@@ -37,7 +40,9 @@ def test_factorisations_read_the_lower_triangle_and_leave_their_input(dtype, pla
     assert_allclose(v * w @ v.T, a, atol=tolerance)
 
 
-@pytest.mark.parametrize("a, words", [(np.ones((2, 2)), "pivot 1"), (np.full((2, 2), np.nan), "pivot 0"), (np.ones((2, 3)), "square")])
+@pytest.mark.parametrize(
+    "a, words", [(np.ones((2, 2)), "pivot 1"), (np.full((2, 2), np.nan), "pivot 0"), (np.ones((2, 3)), "square")]
+)
 def test_cholesky_raises_numpys_error(place, a, words):
     with pytest.raises(np.linalg.LinAlgError, match=words):
         linalg.cholesky(place(a))

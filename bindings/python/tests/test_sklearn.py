@@ -12,7 +12,14 @@ from sklearn.utils import estimator_checks
 
 import clflow
 
-ESTIMATORS = [clflow.LinearRegression(), clflow.Ridge(), clflow.RidgeCV(), clflow.PCA(), clflow.PCA(2, whiten=True), clflow.TruncatedSVD()]
+ESTIMATORS = [
+    clflow.LinearRegression(),
+    clflow.Ridge(),
+    clflow.RidgeCV(),
+    clflow.PCA(),
+    clflow.PCA(2, whiten=True),
+    clflow.TruncatedSVD(),
+]
 
 
 def assert_close(found, expected, dtype):
@@ -49,7 +56,9 @@ def test_standard_errors_rank_and_solver_are_reported(problem):
     x, y, _ = problem
     fit, design = clflow.LinearRegression().fit(x, y[:, 0]), np.column_stack([x, np.ones(len(x))])
     variance = np.linalg.lstsq(design, y[:, 0], rcond=None)[1] / (300 - 7)
-    assert_allclose([*fit.std_errors_, fit.intercept_std_error_], np.sqrt(variance * np.diag(np.linalg.inv(design.T @ design))))
+    assert_allclose(
+        [*fit.std_errors_, fit.intercept_std_error_], np.sqrt(variance * np.diag(np.linalg.inv(design.T @ design)))
+    )
     assert (fit.rank_, fit.solver_) == (6, "cholesky")
     fit.fit(np.column_stack([x, x[:, 0]]), y)
     assert (fit.rank_, fit.solver_) == (6, "spectral")
@@ -62,7 +71,11 @@ def test_ridge_cv_chooses_as_leave_one_out_does_and_counts_whole_weights():
     assert clflow.RidgeCV(alphas).fit(x, y).alpha_ == linear_model.RidgeCV(alphas).fit(x, y).alpha_ == 100
     alphas = np.geomspace(1, 1e5, 30)
     repeated = clflow.RidgeCV(alphas).fit(x.repeat(repeats, 0), y.repeat(repeats))
-    assert clflow.RidgeCV(alphas).fit(x, y, repeats).alpha_ == repeated.alpha_ < clflow.RidgeCV(alphas).fit(x, y, repeats + 0.5).alpha_
+    assert (
+        clflow.RidgeCV(alphas).fit(x, y, repeats).alpha_
+        == repeated.alpha_
+        < clflow.RidgeCV(alphas).fit(x, y, repeats + 0.5).alpha_
+    )
 
 
 @pytest.mark.parametrize("rows, n_components", [(300, None), (300, 3), (300, 0.9), (5, 3)])
@@ -71,7 +84,16 @@ def test_pca_equals_scikit_learns_with_its_signs(problem, dtype, rows, n_compone
     x = problem[0][:rows].astype(dtype)
     ours = clflow.PCA(n_components, whiten=whiten).fit(x)
     theirs = decomposition.PCA(n_components, whiten=whiten, svd_solver="full").fit(x.astype(float))
-    for name in "components mean singular_values explained_variance explained_variance_ratio noise_variance n_components n_samples".split():
+    for name in [
+        "components",
+        "mean",
+        "singular_values",
+        "explained_variance",
+        "explained_variance_ratio",
+        "noise_variance",
+        "n_components",
+        "n_samples",
+    ]:
         assert_close(getattr(ours, f"{name}_"), getattr(theirs, f"{name}_"), dtype)
     assert_close(z := ours.transform(x), theirs.transform(x.astype(float)), dtype)
     assert_close(ours.inverse_transform(z), theirs.inverse_transform(z.astype(float)), dtype)
@@ -79,7 +101,10 @@ def test_pca_equals_scikit_learns_with_its_signs(problem, dtype, rows, n_compone
 
 def test_truncated_svd_equals_scikit_learns_with_its_signs(problem, dtype):
     x = problem[0].astype(dtype)
-    ours, theirs = clflow.TruncatedSVD(4).fit(x), decomposition.TruncatedSVD(4, algorithm="arpack", random_state=0).fit(x.astype(float))
+    ours, theirs = (
+        clflow.TruncatedSVD(4).fit(x),
+        decomposition.TruncatedSVD(4, algorithm="arpack", random_state=0).fit(x.astype(float)),
+    )
     for name in ("components_", "singular_values_", "explained_variance_", "explained_variance_ratio_"):
         assert_close(getattr(ours, name), getattr(theirs, name), dtype)
     assert_close(z := ours.transform(x), theirs.transform(x), dtype)

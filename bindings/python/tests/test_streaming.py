@@ -12,7 +12,13 @@ from sklearn.exceptions import NotFittedError
 
 import clflow
 
-ESTIMATORS = [clflow.LinearRegression(), clflow.Ridge(5.0), clflow.RidgeCV([0.01, 1e3]), clflow.PCA(3, whiten=True), clflow.TruncatedSVD(3)]
+ESTIMATORS = [
+    clflow.LinearRegression(),
+    clflow.Ridge(5.0),
+    clflow.RidgeCV([0.01, 1e3]),
+    clflow.PCA(3, whiten=True),
+    clflow.TruncatedSVD(3),
+]
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
@@ -78,7 +84,7 @@ def test_a_pickle_opens_without_its_device_and_a_newer_one_is_refused(problem):
 
 
 def test_pickles_of_format_1_still_open():
-    """The fixture holds each of ESTIMATORS fitted to x and y below, the first in float32; a handle; and a device array."""
+    """The fixture holds ESTIMATORS fitted to x and y below, the first in float32; a handle; and a device array."""
     x = np.vander([1.0, 2, 3, 5, 8, 13], 4)[:, :3]
     y = x @ [0.5, -1, 2] + [1, -1, 1, -1, 1, -1]
     *fits, handle, array = pickle.loads((Path(__file__).parent / "pickles-v1.pkl").read_bytes())

@@ -32,8 +32,8 @@ pub struct Table<T> {
 }
 
 impl Selection {
-    /// The columns to use, as the first file names them. With none `named`, the features are all of the numeric columns that
-    /// have no other use.
+    /// The columns to use, as the first file names them. With none `named`, the features are all of the numeric columns
+    /// that have no other use.
     pub fn new(
         file: &CsvFile,
         named: &[String],

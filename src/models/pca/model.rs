@@ -37,8 +37,8 @@ impl Contents for Record {
     }
 }
 
-/// The result of a [`Pca`](super::Pca) or a [`TruncatedSvd`](super::TruncatedSvd). It lives on the host, so any queue can
-/// apply it.
+/// The result of a [`Pca`](super::Pca) or a [`TruncatedSvd`](super::TruncatedSvd). It lives on the host, so any queue
+/// can apply it.
 #[derive(Clone, Debug)]
 pub struct PcaModel<T> {
     pub(super) record: Record,
@@ -68,8 +68,8 @@ impl<T: Real> PcaModel<T> {
         self.record.singular_values.clone().into()
     }
 
-    /// The variance along each component. As in scikit-learn, PCA divides by one less than the rows, and a truncated SVD by
-    /// the rows. Weights count in proportion to their mean.
+    /// The variance along each component. As in scikit-learn, PCA divides by one less than the rows, and a truncated
+    /// SVD by the rows. Weights count in proportion to their mean.
     pub fn explained_variance(&self) -> Array1<f64> {
         self.record.deviations.iter().map(|deviation| deviation * deviation).collect()
     }

@@ -124,8 +124,8 @@ impl LinearRegression {
         Self { alphas: Some(alphas.into_iter().collect()), ..self }
     }
 
-    /// Whether the [path](Self::ridge_path)'s cross-validation takes a row of weight w for w rows. By default it is one row,
-    /// known more or less precisely.
+    /// Whether the [path](Self::ridge_path)'s cross-validation takes a row of weight w for w rows. By default it is one
+    /// row, known more or less precisely.
     pub fn weights_are_counts(self, weights_are_counts: bool) -> Self {
         Self { weights_are_counts, ..self }
     }
@@ -143,7 +143,8 @@ impl LinearRegression {
         Ok(self.fit_with_moments(queue, batch)?.0)
     }
 
-    /// As [`fit_batch`](Self::fit_batch), and also gives the moments of the first pass, to which more rows can be added.
+    /// As [`fit_batch`](Self::fit_batch), and also gives the moments of the first pass, to which more rows can be
+    /// added.
     #[track_caller]
     pub fn fit_with_moments<T: Real>(
         &self,

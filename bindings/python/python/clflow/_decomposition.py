@@ -41,7 +41,7 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Adds rows, and decomposes all so far, exactly. It stays unfitted until there are enough for the components."""
+        """Adds rows, and decomposes all so far, exactly. It stays unfitted until there are enough of them."""
         with self._unchanged_on_failure():
             handle, rows, summary = self._take(X, None, None)
             self._add(handle, rows, summary)
@@ -106,7 +106,9 @@ class PCA(_Decomposition):
     noise_variance_: float
     n_samples_: int
 
-    def __init__(self, n_components: float | None = None, *, whiten: bool = False, handle: Handle | None = None) -> None:
+    def __init__(
+        self, n_components: float | None = None, *, whiten: bool = False, handle: Handle | None = None
+    ) -> None:
         self.n_components = n_components
         self.whiten = whiten
         self.handle = handle

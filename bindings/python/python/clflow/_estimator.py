@@ -42,6 +42,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _MODEL: ClassVar[type[_native.LinearModel] | type[_native.PcaModel]]
     handle: Handle | None
+    n_features_in_: int
     _model: Any
     _summary: Summary
 
@@ -64,12 +65,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.__dict__.update(before)
             raise
 
-    def _take(self, X: ArrayLike, y: Array | None, sample_weight: ArrayLike | None, min_rows: int = 1) -> tuple[Handle, _Rows, Summary]:
+    def _take(
+        self, X: ArrayLike, y: Array | None, sample_weight: ArrayLike | None, min_rows: int = 1
+    ) -> tuple[Handle, _Rows, Summary]:
         """Checks a batch against the earlier ones. The summary describes them all, but does not hold this one yet."""
         handle, earlier = choose_handle(self.handle, X, y), getattr(self, "_summary", None)
         x = checked(X, "X", min_rows=min_rows)
         validate_data(self, X if hasattr(X, "columns") else x, reset=earlier is None, skip_check_array=True)
-        summary = earlier or Summary(b"", working_type(handle, x).itemsize == 8, has_vector_target=np.ndim(y) == 1)
+        is_vector = y is not None and y.ndim == 1
+        summary = earlier or Summary(b"", working_type(handle, x).itemsize == 8, has_vector_target=is_vector)
 
         weights = None
         if sample_weight is not None:
@@ -79,7 +83,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"sample_weight has the shape {weights.shape}, but must have {(len(x),)}")
             if earlier is None and not weights.any():
                 raise ValueError("every sample weight is zero; at least one row must have some")
-            summary = replace(summary, has_whole_weights=summary.has_whole_weights and bool((np.rint(weights) == weights).all()))
+            summary = replace(
+                summary, has_whole_weights=summary.has_whole_weights and bool((np.rint(weights) == weights).all())
+            )
         targets, weighted = (None if a is None else operand(a, summary.dtype, handle) for a in (y, weights))
         return handle, (operand(x, summary.dtype, handle), targets, weighted), summary
 
@@ -114,7 +120,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._finalize(handle)
         return self
 
-    def _apply(self, X: ArrayLike, work: Callable[[_native.Queue, _Operand], NDArray[Any]], has_features: bool = True) -> NDArray[Any]:
+    def _apply(
+        self, X: ArrayLike, work: Callable[[_native.Queue, _Operand], NDArray[Any]], has_features: bool = True
+    ) -> NDArray[Any]:
         """Runs `work` on X, in the wider of its type and the model's."""
         check_is_fitted(self)
         handle, x = choose_handle(self.handle, X), checked(X, "X")

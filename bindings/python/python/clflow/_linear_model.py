@@ -72,7 +72,9 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         return predictions[:, 0] if self._summary.has_vector_target else predictions
 
     def _finalize(self, handle: Handle) -> None:
-        self._publish(_native.LinearModel.finalize(handle._queue, self._options(self._summary), self._summary.on(handle)))
+        self._publish(
+            _native.LinearModel.finalize(handle._queue, self._options(self._summary), self._summary.on(handle))
+        )
 
     def _publish(self, model: _native.LinearModel) -> None:
         self._model, figures = model, model.figures()
@@ -136,7 +138,9 @@ class RidgeCV(_Regression):
 
     alpha_: float
 
-    def __init__(self, alphas: ArrayLike = (0.1, 1.0, 10.0), *, fit_intercept: bool = True, handle: Handle | None = None) -> None:
+    def __init__(
+        self, alphas: ArrayLike = (0.1, 1.0, 10.0), *, fit_intercept: bool = True, handle: Handle | None = None
+    ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
         self.handle = handle

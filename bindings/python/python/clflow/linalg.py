@@ -27,9 +27,9 @@ def _square(a: ArrayLike, handle: Handle) -> _native.Matrix:
 
 
 @overload
-def matmul(a: DeviceArray, b: ArrayLike, handle: Handle | None = None) -> DeviceArray: ...  # type: ignore[overload-overlap]
+def matmul(a: DeviceArray, b: ArrayLike, handle: Handle | None = None) -> DeviceArray: ...
 @overload
-def matmul(a: ArrayLike, b: DeviceArray, handle: Handle | None = None) -> DeviceArray: ...  # type: ignore[overload-overlap]
+def matmul(a: ArrayLike, b: DeviceArray, handle: Handle | None = None) -> DeviceArray: ...
 @overload
 def matmul(a: ArrayLike, b: ArrayLike, handle: Handle | None = None) -> NDArray[Any]: ...
 def matmul(a: ArrayLike, b: ArrayLike, handle: Handle | None = None) -> Array:
@@ -44,7 +44,7 @@ def matmul(a: ArrayLike, b: ArrayLike, handle: Handle | None = None) -> Array:
 
 
 @overload
-def cholesky(a: DeviceArray, handle: Handle | None = None) -> DeviceArray: ...  # type: ignore[overload-overlap]
+def cholesky(a: DeviceArray, handle: Handle | None = None) -> DeviceArray: ...
 @overload
 def cholesky(a: ArrayLike, handle: Handle | None = None) -> NDArray[Any]: ...
 def cholesky(a: ArrayLike, handle: Handle | None = None) -> Array:
@@ -54,7 +54,7 @@ def cholesky(a: ArrayLike, handle: Handle | None = None) -> Array:
 
 
 @overload
-def eigh(a: DeviceArray, handle: Handle | None = None) -> tuple[DeviceArray, DeviceArray]: ...  # type: ignore[overload-overlap]
+def eigh(a: DeviceArray, handle: Handle | None = None) -> tuple[DeviceArray, DeviceArray]: ...
 @overload
 def eigh(a: ArrayLike, handle: Handle | None = None) -> tuple[NDArray[Any], NDArray[Any]]: ...
 def eigh(a: ArrayLike, handle: Handle | None = None) -> tuple[Array, Array]:
