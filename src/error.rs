@@ -55,7 +55,10 @@ pub enum Error {
     NoDevice { message: String },
 
     /// None of the `available` devices matches `selector`.
-    #[error("no OpenCL device matches {selector:?}; give cpu, gpu, an index or part of a name from: {}", available.join(", "))]
+    #[error(
+        "no OpenCL device matches {selector:?}; give cpu, gpu, an index or part of a name from: {}",
+        available.join(", ")
+    )]
     #[non_exhaustive]
     DeviceNotFound { selector: String, available: Vec<String> },
 
@@ -126,6 +129,11 @@ pub enum Error {
     #[non_exhaustive]
     Source { error: Arc<dyn std::error::Error + Send + Sync> },
 
+    /// Another `rank` of a [`Team`](crate::Team) failed or cannot be reached, as `message` says.
+    #[error("{}: on rank {rank}: {message} (at {at})", at.operation)]
+    #[non_exhaustive]
+    Rank { rank: usize, message: String, at: CallSite },
+
     /// The data has no rows, or none with weight.
     #[error("{}: the data has no rows, or none with weight; at least one is needed (at {at})", at.operation)]
     #[non_exhaustive]
@@ -145,6 +153,7 @@ impl Error {
             | Self::NotPositiveDefinite { at, .. }
             | Self::Collinear { at }
             | Self::NonFinite { at, .. }
+            | Self::Rank { at, .. }
             | Self::NoRows { at } => self.to_string().replace(&format!(" (at {at})"), ""),
             _ => self.to_string(),
         }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod array;
+pub mod binning;
 pub mod blas;
 mod error;
 pub mod lapack;
@@ -10,6 +11,7 @@ pub mod random;
 mod runtime;
 mod stats;
 mod storage;
+mod team;
 
 pub use array::{
     AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, Lending, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut,
@@ -21,6 +23,8 @@ pub use error::{CallSite, Error, Result};
 pub use models::{
     Estimate, GroupFits, LinearModel, LinearRegression, Pca, PcaModel, RidgePath, Rung, Solver, TruncatedSvd,
 };
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use ndarray;
 pub use runtime::{
     Allocator, Buffer, BufferRequest, Context, ContextBuilder, Device, DeviceKind, Devices, DevicesBuilder, Event,
@@ -28,3 +32,6 @@ pub use runtime::{
     Variant,
 };
 pub use stats::{Batch, BatchSource, Batches, Data, Moments};
+#[cfg(feature = "mpi")]
+pub use team::MpiCommunicator;
+pub use team::{Communicator, Team};

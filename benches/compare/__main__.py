@@ -4,7 +4,7 @@
     python benches/compare cpu    # needs SciPy, scikit-learn-intelex and CLBlast
     python benches/compare chart performance.svg gpu.json cpu.json    # from runs with --json; needs Matplotlib
 
-Both need clflow's Python package: pip install ./bindings/python
+Both need XGBoost and clflow's Python package: pip install xgboost-cpu ./bindings/python
 
 Every contender's result is checked against a float64 reference first. Then they take turns, and each one's best time
 counts. Each case is reported on standard error as it ends, and the table goes to standard output.
@@ -19,6 +19,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import binning
 import components
 import dense
 import fits
@@ -29,7 +30,15 @@ from arrays import Arrays
 from contenders import Worker, build_worker
 from measure import Outcome, measure
 
-FAMILIES = (dense.products, streams.passes, dense.factorisations, fits.fits, components.decompositions, streams.chains)
+FAMILIES = (
+    dense.products,
+    streams.passes,
+    dense.factorisations,
+    fits.fits,
+    components.decompositions,
+    binning.binnings,
+    streams.chains,
+)
 
 
 def compare(arguments: argparse.Namespace, folder: Path) -> None:

@@ -1,8 +1,9 @@
 //! clflow's side of each comparison.
 
+use clflow::binning::{BinnedMatrix, Binning};
 use clflow::ndarray::{Array2, Axis, concatenate};
 use clflow::ops::{self, Reduction};
-use clflow::{Event, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
+use clflow::{Batch, Event, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
 
 use crate::job::{Job, Number, Operand, Result, job};
 
@@ -55,6 +56,7 @@ pub fn prepare<T: Number>(queue: &Queue, work: &str, operands: &[Operand]) -> Re
             lapack::syevd(q, Uplo::Lower, vectors, values.view_mut().col(0)?, &mut info, &[&copied])
         }),
         "fit" => fit(queue, a, next()?),
+        "bin" => bin(queue, a),
         "pca" => pca(queue, a),
         "fit groups" => fit_groups(queue, a, next()?),
         _ => Err(format!("clflow has no work called {work:?}").into()),
@@ -125,6 +127,18 @@ fn pca<T: Number>(queue: &Queue, x: Matrix<T>) -> Result<Box<dyn Job>> {
     job(None::<clflow::PcaModel<T>>, run, |last| {
         let model = last.as_ref().ok_or("nothing has been fitted")?;
         Ok(vec![model.explained_variance().mapv(T::from_f64).insert_axis(Axis(1)), model.components().to_owned()])
+    })
+}
+
+fn bin<T: Number>(queue: &Queue, x: Matrix<T>) -> Result<Box<dyn Job>> {
+    let run = repeat(queue, move |q, last, _| {
+        *last = None;
+        *last = Some(Binning::new().bin(q, Batch::unlabelled(&x))?);
+        Ok(Event::default())
+    });
+    job(None::<BinnedMatrix<T>>, run, |last| {
+        let cuts = last.as_ref().ok_or("nothing has been binned")?.cuts();
+        Ok(vec![Array2::from_shape_vec((cuts.features(), cuts.offsets()[1]), cuts.values().to_vec())?])
     })
 }
 

@@ -34,7 +34,7 @@ pub struct MatMut<'a, T>(pub(super) MatRef<'a, T>);
 
 /// A vector view to read from.
 #[derive(Clone, Copy, Debug)]
-pub struct VecRef<'a, T>(pub(super) MatRef<'a, T>);
+pub struct VecRef<'a, T>(pub(crate) MatRef<'a, T>);
 
 /// A vector view to write to. Its methods consume it; [`view_mut`](Self::view_mut) reborrows.
 #[derive(Debug)]

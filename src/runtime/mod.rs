@@ -53,6 +53,6 @@ pub use registry::{Devices, DevicesBuilder, HostGenerator};
 pub use trace::{Span, Trace};
 
 /// Locks `mutex`, poisoned or not: the runtime's state is valid between any two of its statements that can panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

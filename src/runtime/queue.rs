@@ -155,6 +155,11 @@ impl Queue {
         Self { shared: Arc::clone(&self.shared), call: self.call.or(Some(CallSite::here(operation))) }
     }
 
+    /// The handle to use while serving a call that was made with another queue.
+    pub(crate) fn serving(&self, call: CallSite) -> Self {
+        Self { shared: Arc::clone(&self.shared), call: Some(call) }
+    }
+
     #[track_caller]
     pub(crate) fn site(&self) -> CallSite {
         self.call.unwrap_or(CallSite::here("clflow"))

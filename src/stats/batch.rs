@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 
+use ndarray::{ArrayView1, Axis};
+
 use super::data::{Data, Table};
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::{CallSite, Result};
@@ -40,9 +42,14 @@ pub(crate) struct Rows<'a, T> {
     pub weights: Option<MatRef<'a, T>>,
 }
 
-impl<T: Real> Rows<'_, T> {
+impl<'a, T: Real> Rows<'a, T> {
     pub fn len(&self) -> usize {
         self.x.nrows()
+    }
+
+    /// The weights, or a matrix with no rows.
+    pub fn weights_or_none(&self) -> Result<MatRef<'a, T>> {
+        self.weights.map_or(self.x.block(..0, ..), Ok)
     }
 
     pub fn range(self, rows: Range<usize>) -> Result<Self> {
@@ -64,12 +71,18 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// Features with no targets, as [`Pca`](crate::Pca) takes.
     pub fn unlabelled(x: &'a impl Data<T>) -> Self {
-        let x = x.table();
-        Self { x: vec![x], y: x.without_columns(), weights: None, deps: Vec::new() }
+        Self::unlabelled_columns([x])
     }
 
-    /// Gives each row a weight, in inverse proportion to its variance. A row of weight zero is as if absent, and may
-    /// hold anything. A negative weight is an error.
+    /// As [`unlabelled`](Self::unlabelled), with the features in separate arrays of one or more columns each.
+    pub fn unlabelled_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>) -> Self {
+        let x: Vec<_> = columns.into_iter().map(D::table).collect();
+        let first = x.first().copied().unwrap_or(Table::Host(ArrayView1::from(&[]).insert_axis(Axis(1))));
+        Self { x, y: first.without_columns(), weights: None, deps: Vec::new() }
+    }
+
+    /// Gives each row a weight, in inverse proportion to its variance. To a fit, a row of weight zero is as if
+    /// absent, and may hold anything. A negative weight is an error.
     pub fn weights(self, weights: &'a impl Data<T>) -> Self {
         Self { weights: Some(weights.table()), ..self }
     }
@@ -88,6 +101,10 @@ impl<'a, T: Real> Batch<'a, T> {
         self.weights.is_some()
     }
 
+    pub(super) fn is_on_device(&self) -> bool {
+        self.tables().any(|table| matches!(table, Table::Device(_)))
+    }
+
     /// The numbers of features and of targets.
     pub(crate) fn widths(&self) -> (usize, usize) {
         (self.x.iter().map(|table| table.shape().1).sum(), self.y.shape().1)
@@ -96,7 +113,8 @@ impl<'a, T: Real> Batch<'a, T> {
     pub(crate) fn check(&self, site: CallSite) -> Result<()> {
         let rows = self.len();
         if let Some((x_rows, _)) = self.x.iter().map(Table::shape).find(|shape| shape.0 != rows) {
-            return Err(site.shape(format!("X has {x_rows} rows but y has {rows}; they must be equal")));
+            let other = if self.x[0].shape().0 == rows { "its first column" } else { "y" };
+            return Err(site.shape(format!("X has {x_rows} rows but {other} has {rows}; they must be equal")));
         }
         match self.weights.as_ref().map(Table::shape) {
             Some((count, cols)) if (count, cols) != (rows, 1) => {

@@ -1,20 +1,27 @@
 //! Passes over the data, and what the first one gathers: means and centred cross-products.
 
 mod batch;
+mod collective;
 mod data;
 mod gram;
 mod moments;
+mod reader;
+mod schedule;
+mod sharing;
 mod source;
 mod state;
+mod task;
 
 pub use batch::Batch;
 pub(crate) use batch::Rows;
+pub(crate) use collective::{Duty, Widths, fit_across};
 pub use data::Data;
 pub(crate) use gram::Runs;
 pub use moments::Moments;
-pub(crate) use source::Reader;
+pub(crate) use reader::Reader;
 pub use source::{BatchSource, Batches};
 pub(crate) use state::State;
+pub(crate) use task::{Gather, Task};
 
 /// Evaluates `$body` with `$W` as the widest type that the queue's device computes in.
 macro_rules! in_wide {

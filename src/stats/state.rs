@@ -7,6 +7,7 @@ use super::gram::{Gram, Round, Runs};
 use crate::array::{Matrix, Real, Tiles, Vector};
 use crate::error::{CallSite, Error, Result};
 use crate::runtime::{Event, Launch, Queue, programs};
+use crate::team::{Packed, Portable};
 
 /// The count, means and centred cross-products of the columns of `[x | y]`, on the device.
 ///
@@ -208,6 +209,24 @@ impl<W: Real> State<W> {
         let columns = Vector::from_ndarray(queue, &columns.into_iter().map(W::from_f64).collect::<Vec<W>>())?;
         let columns = Matrix::from_buffer(columns, 4, scatter.ncols() + 1, ndarray::Order::ColumnMajor)?;
         Ok(Self { scatter, columns, counts: Vector::from_ndarray(queue, &[rows, -1, -1])?, ready: Event::default() })
+    }
+}
+
+impl<W: Real> Portable for State<W> {
+    type Parcel = [Packed; 3];
+
+    fn pack(&self, queue: &Queue) -> Result<[Packed; 3]> {
+        let Self { scatter, columns, counts, ready } = self;
+        Ok([
+            Packed::new(queue, scatter, ready)?,
+            Packed::new(queue, columns, ready)?,
+            Packed::new(queue, counts, ready)?,
+        ])
+    }
+
+    fn unpack(queue: &Queue, [scatter, columns, counts]: [Packed; 3]) -> Result<Self> {
+        let (scatter, columns, counts) = (scatter.matrix(queue)?, columns.matrix(queue)?, counts.matrix(queue)?);
+        Ok(Self { scatter, columns, counts: counts.into_buffer(), ready: Event::default() })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::oracle::*;
 use crate::support::*;
 
 /// A design with singular values from 1 down to 1 / `condition`, and a noisy target.
-fn conditioned<T: Real>(rows: usize, features: usize, condition: f64, seed: u64) -> (Array2<T>, Array1<T>) {
+pub fn conditioned<T: Real>(rows: usize, features: usize, condition: f64, seed: u64) -> (Array2<T>, Array1<T>) {
     let spectrum = Array1::geomspace(1.0, 1.0 / condition, features).unwrap();
     let v = random::<f64>(features, 1, seed) * 0.2 + 1.0;
     let rotation = Array2::<f64>::eye(features) - v.dot(&v.t()) * (2.0 / v.mapv(|x| x * x).sum());

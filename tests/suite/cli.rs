@@ -8,27 +8,27 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-struct Outcome {
-    status: Option<i32>,
-    out: String,
-    err: String,
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
 }
 
 impl Outcome {
     #[track_caller]
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         assert_eq!(self.status, Some(0), "{}", self.err);
         serde_json::from_str(&self.out).unwrap()
     }
 
     #[track_caller]
-    fn assert_refused(&self, status: i32, message: &str) {
+    pub fn assert_refused(&self, status: i32, message: &str) {
         assert!(self.status == Some(status) && self.err.contains(message), "{:?}: {}", self.status, self.err);
         assert!(self.out.is_empty() && !self.err.contains("(at "), "{}{}", self.out, self.err);
     }
 }
 
-fn clflow() -> Command {
+pub fn clflow() -> Command {
     // The variable lets the suite run on a machine other than the one that built it.
     let mut command =
         Command::new(std::env::var_os("CLFLOW_TEST_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_clflow").into()));
@@ -36,7 +36,7 @@ fn clflow() -> Command {
     command
 }
 
-fn run(command: &mut Command, input: &str) -> Outcome {
+pub fn run(command: &mut Command, input: &str) -> Outcome {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that refuses its arguments never reads.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());

@@ -6,6 +6,7 @@ mod support;
 mod accuracy;
 mod allocators;
 mod arrays;
+mod binning;
 mod cholesky;
 #[cfg(feature = "cli")]
 mod cli;
@@ -14,19 +15,24 @@ mod elementwise;
 mod events;
 mod gates;
 mod groups;
+mod histograms;
 #[cfg(feature = "interop")]
 mod interop;
 mod memory;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod oracle;
 mod pca;
 mod products;
 mod programs;
 mod random_fills;
+mod ranks;
 mod reductions;
 mod registry;
 mod regression;
 mod statistics;
 mod streaming;
+mod teams;
 mod tiles;
 mod traces;
 mod tuning;

@@ -7,6 +7,7 @@ mod typed;
 
 mod allocator;
 mod array;
+mod binning;
 mod linalg;
 mod moments;
 mod pca;
@@ -19,7 +20,9 @@ mod native {
     #[pymodule_export]
     use crate::linalg::{cholesky, eigh, matmul};
     #[pymodule_export]
-    use crate::{array::Matrix, moments::Moments, pca::PcaModel, queue::Queue, regression::LinearModel};
+    use crate::{
+        array::Matrix, binning::BinnedMatrix, moments::Moments, pca::PcaModel, queue::Queue, regression::LinearModel,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

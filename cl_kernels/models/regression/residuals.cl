@@ -4,7 +4,7 @@
 #include "models/regression/columns.h"
 #include "stats/batch.h"
 
-// Mirrors `SEGMENT` in src/models/regression/refine.rs.
+// Mirrors `SEGMENT` in src/models/regression/residuals.rs.
 #define SEGMENT 256
 
 // sum + x·factor. The errors gather in the low part, unnormalised (Ogita, Rump and Oishi).

@@ -9,6 +9,9 @@ pub enum Failure {
     Input(String),
     #[error("{}", .0.message())]
     Library(#[from] clflow::Error),
+    /// The cause has been shown, here or by another rank.
+    #[error("see above")]
+    Told,
     #[error("cannot write the results: {0}")]
     Output(#[from] io::Error),
 }

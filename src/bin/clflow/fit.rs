@@ -12,6 +12,7 @@ use crate::devices::{self, Precision};
 use crate::error::{Failure, Result};
 use crate::input::CsvFile;
 use crate::output;
+use crate::ranks::Ranks;
 use crate::report::Report;
 use crate::source::{Files, Selection, note_dropped};
 
@@ -55,6 +56,9 @@ pub struct Arguments {
     solver: Solver,
     #[command(flatten)]
     device: devices::Choice,
+    /// Share the files among the ranks that mpirun started; rank 0 prints
+    #[arg(long, conflicts_with = "by")]
+    mpi: bool,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -90,12 +94,18 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let queue = Queue::builder(&arguments.device.context()?).trace(arguments.trace.is_some()).build();
+    let ranks = Ranks::join(arguments.mpi)?;
+    ranks.end(fit_and_trace(&ranks, arguments))
+}
+
+fn fit_and_trace(ranks: &Ranks, arguments: &Arguments) -> Result<()> {
+    let trace = arguments.trace.as_deref().filter(|_| ranks.is_first());
+    let queue = Queue::builder(&ranks.agree(arguments.device.context())?).trace(trace.is_some()).build();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
-        Precision::F32 => fit::<f32>(&queue, arguments)?,
-        Precision::F64 => fit::<f64>(&queue, arguments)?,
+        Precision::F32 => fit::<f32>(ranks, &queue, arguments)?,
+        Precision::F64 => fit::<f64>(ranks, &queue, arguments)?,
     }
-    arguments.trace.as_deref().map_or(Ok(()), |path| write_trace(&queue.take_trace()?, path))
+    trace.map_or(Ok(()), |path| write_trace(&queue.take_trace()?, path))
 }
 
 fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
@@ -105,22 +115,29 @@ fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
     written.map_err(|error| Failure::Input(format!("cannot write the trace to {}: {error}", path.display())))
 }
 
-fn fit<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
+fn fit<T: Real>(ranks: &Ranks, queue: &Queue, arguments: &Arguments) -> Result<()> {
     let Arguments { features, target, weights, by, .. } = arguments;
-    let first = CsvFile::open(&arguments.files[0])?;
-    let selection = Selection::new(&first, features, target, weights.as_ref(), by.as_ref())?;
-    let mut files = Files::<T>::new(&arguments.files, first, &selection, arguments.batch_rows.map(usize::from));
+    let paths = ranks.share_of(&arguments.files)?;
+    let first = ranks.agree(paths.first().map(|path| CsvFile::open(path)).transpose())?;
+    let select = |first| Selection::new(first, features, target, weights.as_ref(), by.as_ref());
+    let selection = ranks.as_first_has_it(first.as_ref().filter(|_| ranks.is_first()).map(select))?;
+    let mut files = Files::<T>::new(&paths, first, &selection, arguments.batch_rows.map(usize::from));
     if let Some(by) = by {
         let reports = fit_groups(queue, arguments, &selection, files, by)?;
         let tables = || reports.iter().map(Report::to_string).collect::<Vec<_>>().join("\n\n");
         return if arguments.json { output::print_json(&reports) } else { output::print(tables()) };
     }
-    let model = named(arguments.regression().fit_source(queue, &mut files)?, &selection)?;
-    note_dropped(files.dropped);
+    let model = arguments.regression().fit_across(&ranks.team(queue), &mut files)?;
+    let dropped = ranks.all_gather(Ok(files.dropped))?.into_iter().sum();
+    if !ranks.is_first() {
+        return Ok(());
+    }
+    let model = named(model, &selection)?;
+    note_dropped(dropped);
     if let Some(path) = &arguments.save {
         model.save(path)?;
     }
-    let report = Report::new(&model, files.dropped, None);
+    let report = Report::new(&model, dropped, None);
     if arguments.json { output::print_json(&report) } else { output::print(&report) }
 }
 

@@ -7,6 +7,7 @@ mod fit;
 mod input;
 mod output;
 mod pca;
+mod ranks;
 mod report;
 mod source;
 mod tune;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has had all that it wanted.
         Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Failure::Told) => ExitCode::FAILURE,
         Err(failure) => {
             output::tell("error", &failure);
             ExitCode::FAILURE

@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
     let (first, count) = (CsvFile::open(&arguments.files[0])?, arguments.components.get());
     let selection = Selection::new(&first, &arguments.features, &[], arguments.weights.as_ref(), None)?;
-    let mut files = Files::<T>::new(&arguments.files, first, &selection, arguments.batch_rows.map(usize::from));
+    let mut files = Files::<T>::new(&arguments.files, Some(first), &selection, arguments.batch_rows.map(usize::from));
     let model = match arguments.uncentred {
         true => TruncatedSvd::new(count).fit_source(queue, &mut files)?,
         false => Pca::new().components(count).whiten(arguments.whiten).fit_source(queue, &mut files)?,

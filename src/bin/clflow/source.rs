@@ -17,6 +17,7 @@ pub fn default_batch_rows<T>(columns: usize) -> usize {
 }
 
 /// The names of the columns that a fit uses.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Selection {
     pub features: Vec<String>,
     pub targets: Vec<String>,
@@ -108,14 +109,19 @@ pub struct Files<'a, T> {
 
 impl<'a, T: Real> Files<'a, T> {
     /// `first` is the first of `paths`, already open.
-    pub fn new(paths: &'a [PathBuf], first: CsvFile, selection: &'a Selection, batch_rows: Option<usize>) -> Self {
+    pub fn new(
+        paths: &'a [PathBuf],
+        first: Option<CsvFile>,
+        selection: &'a Selection,
+        batch_rows: Option<usize>,
+    ) -> Self {
         let batch_rows = batch_rows.unwrap_or(default_batch_rows::<T>(selection.names().len()));
         Self {
             paths,
             selection,
             batch_rows,
-            open: Some(first),
-            next_path: 1,
+            next_path: usize::from(first.is_some()),
+            open: first,
             table: None,
             batches: 0,
             is_whole: false,

@@ -5,7 +5,8 @@ use super::decompose::decompose;
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::Queue;
-use crate::stats::{Batch, BatchSource, Data, Moments, Reader, Runs, in_wide};
+use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, Runs, fit_across, in_wide};
+use crate::team::Team;
 
 /// How many components to keep.
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,6 +109,20 @@ macro_rules! fits {
             #[track_caller]
             pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<PcaModel<T>> {
                 self.0.read_and_fit(&queue.call("fit"), Reader::of_source(source))
+            }
+
+            /// As [`fit_source`](Self::fit_source), with the pass shared among a team. Each rank gives a source of its
+            /// own rows, which may have none, and all get the same model or all an error.
+            #[track_caller]
+            pub fn fit_across<T: Real>(
+                &self,
+                team: &Team<'_>,
+                source: &mut impl BatchSource<T>,
+            ) -> Result<PcaModel<T>> {
+                let (queue, data) = (&team.queues()[0].call("fit"), Reader::of_source(source).allowing_no_targets());
+                let duties = [in_wide!(queue, W => Duty::of::<Gather<W>>())];
+                let lead = |data: Reader<'_, T>| Ok(self.0.read_and_fit(queue, data)?.record);
+                fit_across((team, queue), self, data, &duties, lead).map(PcaModel::new)
             }
 
             /// Decomposes the features that `moments` has seen. They can go on accumulating.

@@ -12,6 +12,7 @@ mod null_space;
 mod options;
 mod predict;
 mod refine;
+mod residuals;
 mod ridge_path;
 mod solution;
 mod spectrum;

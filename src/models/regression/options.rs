@@ -4,11 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::residuals::Gradient;
+use super::whiten::Along;
 use super::{LinearModel, ladder};
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::Queue;
-use crate::stats::{Batch, BatchSource, Data, Moments, Reader, Runs, in_wide};
+use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, Runs, fit_across, in_wide};
+use crate::team::Team;
 
 /// How the normal equations are solved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -162,6 +165,16 @@ impl LinearRegression {
     #[track_caller]
     pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
         Ok(self.read_and_fit(&queue.call("fit"), Reader::of_source(source), false)?.0)
+    }
+
+    /// As [`fit_source`](Self::fit_source), with every pass shared among a team. Each rank gives a source of its own
+    /// rows, which may have none, and all get the same model or all an error.
+    #[track_caller]
+    pub fn fit_across<T: Real>(&self, team: &Team<'_>, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
+        let queue = &team.queues()[0].call("fit");
+        let duties = in_wide!(queue, W => [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]);
+        let lead = |data: Reader<'_, T>| Ok(self.read_and_fit(queue, data, false)?.0.record);
+        LinearModel::checked(fit_across((team, queue), self, Reader::of_source(source), &duties, lead)?, queue.site())
     }
 
     /// The one-pass fit of the rows that `moments` has seen. They can go on accumulating.

@@ -21,7 +21,7 @@ const RUNS_PER_PARTIAL: usize = 256;
 const MAX_WEIGHTED_ROWS: usize = 4 << 20;
 
 /// The type that runs of rows are summed in, before they join the wide totals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Runs {
     /// The data's type. For f32 that is faster on most devices, and accurate enough for well-conditioned data.
     Native,

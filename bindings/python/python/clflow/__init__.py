@@ -2,6 +2,7 @@
 
 from . import linalg, random
 from ._arrays import DeviceArray, to_device
+from ._binning import BinnedMatrix
 from ._decomposition import PCA, TruncatedSVD
 from ._handle import Handle, default_handle
 from ._linear_model import LinearRegression, Ridge, RidgeCV
@@ -11,6 +12,7 @@ __version__: str = _VERSION
 
 __all__ = [
     "PCA",
+    "BinnedMatrix",
     "DeviceArray",
     "Handle",
     "LinearRegression",
@@ -24,5 +26,5 @@ __all__ = [
 ]
 
 # Pickles name a class by its module, so that must be the public one.
-for _class in (PCA, DeviceArray, Handle, LinearRegression, Ridge, RidgeCV, TruncatedSVD):
+for _class in (PCA, BinnedMatrix, DeviceArray, Handle, LinearRegression, Ridge, RidgeCV, TruncatedSVD):
     _class.__module__ = __name__

@@ -1,14 +1,26 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, final
 
 from numpy.typing import NDArray
 
-__all__ = ["VERSION", "LinearModel", "Matrix", "Moments", "PcaModel", "Queue", "cholesky", "eigh", "matmul"]
+__all__ = [
+    "VERSION",
+    "BinnedMatrix",
+    "LinearModel",
+    "Matrix",
+    "Moments",
+    "PcaModel",
+    "Queue",
+    "cholesky",
+    "eigh",
+    "matmul",
+]
 
 VERSION: str
 
 _Operand: TypeAlias = NDArray[Any] | Matrix
 _Rows: TypeAlias = tuple[_Operand, _Operand | None, _Operand | None]
+_Plan: TypeAlias = BinnedMatrix | tuple[int, float, list[int]]
 _Options: TypeAlias = tuple[bool, list[float] | None, bool]
 
 @final
@@ -75,6 +87,18 @@ class PcaModel:
     def to_bytes(self) -> bytes: ...
     def transform(self, queue: Queue, x: _Operand, inverse: bool) -> NDArray[Any]: ...
     def figures(self) -> dict[str, Any]: ...
+
+@final
+class BinnedMatrix:
+    @staticmethod
+    def of_rows(queue: Queue, plan: _Plan, rows: _Rows) -> BinnedMatrix: ...
+    @staticmethod
+    def of_batches(queue: Queue, plan: _Plan, start: Callable[[], Iterator[_Rows]], is_wide: bool) -> BinnedMatrix: ...
+    def figures(self) -> dict[str, Any]: ...
+    def bins(self, queue: Queue) -> NDArray[Any]: ...
+    def labels(self, queue: Queue) -> NDArray[Any]: ...
+    def weights(self, queue: Queue) -> NDArray[Any] | None: ...
+    def histogram(self, queue: Queue, gradients: Matrix, hessians: Matrix, rows: NDArray[Any] | None) -> Matrix: ...
 
 def matmul(queue: Queue, a: Matrix, b: Matrix) -> Matrix: ...
 def cholesky(queue: Queue, a: Matrix) -> Matrix: ...
