@@ -9,7 +9,8 @@
 
 #define SUBSET                                                                                        \
     long share, int all_rows, MATRIX(const uint, rows), MATRIX(const real, gradients), MATRIX(const real, hessians)
-#define FOR_SUBSET(k, part) FOR_SHARE(k, (part) * share, min(all_rows ? LENGTH(gradients) : LENGTH(rows), ((part) + 1) * share))
+#define FOR_SUBSET(k, part) \
+    FOR_SHARE(k, (part) * share, min(all_rows ? LENGTH(gradients) : LENGTH(rows), ((part) + 1) * share))
 #define ROW(k) (all_rows ? (k) : ITEM(rows, k))
 
 // Each group's sums of magnitudes, in a column of `sizes`. NaN if it has a row that does not exist.

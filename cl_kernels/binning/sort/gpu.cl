@@ -67,8 +67,8 @@ INLINE void sort_own(__local real *tile, __local real *loads, bool is_loaded) {
 }
 
 // Fills the tile with `a_count` values from place `a` and `b_count` from place `b`, and the rest with infinity.
-INLINE void load_tile(const __global real *values, const __global real *weights, bool is_loaded, int a, int a_count, int b,
-                      int b_count, __local real *tile, __local real *loads) {
+INLINE void load_tile(const __global real *values, const __global real *weights, bool is_loaded, int a, int a_count,
+                      int b, int b_count, __local real *tile, __local real *loads) {
     #pragma unroll
     for (int k = 0; k < EACH; k++) {
         int to = k * GROUP + LOCAL_ID, from = to < a_count ? a + to : b + to - a_count;

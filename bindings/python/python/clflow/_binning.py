@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,8 @@ def _is_array(a: object, item_ndim: int) -> bool:
 def _start(batches: Any) -> Iterator[Any]:
     if isinstance(batches, Iterator):
         raise ValueError("the batches are read twice, which an iterator cannot be; pass a list or a function")
-    return iter(batches() if callable(batches) else batches)
+    started: Iterator[Any] = iter(batches() if callable(batches) else batches)
+    return started
 
 
 class _Column:
@@ -75,6 +77,8 @@ class BinnedMatrix:
     handle : Handle, optional
     """
 
+    _matrix: _native.BinnedMatrix
+
     def __init__(
         self,
         x: Source,
@@ -95,13 +99,9 @@ class BinnedMatrix:
         plan = (max_bin, float(missing), indices) if ref is None else ref._matrix
 
         is_whole = _is_array(x, 2)
-        batches = [x] if is_whole else x
+        batches: Any = [x] if is_whole else x
         # Those in memory all have a say in the type. Of others, the first decides.
-        known = (
-            batches
-            if isinstance(batches, list | tuple)
-            else [batch for _, batch in zip([0], _start(batches), strict=False)]
-        )
+        known = batches if isinstance(batches, list | tuple) else list(islice(_start(batches), 1))
         arrays = [real_array(batch) for batch in known]
         if not arrays:
             raise ValueError("there are no batches; at least one row is needed")
@@ -137,7 +137,8 @@ class BinnedMatrix:
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type of the cuts, the labels and the weights."""
-        return np.dtype(self._figures["values"].dtype)
+        values: NDArray[Any] = self._figures["values"]
+        return values.dtype
 
     @property
     def nbytes(self) -> int:

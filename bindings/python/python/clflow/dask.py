@@ -30,7 +30,7 @@ def _blocks(data: Any, like: Any) -> list[Any]:
 def _add(estimator: _E, x: Any, *others: Any) -> _E:
     fitted: _E = clone(estimator)
     is_void = len(x) == 0 or (len(others) == 2 and len(others[1]) == len(x) and not others[1].any())
-    return fitted if is_void else fitted.partial_fit(x, *others)  # type: ignore[no-any-return]
+    return fitted if is_void else fitted.partial_fit(x, *others)
 
 
 def _merge(estimator: _E, parts: list[_E]) -> _E:
