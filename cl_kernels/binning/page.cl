@@ -25,7 +25,7 @@ KERNEL void pack(long share, Packing packing, long first_row, real missing, MATR
             int first = ITEM(offsets, j);
             bool is_there = is_present(value, missing, ITEM(limits, j));
             if (!is_there && !packing.is_positional) continue;
-            int bin = count_up_to(&ITEM(cuts, first), ITEM(offsets, j + 1) - first - 1, value);
+            int bin = first_above(&ITEM(cuts, first), ITEM(offsets, j + 1) - first, value);
             put(&writer, !is_there ? packing.absent : packing.is_positional ? bin : first + bin, packing.bits);
             written++;
         }

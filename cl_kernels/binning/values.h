@@ -31,12 +31,21 @@ INLINE bool is_present(real x, real missing, int limit) { return !is_missing(x, 
         BISECT(found, near_, far_, holds);                                   \
     } while (0)
 
-// How many of the sorted `values` are below x, and how many are not above it.
-#define DEFINE_COUNT(name, space, beyond)                         \
-    INLINE int name(const space real *values, int length, real x) { \
-        int count;                                                \
-        BISECT(count, 0, length, values[at] beyond x);            \
-        return count;                                             \
+INLINE int count_below(const __global real *values, int length, real x) {
+    int count;
+    BISECT(count, 0, length, values[at] >= x);
+    return count;
+}
+
+// The first of the `bounds` that is above x, as the last one is. Each step picks one of four by adding up comparisons.
+// A CPU's compiler would make a branch of a single one, and half of those are mispredicted.
+INLINE int first_above(const __global real *bounds, int length, real x) {
+    int first = 0, last = length - 1;
+    for (int shift = (31 - clz(last | 1)) & ~1; shift >= 0; shift -= 2) {
+        int passed = 0;
+        #pragma unroll
+        for (int k = 1; k < 4; k++) passed += bounds[min(first + (k << shift) - 1, last)] <= x;
+        first += passed << shift;
     }
-DEFINE_COUNT(count_below, __global, >=)
-DEFINE_COUNT(count_up_to, __global, >)
+    return first;
+}
