@@ -23,7 +23,7 @@ def xgboost_cuts(x: Array) -> Call:
     def sketch() -> Sequence[Array]:
         _, values = xgboost.QuantileDMatrix(on_host, max_bin=MAX_BIN).get_quantile_cut()
         # Each feature's start with a lower bound.
-        return [values.reshape(FEATURES, MAX_BIN + 1)[:, 1:]]
+        return [values.reshape(FEATURES, MAX_BIN + 1)[:, 1:].copy()]
 
     return sketch
 

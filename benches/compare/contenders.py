@@ -28,7 +28,7 @@ class Local:
     arrays: Arrays
 
     def first_results(self) -> Sequence[Array]:
-        return self.call()
+        return [self.arrays.adopt(each) if isinstance(each, np.ndarray) else each for each in self.call()]
 
     def seconds(self, calls: int) -> float:
         self.arrays.wait()
