@@ -20,17 +20,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut paths = fs::read_dir(ROOT)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<PathBuf>>>()?;
     paths.sort();
 
-    let mut constants = String::new();
+    let (mut constants, mut all) = (String::new(), String::new());
     for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cl")) {
         let name = path.file_stem().and_then(|stem| stem.to_str()).ok_or("a program's name is not UTF-8")?;
         let mut text = String::new();
         expand(&format!("{name}.cl"), &mut text)?;
         let (constant, hash) = (name.to_uppercase(), xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
-        writeln!(
-            constants,
-            "pub(crate) const {constant}: Source<'static> = Source {{ name: {name:?}, hash: {hash:#x}, text: {text:?} }};"
-        )?;
+        let fields = format!("name: {name:?}, hash: {hash:#x}, text: {text:?}");
+        writeln!(constants, "pub(crate) const {constant}: Source<'static> = Source {{ {fields} }};")?;
+        write!(all, "{constant}, ")?;
     }
+    writeln!(
+        constants,
+        "#[cfg(test)]
+pub(crate) const ALL: &[Source<'static>] = &[{all}];"
+    )?;
     fs::write(Path::new(&env::var("OUT_DIR")?).join("programs.rs"), constants)?;
     Ok(())
 }

@@ -2,7 +2,8 @@
 #include "include/tiles.h"
 
 typedef struct { ClflowLayout x, y; Tiles tiles; } Copy;
-typedef struct { ClflowLayout y; Tiles tiles; TO value; } Fill;
+// Some drivers leave the padding at a struct's end out of its size, so this has none.
+typedef struct { ClflowLayout y; Tiles tiles; TO value[8 / sizeof(TO)]; } Fill;
 
 KERNEL void copy(const __global FROM *x_data, __global TO *y_data, Copy c) {
     const ClflowLayout x_layout = c.x, y_layout = c.y;
@@ -18,5 +19,5 @@ KERNEL void copy(const __global FROM *x_data, __global TO *y_data, Copy c) {
 
 KERNEL void fill(__global TO *y_data, Fill f) {
     const ClflowLayout y_layout = f.y;
-    FOR_EACH(i, j, y, f.tiles) AT(y, i, j) = f.value;
+    FOR_EACH(i, j, y, f.tiles) AT(y, i, j) = f.value[0];
 }

@@ -38,7 +38,7 @@ KERNEL_OF(GROUP > 1 ? 64 : 1) void fit_groups(int all, int centred, int allowed,
     work.cells = &AT(scratch, GLOBAL_ID, 0);
     work.step = COL_STRIDE(scratch);
 #endif
-    for (long g = GLOBAL_ID; g < LENGTH(ranks); g += get_global_size(0)) {
+    for (long g = GLOBAL_ID; g < LENGTH(ranks); g += GLOBAL_COUNT) {
         if (!all && ITEM(solvers, g) != UNSETTLED) continue;
         long start = ITEM(offsets, g), end = ITEM(offsets, g + 1);
         Frame frame;

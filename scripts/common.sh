@@ -1,9 +1,5 @@
 # What the test scripts share. They source it from the root of the checkout.
 
-# PoCL 3.1 can abort when two specialisations of one kernel overlap, as they do when tests run side by side. See
-# docs/devices.md.
-export POCL_WORK_GROUP_SPECIALIZATION=0
-
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 target=${CARGO_TARGET_DIR:-$PWD/target}

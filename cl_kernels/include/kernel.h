@@ -9,8 +9,17 @@
 #define JOIN(a, b) JOIN_(a, b)
 
 #define LOCAL_ID ((int)get_local_id(0))
+#ifdef STACKED
+// The groups lie along either the first dimension or the last: see `stacks_groups` in src/runtime/profile.rs.
+#define GROUP_ID ((long)(get_group_id(0) + get_group_id(2)))
+#define GROUP_COUNT ((long)(get_num_groups(0) * get_num_groups(2)))
+#define GLOBAL_ID (GROUP_ID * (long)get_local_size(0) + LOCAL_ID)
+#else
 #define GROUP_ID ((long)get_group_id(0))
+#define GROUP_COUNT ((long)get_num_groups(0))
 #define GLOBAL_ID ((long)get_global_id(0))
+#endif
+#define GLOBAL_COUNT (GROUP_COUNT * (long)get_local_size(0))
 
 // Shares the indices from..to among a group's work-items.
 #define FOR_SHARE(i, from, to) for (long i = (from) + LOCAL_ID; i < (to); i += GROUP)

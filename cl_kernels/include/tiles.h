@@ -4,8 +4,8 @@
 // Mirrors `Tiles` in src/array/tiles.rs. `down` is the number of tiles in a column of tiles.
 typedef struct { int rows, cols, lanes; uint down; } Tiles;
 
-INLINE long tile_row(Tiles tiles) { return (long)((uint)get_group_id(0) % tiles.down) * tiles.rows; }
-INLINE long tile_col(Tiles tiles) { return (long)((uint)get_group_id(0) / tiles.down) * tiles.cols; }
+INLINE long tile_row(Tiles tiles) { return (long)((uint)GROUP_ID % tiles.down) * tiles.rows; }
+INLINE long tile_col(Tiles tiles) { return (long)((uint)GROUP_ID / tiles.down) * tiles.cols; }
 INLINE int tile_lanes(Tiles tiles) { return GROUP == 1 ? 1 : tiles.lanes; }
 
 #define FOR_EACH_OF(i, j, row_count, col_count, tiles)                   \

@@ -39,8 +39,9 @@ INLINE void update_tile(Tiles tiles, int how, real alpha, MATRIX(const real, x),
 #endif
 }
 
-typedef struct { ClflowLayout x, y; Tiles tiles; long how; real alpha; } Update;
+// Some drivers leave the padding at a struct's end out of its size, so this has none.
+typedef struct { ClflowLayout x, y; Tiles tiles; long how; real alpha[8 / sizeof(real)]; } Update;
 
 KERNEL void update(const __global real *x, __global real *y, Update u) {
-    update_tile(u.tiles, u.how, u.alpha, x, u.x, y, u.y);
+    update_tile(u.tiles, u.how, u.alpha[0], x, u.x, y, u.y);
 }

@@ -9,7 +9,7 @@ KERNEL void add_partials(int again, long side, int lanes, MATRIX(const int, flag
                          MATRIX(real, totals)) {
     __local pair sums[GROUP];
     int across = GROUP / lanes, lane = LOCAL_ID / across, pieces = (COLS(totals) + across - 1) / across;
-    long i = (uint)get_group_id(0) / pieces, j = (uint)get_group_id(0) % pieces * across + LOCAL_ID % across;
+    long i = (uint)GROUP_ID / pieces, j = (uint)GROUP_ID % pieces * across + LOCAL_ID % across;
     if ((again && !REFRAMED) || j - LOCAL_ID % across > i) return;
 
     pair sum = 0;

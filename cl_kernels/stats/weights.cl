@@ -4,7 +4,7 @@
 
 // Shares the rows evenly among the groups.
 #define FOR_OWN_ROWS(i, rows)                                                                            \
-    for (long share = ((rows) + get_num_groups(0) - 1) / get_num_groups(0), i = GROUP_ID * share + LOCAL_ID; \
+    for (long share = ((rows) + GROUP_COUNT - 1) / GROUP_COUNT, i = GROUP_ID * share + LOCAL_ID; \
          i < min((long)(rows), (GROUP_ID + 1) * share); i += GROUP)
 
 // A weight that is negative or not finite gets the root -1.

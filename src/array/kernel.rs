@@ -45,13 +45,14 @@ impl<'a> Launch<'a> {
 #[derive(Hash)]
 struct Options<'a, V> {
     group_size: usize,
+    is_stacked: bool,
     lists: [&'a [(&'a str, V)]; 2],
 }
 
 impl<V: Display> Display for Options<'_, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
-        write!(f, "-w -DGROUP={}", self.group_size)?;
+        write!(f, "-w -DGROUP={}{}", self.group_size, if self.is_stacked { " -DSTACKED" } else { "" })?;
         self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
     }
 }
@@ -80,7 +81,7 @@ impl Queue {
         name: &'static str,
         lists: [&[(&str, V)]; 2],
     ) -> Result<Launch<'static>> {
-        let options = Options { group_size: self.group_size(), lists };
+        let options = Options { group_size: self.group_size(), is_stacked: self.context().stacks_groups(), lists };
         Ok(self.context().build_program(program, options, self.site())?.kernel(name))
     }
 

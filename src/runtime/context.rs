@@ -39,6 +39,7 @@ struct Inner {
     /// The work whose own kernels have failed here.
     failed: Mutex<Vec<&'static str>>,
     poison: bool,
+    stacks_groups: bool,
     ring: Mutex<Ring>,
     /// Where small downloads land. It is made on first use.
     mailbox: Mutex<Option<Slot>>,
@@ -125,6 +126,7 @@ impl ContextBuilder {
         Ok(Context(Arc::new(Inner {
             tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
             failed: Mutex::default(),
+            stacks_groups: device.profile().stacks_groups(),
             pool: Arc::new(Pool::new(Arc::new(raw), device, self.pool)),
             programs: Programs::new(self.cache_dir),
             variant,
@@ -227,6 +229,10 @@ impl Context {
     /// Whether kernels read host arrays where they lie. A CPU that is made to run GPU kernels uploads as a GPU would.
     pub(crate) fn reads_host_memory(&self) -> bool {
         self.device().profile().shares_host_memory && self.variant() == self.device().variants()[0]
+    }
+
+    pub(crate) fn stacks_groups(&self) -> bool {
+        self.0.stacks_groups
     }
 
     pub(super) fn raw(&self) -> &Arc<RawContext> {

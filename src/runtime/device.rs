@@ -89,7 +89,7 @@ impl Device {
     }
 
     #[cfg(test)]
-    pub(super) fn with_profile(mut self, change: impl FnOnce(&mut Profile)) -> Self {
+    pub(crate) fn with_profile(mut self, change: impl FnOnce(&mut Profile)) -> Self {
         change(Arc::make_mut(&mut self.profile));
         self
     }

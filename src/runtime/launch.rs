@@ -141,7 +141,7 @@ impl<'a> Launch<'a> {
                 self.set_arguments(&kernel)?;
                 let launch = |step: usize, waits| {
                     kernel.set_value(0, &(step as i64).to_ne_bytes())?;
-                    let (global, local) = ([groups(step) * size, 1, 1], [size, 1, 1]);
+                    let (global, local) = (items_of(queue, groups(step), size), [size, 1, 1]);
                     match step == last {
                         true => lane.launch(&kernel.raw, &global, &local, waits).map(Some),
                         false => lane.launch_unwatched(&kernel.raw, &global, &local, waits).map(|()| None),
@@ -197,8 +197,16 @@ impl<'a> Launch<'a> {
     /// Enqueues one of the library's kernels on `groups` work-groups of `size` work-items.
     pub(crate) fn run_groups(self, queue: &Queue, groups: usize, size: usize, deps: &[&Event]) -> Result<Event> {
         // SAFETY: the kernels in `cl_kernels/` stay within their views once the primitive has checked the shapes.
-        unsafe { self.grid([groups * size], [size]).enqueue(queue, deps) }
+        unsafe { self.grid(items_of(queue, groups, size), [size, 1, 1]).enqueue(queue, deps) }
     }
+}
+
+/// The grid of one of the library's kernels.
+fn items_of(queue: &Queue, groups: usize, size: usize) -> [usize; 3] {
+    /// From here PoCL needs to see the true width, as it compiles a narrow grid's indices in 16 bits.
+    const MOST_STACKED: usize = 65_534;
+
+    if queue.context().stacks_groups() && groups <= MOST_STACKED { [size, 1, groups] } else { [groups * size, 1, 1] }
 }
 
 impl fmt::Debug for Launch<'_> {

@@ -74,15 +74,30 @@ impl Profile {
         // The data-centre chips. The others have slow f64 matrix units or none.
         let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
         let tiles = self.max_group_size >= Variant::PortableGpu.group_size() && self.local_bytes >= 32 << 10;
-        let mut variants: Vec<Variant> =
-            [(Variant::NvidiaMma, mma), (Variant::PortableGpu, tiles), (Variant::Cpu, true)]
-                .into_iter()
-                .filter_map(|(variant, runs)| runs.then_some(variant))
-                .collect();
+        let mut variants: Vec<Variant> = [
+            (Variant::NvidiaMma, mma),
+            (Variant::PortableGpu, tiles),
+            (Variant::Cpu, !(tiles && self.cuts_loops_short())),
+        ]
+        .into_iter()
+        .filter_map(|(variant, runs)| runs.then_some(variant))
+        .collect();
         if self.kind == DeviceKind::Cpu {
             variants.reverse();
         }
         variants
+    }
+
+    /// Whether to lay a launch's groups along its last dimension. PoCL before 6 aborts if a kernel overlaps a launch of
+    /// itself whose grid is wider than any before, and it measures only the first two dimensions.
+    pub fn stacks_groups(&self) -> bool {
+        let major = self.driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
+    }
+
+    /// Whether a work-item's loops silently stop after 65,535 turns in all, as on Mesa's software device.
+    pub fn cuts_loops_short(&self) -> bool {
+        self.name.starts_with("llvmpipe")
     }
 
     /// Whether the driver hands each command to the device at once, so that a flush would only cost time.

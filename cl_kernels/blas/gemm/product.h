@@ -26,7 +26,7 @@ typedef struct { Operand a, b; Output c; int steps; } Task;
 
 INLINE Task task_of(PRODUCT, int tile_rows, int tile_cols) {
     uint down = (ROWS(a) + tile_rows - 1) / tile_rows, across = (COLS(b) + tile_cols - 1) / tile_cols;
-    uint split = (uint)get_group_id(0) / (down * across), tile = (uint)get_group_id(0) % (down * across);
+    uint split = (uint)GROUP_ID / (down * across), tile = (uint)GROUP_ID % (down * across);
     uint top = tile / (STRIPE * across) * STRIPE, height = min(down - top, (uint)STRIPE), place = tile - top * across;
     long row = (long)(top + place % height) * tile_rows, col = (long)(place / height) * tile_cols;
     long step = split * split_steps;

@@ -26,7 +26,7 @@ INLINE void substitute_strip(const __local real *triangle, int n, __local real *
 
 // Solves L·X = alpha·B in place, for this group's share of `count` sides. `strip` holds LEAF × STRIP values.
 INLINE void substitute(const __local real *triangle, int n, real alpha, Sides b, long count, __local real *strip) {
-    for (long first = GROUP_ID * STRIP; first < count; first += get_num_groups(0) * STRIP) {
+    for (long first = GROUP_ID * STRIP; first < count; first += GROUP_COUNT * STRIP) {
         __global real *x = b.start + first * b.next_side;
         int width = min((long)STRIP, count - first);
         bool contiguous = b.next_side == 1 && width == STRIP;

@@ -48,8 +48,8 @@ INLINE real fold_four(Stage stage, real4 x) {
 typedef struct { long segment, top, left; int rows, cols; real scale, factor; } Share;
 
 INLINE Share share_of(Stage stage, MATRIX(const real, a), MATRIX(const real, largest)) {
-    long segment = (uint)get_group_id(0) / stage.column_tiles, top = segment * stage.segment_rows;
-    long left = (long)((uint)get_group_id(0) % stage.column_tiles) * stage.across;
+    long segment = (uint)GROUP_ID / stage.column_tiles, top = segment * stage.segment_rows;
+    long left = (long)((uint)GROUP_ID % stage.column_tiles) * stage.across;
     Share share = {segment, top, left, min(ROWS(a) - top, (long)stage.segment_rows),
                    min(COLS(a) - left, (long)stage.across), LENGTH(largest) > 0 ? unit_scale(VALUE(largest)) : 1};
     share.factor = stage.term == TERM_SQUARE ? share.scale : 1;

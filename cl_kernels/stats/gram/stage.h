@@ -18,7 +18,7 @@ typedef struct { const __global int *list; bool is_listed; long share, first_row
 
 // Neighbouring groups read the same rows, so that all but one find them in the cache.
 INLINE Job job_of(MATRIX(const int, jobs), long share_rows, long rows) {
-    uint group = get_group_id(0), count = max(COLS(jobs), 1L), share = group / count;
+    uint group = GROUP_ID, count = max(COLS(jobs), 1L), share = group / count;
     Job job = {&AT(jobs, 0, group % count), COLS(jobs) > 0, share, share * share_rows,
                min(share_rows, rows - share * share_rows)};
     return job;

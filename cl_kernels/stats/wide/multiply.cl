@@ -112,7 +112,7 @@ KERNEL_OF(THREADS) void wide_gram(int again, Sharing sharing, BATCH, MATRIX(cons
                                   MATRIX(const int, flags), MATRIX(double, partials)) {
     __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
     if (again && !REFRAMED) return;
-    int group = get_group_id(0), rest = max(job_count(sharing) - sharing.whole, 1);
+    int group = GROUP_ID, rest = max(job_count(sharing) - sharing.whole, 1);
     int share = max(group - sharing.whole, 0) / rest, job = group - share * rest;
     long top = (long)share * sharing.share_rows;
     int rows = group < sharing.whole ? ROWS(x) : min(ROWS(x) - top, (long)sharing.share_rows);

@@ -24,11 +24,11 @@ pub(super) struct Sharing {
 
 impl Sharing {
     /// The rows in a slab and in each of its shares, when `rows` remain.
-    fn divide(self, rows: usize) -> (usize, usize) {
+    fn divide(self, rows: usize, most_runs: usize) -> (usize, usize) {
         // Keeps the partial sums within 48 MiB, or two matrices of doubles if that is more.
         let affordable = ((48 << 20) / (8 * self.side * self.side * self.splits)).max(2);
         let shares = (self.groups / self.jobs).clamp(1, affordable);
-        let slab_rows = rows.div_ceil(rows.div_ceil(shares * self.splits * self.run * RUNS_PER_PARTIAL));
+        let slab_rows = rows.div_ceil(rows.div_ceil(shares * self.splits * self.run * most_runs));
         (slab_rows, slab_rows.div_ceil(shares).next_multiple_of(self.granule))
     }
 }
@@ -71,7 +71,8 @@ impl Plan {
             let listed = if jobs.nrows() > 1 { jobs.t() } else { jobs.slice(ndarray::s![..0, ..0]) };
             (Kernel::Staged(plan, Matrix::from_ndarray(queue, listed)?), plan.sharing(profile, jobs.nrows()))
         };
-        let (rows, share_rows) = sharing.divide(x.nrows());
+        let (rows, share_rows) =
+            sharing.divide(x.nrows(), if profile.cuts_loops_short() { 16 } else { RUNS_PER_PARTIAL });
         Ok((Self { kernel, sharing, share_rows }, rows))
     }
 

@@ -54,7 +54,7 @@ INLINE void reduce_step(REDUCTION, __local real *scratch) {
         x[i] = paid(COLUMN(j)[i], at_row, owed.at_j);
     }
     Reflection r = reflection_of(j + 1 < n ? x[j + 1] : 0, group_dot(x + j + 2, x + j + 2, n - j - 2, scratch));
-    for (long block = GROUP_ID * DEALT_COLS; block < n; block += get_num_groups(0) * DEALT_COLS)
+    for (long block = GROUP_ID * DEALT_COLS; block < n; block += GROUP_COUNT * DEALT_COLS)
         for (long col = max(block, j + 1), end = min(block + DEALT_COLS, n); col < end;) {
             real totals[OWN_COLS];
             int count = col + OWN_COLS <= end ? OWN_COLS : 1;

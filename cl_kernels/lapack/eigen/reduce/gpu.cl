@@ -16,7 +16,7 @@ INLINE void read_row(real elements[OWN_COLS + 1], long j, MATRIX(real, work), in
 KERNEL void reduce_column(REDUCTION) {
     // The sums of each column, and then those of the tail's squares.
     __local real sums[OWN_COLS + 1][GROUP], firsts[OWN_COLS + 1];
-    long n = ROWS(work), col = j + 1 + (j % 2 ? get_num_groups(0) - 1 - GROUP_ID : GROUP_ID) * OWN_COLS;
+    long n = ROWS(work), col = j + 1 + (j % 2 ? GROUP_COUNT - 1 - GROUP_ID : GROUP_ID) * OWN_COLS;
     int cols = min((long)OWN_COLS, n - col);
     // Rounds start at whole cache lines.
     int top = (j + 1) & -32, rounds = (n - top + GROUP - 1) / GROUP, turn = j % 2 ? -GROUP : GROUP;

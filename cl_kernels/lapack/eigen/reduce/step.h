@@ -52,7 +52,7 @@ INLINE void finish_row(REDUCTION, Reflection r, long c, real x, real first, real
 
 // Writes T's entries, and the zeros at the top of the reflector.
 INLINE void finish_step(REDUCTION, Owed owed, Reflection r) {
-    for (long i = GLOBAL_ID; i <= j; i += get_global_size(0)) REFLECTOR(j)[i] = 0;
+    for (long i = GLOBAL_ID; i <= j; i += GLOBAL_COUNT) REFLECTOR(j)[i] = 0;
     if (GLOBAL_ID > 0) return;
     ITEM(diagonal, j) = owed.diagonal;
     ITEM(couplings, j) = r.coupling;
