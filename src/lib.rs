@@ -35,3 +35,6 @@ pub use stats::{Batch, BatchSource, Batches, Data, Moments};
 #[cfg(feature = "mpi")]
 pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};
+
+#[cfg(test)]
+mod checks;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 
-use ndarray::{ArrayView1, Axis};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::data::{Data, Table};
 use crate::array::{MatRef, Matrix, Real};
@@ -67,6 +67,12 @@ impl<'a, T: Real> Batch<'a, T> {
     /// As [`new`](Self::new), with the features in separate arrays of one or more columns each.
     pub fn from_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>, y: &'a impl Data<T>) -> Self {
         Self { x: columns.into_iter().map(D::table).collect(), y: y.table(), weights: None, deps: Vec::new() }
+    }
+
+    /// As [`new`](Self::new), for host views that are made on the spot, as a [`BatchSource`](crate::BatchSource) makes them of
+    /// its buffer. `y` may have no columns, and `weights` has one.
+    pub fn from_views(x: ArrayView2<'a, T>, y: ArrayView2<'a, T>, weights: Option<ArrayView2<'a, T>>) -> Self {
+        Self { x: vec![Table::Host(x)], y: Table::Host(y), weights: weights.map(Table::Host), deps: Vec::new() }
     }
 
     /// Features with no targets, as [`Pca`](crate::Pca) takes.

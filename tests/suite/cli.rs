@@ -36,10 +36,10 @@ pub fn clflow() -> Command {
     command
 }
 
-pub fn run(command: &mut Command, input: &str) -> Outcome {
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that refuses its arguments never reads.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Outcome { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
@@ -196,7 +196,8 @@ fn the_table_lists_each_term() {
 
 #[test]
 fn bad_input_exits_with_1_and_bad_usage_with_2() {
-    fit("--target q", SMALL).assert_refused(1, "no column called \"q\"; it has name, a, b, y, z");
+    fit("--target q", SMALL).assert_refused(1, "no column called \"q\"");
+    fit("--target nme", SMALL).assert_refused(1, "the nearest are \"name\", ");
     fit("--target y --features a,y", SMALL).assert_refused(1, "both a feature and a target");
     fit("--target y --solver cholesky", SMALL).assert_refused(1, "collinear");
     fit("--target y --device no-such-device", SMALL).assert_refused(1, "no OpenCL device matches");

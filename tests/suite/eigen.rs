@@ -109,6 +109,10 @@ for_each_real! {
                 check(queue, name, &a.mapv(real::<T>), (Uplo::Lower, false), Some(&Array1::from(values.clone())));
             }
         }
+        for n in [9, 193, 257] {
+            let descending = Array2::from_diag(&Array1::range(0.0, -f64::from(n), -1.0));
+            check(queue, "descending", &descending.mapv(real::<T>), (Uplo::Lower, false), None);
+        }
         let outer = array![[1.0, 2.0, 2.0], [2.0, 4.0, 4.0], [2.0, 4.0, 4.0]];
         check(queue, "outer product", &outer.mapv(real::<T>), (Uplo::Upper, true), Some(&array![0.0, 0.0, 9.0]));
     }

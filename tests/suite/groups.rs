@@ -64,6 +64,13 @@ for_each_real! {
             let ones = [slopes[(0, 0)], slopes[(2, 0)] * far, slopes[(3, 0)] / far];
             assert!(ones.iter().all(|one| (one.into_f64() - 1.0).abs() <= 8.0 * epsilon::<T>()) && slopes[(1, 0)].is_nan(), "{slopes}");
         }
+        // The middle group's Gram matrix is a multiple of a matrix of ones.
+        let twins = Array2::from_shape_fn((9, 2), |(i, j)| real::<T>((if i / 3 == 1 { i } else { i.pow(j as u32 + 1) }) as f64));
+        let (twins, thirds) = (Matrix::from_ndarray(queue, &twins).unwrap(), Vector::from_ndarray(queue, &[0, 3, 6, 9]).unwrap());
+        let forced = LinearRegression::new().solver(Solver::Cholesky);
+        let (fits, fitted) = forced.fit_groups(queue, &twins, y.view().slice(..9).unwrap(), &thirds, &[]).unwrap();
+        assert_eq!(fits.ranks().to_ndarray(queue, &[&fitted]).unwrap().to_vec(), [2, -1, 2]);
+
         let too_wide = LinearRegression::new().fit_groups(queue, Matrix::zeros(queue, 15, 33).unwrap(), &y, &offsets, &[]);
         assert!(matches!(too_wide, Err(Error::Shape { .. })));
         assert!(LinearRegression::new().ridge(1.0).fit_groups(queue, &x, &y, &offsets, &[]).is_err());

@@ -13,16 +13,22 @@ mod cli;
 mod eigen;
 mod elementwise;
 mod events;
+mod faults;
+#[cfg(feature = "cli")]
+mod files;
 mod gates;
 mod groups;
 mod histograms;
 #[cfg(feature = "interop")]
 mod interop;
+mod load;
 mod memory;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod oracle;
 mod pca;
+#[cfg(all(feature = "cli", unix))]
+mod processes;
 mod products;
 mod programs;
 mod random_fills;

@@ -8,18 +8,22 @@ use clflow::{LinearModel, PcaModel, Queue, Real};
 
 use crate::devices;
 use crate::error::{Failure, Result};
-use crate::input::CsvFile;
+use crate::input::{self, Input, Table};
+use crate::output::{self, inert};
 use crate::pca::component_names;
+use crate::selection::Selection;
 use crate::source::default_batch_rows;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A model saved by --save
     model: PathBuf,
-    /// A CSV file with the model's features, or - for standard input
-    file: PathBuf,
+    /// A CSV or .npy file with the model's features, or - for standard input
+    file: Input,
     #[command(flatten)]
     device: devices::Choice,
+    #[command(flatten)]
+    reading: input::Options,
 }
 
 // Whatever is wrong with a file other than its type, the second attempt to load it says so again.
@@ -53,19 +57,41 @@ fn apply<T: Real>(
     let Some((features, outputs)) = names else {
         return Err(Failure::Input("the model has no column names to match; save it after `with_names`".into()));
     };
-    let (queue, mut file) = (arguments.device.context()?.queue(), CsvFile::open(&arguments.file)?);
-    let (wanted, mut out) = (file.find_all(features)?, csv::Writer::from_writer(io::stdout().lock()));
-    out.write_record(outputs).map_err(unwritable)?;
-    loop {
-        let (x, _) = file.read::<T>(&wanted, None, default_batch_rows::<T>(wanted.len() + outputs.len()))?;
-        if x.nrows() == 0 {
-            return Ok(out.flush()?);
-        }
-        for row in map(&queue, &x)?.rows() {
-            out.write_record(row.iter().map(|value| if value.is_nan() { String::new() } else { value.to_string() }))
-                .map_err(unwritable)?;
+    let (queue, table) =
+        (arguments.device.context()?.queue(), Table::open(&arguments.file, arguments.reading, features)?);
+    table.tell_notes();
+    let selection = Selection::for_features(&table, features);
+    let (wanted, mut out) = (selection.wanted(&table, false)?, csv::Writer::from_writer(io::stdout().lock()));
+    // The header waits for the first rows, so that a small file with a fault prints nothing.
+    let mut header = Some(outputs.iter().map(|name| inert(name)));
+    let mut write = |x: Vec<T>| {
+        let x = Array2::from_shape_vec((x.len() / features.len(), features.len()), x).expect("every row is whole");
+        let mapped = map(&queue, &x)?;
+        header.take().map_or(Ok(()), |header| out.write_record(header)).map_err(unwritable)?;
+        let cell = |value: &T| if value.is_nan() { String::new() } else { value.to_string() };
+        mapped.rows().into_iter().try_for_each(|row| out.write_record(row.iter().map(cell))).map_err(unwritable)?;
+        Result::<()>::Ok(out.flush()?)
+    };
+
+    let (mut x, mut unknown, room) =
+        (Vec::new(), 0, default_batch_rows::<T>(features.len() + outputs.len()) * features.len());
+    for block in table.read::<T>(wanted) {
+        let block = block?;
+        let rows = selection.rows(&block);
+        for row in 0..block.rows {
+            unknown += usize::from(!rows.append(row, &mut x));
+            if x.len() == room {
+                write(std::mem::take(&mut x))?;
+            }
         }
     }
+    if unknown > 0 {
+        output::tell(
+            "warning",
+            format!("left {unknown} of the rows empty, for a category that the model has not seen"),
+        );
+    }
+    write(x)
 }
 
 /// Keeps the error's kind, so that a closed pipe is still known for one.

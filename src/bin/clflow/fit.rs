@@ -5,43 +5,37 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use clflow::ndarray::{Array2, Axis};
 use clflow::{LinearModel, LinearRegression, Queue, Real, Trace};
 
 use crate::devices::{self, Precision};
 use crate::error::{Failure, Result};
-use crate::input::CsvFile;
-use crate::output;
+use crate::output::{self, quoted};
 use crate::ranks::Ranks;
 use crate::report::Report;
-use crate::source::{Files, Selection, note_dropped};
+use crate::selection::Selection;
+use crate::source::{self, Columns, Files, Sample, note_dropped};
+use crate::{input, plot};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
-    /// CSV files with headers, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
     /// The columns to predict
     #[arg(long, required = true, value_delimiter = ',', value_name = "NAME,…")]
     target: Vec<String>,
-    /// The columns to predict from [default: every other numeric column]
-    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
-    features: Vec<String>,
-    /// A column of weights, none negative
-    #[arg(long, value_name = "NAME")]
-    weights: Option<String>,
+    #[command(flatten)]
+    data: source::Arguments,
     /// A ridge penalty, or several to choose from by generalised cross-validation
     #[arg(long, value_delimiter = ',', value_name = "ALPHA,…", value_parser = parse_alpha, allow_hyphen_values = true)]
     ridge: Vec<f64>,
     /// Fit each value of this column separately
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["save", "batch_rows"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["save", "batch_rows", "plot"])]
     by: Option<String>,
-    /// The rows to hold in memory at a time [default: about 64 MiB of them]
-    #[arg(long, value_name = "N")]
-    batch_rows: Option<std::num::NonZero<usize>>,
     /// Save the model here, for `clflow predict`
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
+    /// Draw the residuals and the coefficients here
+    #[arg(long, value_name = "SVG")]
+    plot: Option<PathBuf>,
     /// Write the device's timeline here, for ui.perfetto.dev; or its dependency graph, if the name ends in .dot
     #[arg(long, value_name = "JSON")]
     trace: Option<PathBuf>,
@@ -62,6 +56,8 @@ pub struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: input::Options,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -116,63 +112,62 @@ fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
 }
 
 fn fit<T: Real>(ranks: &Ranks, queue: &Queue, arguments: &Arguments) -> Result<()> {
-    let Arguments { features, target, weights, by, .. } = arguments;
-    let paths = ranks.share_of(&arguments.files)?;
-    let first = ranks.agree(paths.first().map(|path| CsvFile::open(path)).transpose())?;
-    let select = |first| Selection::new(first, features, target, weights.as_ref(), by.as_ref());
-    let selection = ranks.as_first_has_it(first.as_ref().filter(|_| ranks.is_first()).map(select))?;
-    let mut files = Files::<T>::new(&paths, first, &selection, arguments.batch_rows.map(usize::from));
-    if let Some(by) = by {
-        let reports = fit_groups(queue, arguments, &selection, files, by)?;
+    let Arguments { data, reading, target, by, .. } = arguments;
+    let mut files = Files::<T>::open(ranks, (data, *reading), target, by.as_ref())?;
+    if by.is_some() {
+        let reports = fit_groups(queue, arguments, files)?;
         let tables = || reports.iter().map(Report::to_string).collect::<Vec<_>>().join("\n\n");
         return if arguments.json { output::print_json(&reports) } else { output::print(tables()) };
     }
-    let model = arguments.regression().fit_across(&ranks.team(queue), &mut files)?;
+    files.sample = arguments.plot.as_ref().map(|_| Sample::default());
+    let model = arguments.regression().fit_across(&ranks.team(queue), &mut files);
     let dropped = ranks.all_gather(Ok(files.dropped))?.into_iter().sum();
     if !ranks.is_first() {
-        return Ok(());
+        return Ok(model.map(drop)?);
     }
-    let model = named(model, &selection)?;
     note_dropped(dropped);
+    let model = named(model?, &files.selection)?;
     if let Some(path) = &arguments.save {
         model.save(path)?;
+    }
+    if let (Some(path), Some(sample)) = (&arguments.plot, &files.sample) {
+        plot::write(path, queue, &model, Columns::new(&files.selection, &sample.rows).x_and_y())?;
     }
     let report = Report::new(&model, dropped, None);
     if arguments.json { output::print_json(&report) } else { output::print(&report) }
 }
 
-/// A full fit for each value of the column `by`, in order of first appearance.
-fn fit_groups<T: Real>(
-    queue: &Queue,
-    arguments: &Arguments,
-    selection: &Selection,
-    mut files: Files<'_, T>,
-    by: &str,
-) -> Result<Vec<Report>> {
-    let (mut groups, mut places, mut unlabelled) = (Vec::<(String, Array2<T>)>::new(), HashMap::new(), 0);
-    while let Some((rows, labels)) = files.read(Some(by))? {
-        for (row, label) in rows.rows().into_iter().zip(labels) {
-            let Some(label) = label else {
-                unlabelled += 1;
-                continue;
-            };
-            let place = *places.entry(label).or_insert_with_key(|label| {
-                groups.push((label.clone(), Array2::zeros((0, row.len()))));
+/// A full fit for each value of the column `--by`, in order of first appearance.
+fn fit_groups<T: Real>(queue: &Queue, arguments: &Arguments, mut files: Files<T>) -> Result<Vec<Report>> {
+    struct Group<T> {
+        label: String,
+        rows: Vec<T>,
+        dropped: usize,
+    }
+    let (mut groups, mut places, mut dropped) = (Vec::new(), HashMap::new(), 0);
+    while let Some(block) = files.next_block()? {
+        let rows = files.selection.rows(&block);
+        for row in 0..block.rows {
+            dropped += usize::from(!block.is_complete(row));
+            let Some(&Some(label)) = block.row(row).1.last() else { continue };
+            let place = *places.entry(block.texts[label as usize].clone()).or_insert_with_key(|label| {
+                groups.push(Group { label: label.clone(), rows: Vec::new(), dropped: 0 });
                 groups.len() - 1
             });
-            groups[place].1.push(Axis(0), row).expect("every row has the same columns");
+            match block.is_complete(row) {
+                true => _ = rows.append(row, &mut groups[place].rows),
+                false => groups[place].dropped += 1,
+            }
         }
     }
-    let (mut reports, mut dropped) = (Vec::new(), unlabelled);
-    for (label, rows) in groups {
-        let table = selection.complete_rows(&rows);
-        dropped += table.dropped;
-        match arguments.regression().fit_batch(queue, table.batch()) {
-            Ok(model) => reports.push(Report::new(&named(model, selection)?, table.dropped, Some(label))),
+    let mut reports = Vec::new();
+    for Group { label, rows, dropped } in groups {
+        match arguments.regression().fit_batch(queue, Columns::new(&files.selection, &rows).batch()) {
+            Ok(model) => reports.push(Report::new(&named(model, &files.selection)?, dropped, Some(label))),
             Err(clflow::Error::NoRows { .. }) => {
-                output::tell("note", format!("left out the group {label:?}, which has no usable row"))
+                output::tell("note", format!("left out the group {}, which has no usable row", quoted(&label)));
             }
-            Err(error) => return Err(Failure::Input(format!("in the group {label:?}: {}", Failure::from(error)))),
+            Err(error) => return Err(Failure::Input(format!("in the group {}: {}", quoted(&label), error.message()))),
         }
     }
     note_dropped(dropped);
@@ -186,5 +181,5 @@ fn named<T: Real>(model: LinearModel<T>, selection: &Selection) -> Result<Linear
             "the rank is in doubt, and a stream cannot be read again to settle it; fit from a file",
         );
     }
-    Ok(model.with_names(selection.features.clone(), selection.targets.clone())?)
+    Ok(model.with_names(selection.features(), selection.targets.clone())?)
 }

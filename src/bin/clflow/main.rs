@@ -7,8 +7,10 @@ mod fit;
 mod input;
 mod output;
 mod pca;
+mod plot;
 mod ranks;
 mod report;
+mod selection;
 mod source;
 mod tune;
 
@@ -31,13 +33,13 @@ struct Arguments {
 enum Command {
     /// List the OpenCL devices
     Devices(devices::Arguments),
-    /// Fit a linear regression to CSV files
+    /// Fit a linear regression to files
     Fit(fit::Arguments),
-    /// Apply a saved regression to a CSV file
+    /// Apply a saved regression to a file
     Predict(apply::Arguments),
-    /// Find the principal components of CSV files
+    /// Find the principal components of files
     Pca(pca::Arguments),
-    /// Project a CSV file onto saved components
+    /// Project a file onto saved components
     Transform(apply::Arguments),
     /// Find the fastest tile sizes for a device, and store them
     Tune(tune::Arguments),

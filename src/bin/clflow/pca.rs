@@ -9,27 +9,19 @@ use serde::Serialize;
 
 use crate::devices::{self, Precision};
 use crate::error::Result;
-use crate::input::CsvFile;
+use crate::input;
 use crate::output::{self, significant, table};
-use crate::source::{Files, Selection, note_dropped};
+use crate::ranks::Ranks;
+use crate::source::{self, Files, note_dropped};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
-    /// CSV files with headers, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
     /// How many components to keep
     #[arg(long, value_name = "K")]
     components: NonZero<usize>,
-    /// The columns to decompose [default: every numeric column]
-    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
-    features: Vec<String>,
-    /// A column of weights, none negative
-    #[arg(long, value_name = "NAME")]
-    weights: Option<String>,
-    /// The rows to hold in memory at a time [default: about 64 MiB of them]
-    #[arg(long, value_name = "N")]
-    batch_rows: Option<NonZero<usize>>,
+    #[command(flatten)]
+    data: source::Arguments,
     /// Save the model here, for `clflow transform`
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
@@ -47,6 +39,8 @@ pub struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: input::Options,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -58,15 +52,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
-    let (first, count) = (CsvFile::open(&arguments.files[0])?, arguments.components.get());
-    let selection = Selection::new(&first, &arguments.features, &[], arguments.weights.as_ref(), None)?;
-    let mut files = Files::<T>::new(&arguments.files, Some(first), &selection, arguments.batch_rows.map(usize::from));
+    let mut files = Files::<T>::open(&Ranks::join(false)?, (&arguments.data, arguments.reading), &[], None)?;
+    let count = arguments.components.get();
     let model = match arguments.uncentred {
-        true => TruncatedSvd::new(count).fit_source(queue, &mut files)?,
-        false => Pca::new().components(count).whiten(arguments.whiten).fit_source(queue, &mut files)?,
+        true => TruncatedSvd::new(count).fit_source(queue, &mut files),
+        false => Pca::new().components(count).whiten(arguments.whiten).fit_source(queue, &mut files),
     };
-    let model = model.with_names(selection.features.clone())?;
     note_dropped(files.dropped);
+    let model = model?.with_names(files.selection.features())?;
     if let Some(path) = &arguments.save {
         model.save(path)?;
     }

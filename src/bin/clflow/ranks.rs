@@ -1,12 +1,11 @@
 //! The processes of one command: this one alone, or with `--mpi` all that mpirun started.
 
-use std::path::PathBuf;
-
 use clflow::{Communicator, Queue, Team};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Failure, Result};
+use crate::input::Input;
 use crate::output;
 
 pub struct Ranks(Option<World>);
@@ -45,9 +44,9 @@ impl Ranks {
     }
 
     /// The files that this rank reads: they are dealt out in turn.
-    pub fn share_of(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    pub fn share_of(&self, paths: &[Input]) -> Result<Vec<Input>> {
         let Some(World { communicator, .. }) = &self.0 else { return Ok(paths.to_vec()) };
-        if paths[1..].iter().any(|path| path.as_os_str() == "-") {
+        if paths[1..].iter().any(Input::is_stdin) {
             return Err(Failure::Input("only rank 0 has standard input, so with --mpi `-` must come first".into()));
         }
         Ok(paths.iter().skip(communicator.rank()).step_by(communicator.size()).cloned().collect())

@@ -6,7 +6,7 @@ use clflow::{Estimate, LinearModel, Real};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use crate::output::{significant, table};
+use crate::output::{printable, significant, table};
 
 /// NaN is written as `null`.
 #[derive(Serialize)]
@@ -97,7 +97,7 @@ impl Report {
             shown([name.clone(), significant(term.value(), 6), error, t, p_value(term.p_value()), mark])
         });
         let header = shown(["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""].map(String::from));
-        writeln!(f, "Coefficients for {}:\n{}", target.name, table(header, rows, 1))?;
+        writeln!(f, "Coefficients for {}:\n{}", printable(&target.name), table(header, rows, 1))?;
         if has_tests {
             writeln!(f, "---\nSignif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")?;
         }
@@ -129,7 +129,7 @@ impl fmt::Display for Report {
         /// Wide data has a dependency for nearly every feature.
         const SHOWN_DEPENDENCIES: usize = 10;
         if let Some(group) = &self.group {
-            writeln!(f, "Group: {group}\n")?;
+            writeln!(f, "Group: {}\n", printable(group))?;
         }
         self.targets.iter().try_for_each(|target| self.write_target(f, target))?;
         let Self { rows, rank, solver, rung, .. } = self;
@@ -142,7 +142,12 @@ impl fmt::Display for Report {
             writeln!(f, "There are too few rows for the features, so this is the solution of least norm.")?;
         } else {
             for set in self.dependencies.iter().take(SHOWN_DEPENDENCIES) {
-                writeln!(f, "{}: {}", if set.len() == 1 { "Constant" } else { "Dependent" }, set.join(", "))?;
+                writeln!(
+                    f,
+                    "{}: {}",
+                    if set.len() == 1 { "Constant" } else { "Dependent" },
+                    printable(&set.join(", "))
+                )?;
             }
             if self.dependencies.len() > SHOWN_DEPENDENCIES {
                 writeln!(f, "--json lists all {} dependencies.", self.dependencies.len())?;

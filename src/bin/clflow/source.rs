@@ -1,177 +1,265 @@
-//! CSV files as a source of batches.
+//! Files as a source of batches.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::num::NonZero;
 
-use clflow::ndarray::{Array2, Axis, s};
+use clflow::ndarray::{ArrayView2, s};
 use clflow::{Batch, BatchSource, Real};
 
 use crate::error::{Failure, Result};
-use crate::input::CsvFile;
-use crate::output;
+use crate::input::{self, Block, Blocks, Input, Kind, Table};
+use crate::output::{self, quoted};
+use crate::ranks::Ranks;
+use crate::selection::{MAX_CATEGORIES, Selection};
 
-const BATCH_BYTES: usize = 64 << 20;
+const BATCH_BYTES: usize = 32 << 20;
+/// What is kept of the rows for a plot.
+const SAMPLED_ROWS: usize = 4000;
+const SAMPLED_VALUES: usize = 4 << 20;
 
 /// The rows in a batch of the usual size.
 pub fn default_batch_rows<T>(columns: usize) -> usize {
     (BATCH_BYTES / (columns * size_of::<T>())).max(1)
 }
 
-/// The names of the columns that a fit uses.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Selection {
-    pub features: Vec<String>,
-    pub targets: Vec<String>,
-    pub weights: Option<String>,
+/// What `fit` and `pca` take alike.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// CSV or .npy files, perhaps gzipped, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<Input>,
+    /// The columns to use [default: every numeric column that has no other use]
+    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
+    features: Vec<String>,
+    /// Columns to use with a feature for each of their values
+    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
+    categorical: Vec<String>,
+    /// A column of weights, none negative
+    #[arg(long, value_name = "NAME")]
+    weights: Option<String>,
+    /// What to do with a row that misses a value
+    #[arg(long, default_value = "drop")]
+    missing: Missing,
+    /// The rows to hold in memory at a time [default: about 32 MiB of them]
+    #[arg(long, value_name = "N")]
+    batch_rows: Option<NonZero<usize>>,
 }
 
-/// Rows with no missing value, and how many others there were.
-pub struct Table<T> {
-    x: Array2<T>,
-    y: Array2<T>,
-    weights: Option<Array2<T>>,
-    pub dropped: usize,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Missing {
+    Drop,
+    Error,
 }
-
-impl Selection {
-    /// The columns to use, as the first file names them. With none `named`, the features are all of the numeric columns
-    /// that have no other use.
-    pub fn new(
-        file: &CsvFile,
-        named: &[String],
-        targets: &[String],
-        weights: Option<&String>,
-        by: Option<&String>,
-    ) -> Result<Self> {
-        let (mut features, targets) = (file.find_all(named)?, file.find_all(targets)?);
-        let others = file.find_all(&weights.into_iter().chain(by).cloned().collect::<Vec<_>>())?;
-        if let Some(&both) = features.iter().find(|index| targets.contains(index)) {
-            return Err(Failure::Input(format!("{:?} is both a feature and a target", file.columns[both].name)));
-        }
-        let is_free = |index: &usize| named.is_empty() && !targets.contains(index) && !others.contains(index);
-        for (index, column) in file.columns.iter().enumerate().filter(|(index, _)| is_free(index)) {
-            if column.name.is_empty() {
-                output::tell("note", format!("left out column {}, which has no name", index + 1));
-            } else if !column.is_numeric {
-                output::tell("note", format!("left out {:?}, which is not numeric", column.name));
-            } else {
-                features.push(index);
-            }
-        }
-        if features.is_empty() {
-            return Err(Failure::Input(format!("{} has no numeric column to use as a feature", file.name)));
-        }
-        let names = |indices: &[usize]| indices.iter().map(|&index| file.columns[index].name.clone()).collect();
-        Ok(Self { features: names(&features), targets: names(&targets), weights: weights.cloned() })
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.features.iter().chain(&self.targets).chain(&self.weights).cloned().collect()
-    }
-
-    pub fn complete_rows<T: Real>(&self, rows: &Array2<T>) -> Table<T> {
-        let complete: Vec<usize> =
-            (0..rows.nrows()).filter(|&i| !rows.row(i).iter().any(|value| value.is_nan())).collect();
-        let part = |from: usize, count: usize| {
-            let columns = rows.slice(s![.., from..from + count]);
-            if complete.len() == rows.nrows() { columns.to_owned() } else { columns.select(Axis(0), &complete) }
-        };
-        let (features, targets) = (self.features.len(), self.targets.len());
-        let weights = self.weights.as_ref().map(|_| part(features + targets, 1));
-        Table { x: part(0, features), y: part(features, targets), weights, dropped: rows.nrows() - complete.len() }
-    }
-}
-
-impl<T: Real> Table<T> {
-    pub fn batch(&self) -> Batch<'_, T> {
-        self.weights.iter().fold(Batch::new(&self.x, &self.y), Batch::weights)
-    }
-}
-
-/// Rows of numbers, and perhaps a label for each.
-type Labelled<T> = (Array2<T>, Vec<Option<String>>);
 
 /// The selected columns of several files, one after another.
-pub struct Files<'a, T> {
-    paths: &'a [PathBuf],
-    selection: &'a Selection,
-    batch_rows: usize,
-    /// The file being read, and the index of the one to open next.
-    open: Option<CsvFile>,
-    next_path: usize,
-    /// The last batch, and how many this pass has given.
-    table: Option<Table<T>>,
+pub struct Files<T> {
+    pub selection: Selection,
+    inputs: Vec<Input>,
+    options: input::Options,
+    refuses_missing: bool,
+    batch_rows: Option<NonZero<usize>>,
+    /// The first file, until its rows are read.
+    first: Option<Table>,
+    blocks: Option<Blocks<T>>,
+    next_input: usize,
+    /// Files whose notes have been told.
+    introduced: usize,
+    /// The block in hand, and its next row.
+    block: (Block<T>, usize),
+    /// The batch in hand, and how many this pass has given.
+    batch: Vec<T>,
     batches: usize,
     /// Whether that batch is all of the data, so that the files need not be read again.
     is_whole: bool,
     /// Rows that this pass has dropped for a missing value.
     pub dropped: usize,
+    pub sample: Option<Sample<T>>,
 }
 
-impl<'a, T: Real> Files<'a, T> {
-    /// `first` is the first of `paths`, already open.
-    pub fn new(
-        paths: &'a [PathBuf],
-        first: Option<CsvFile>,
-        selection: &'a Selection,
-        batch_rows: Option<usize>,
-    ) -> Self {
-        let batch_rows = batch_rows.unwrap_or(default_batch_rows::<T>(selection.names().len()));
-        Self {
-            paths,
-            selection,
-            batch_rows,
-            next_path: usize::from(first.is_some()),
-            open: first,
-            table: None,
+impl<T: Real> Files<T> {
+    /// Opens this rank's share of the files, and chooses the columns.
+    pub fn open(
+        ranks: &Ranks,
+        (arguments, options): (&Arguments, input::Options),
+        targets: &[String],
+        by: Option<&String>,
+    ) -> Result<Self> {
+        let Arguments { features, categorical, weights, .. } = arguments;
+        let asked =
+            Selection { inputs: Vec::new(), targets: targets.into(), weights: weights.clone(), by: by.cloned() };
+        let expected = [features, categorical, targets, weights.as_slice(), asked.by.as_slice()].concat();
+
+        // Finding the categories takes a pass of its own.
+        let keep = |input: Input| if categorical.is_empty() { Ok(input) } else { input.reopenable() };
+        let inputs: Vec<Input> = ranks.agree(ranks.share_of(&arguments.files)?.into_iter().map(keep).collect())?;
+        let first = ranks.agree(inputs.first().map(|input| Table::open(input, options, &expected)).transpose())?;
+        first.iter().for_each(Table::tell_notes);
+        let select = |table| asked.resolved(table, features, categorical);
+        let mut files = Self {
+            selection: ranks.as_first_has_it(first.as_ref().filter(|_| ranks.is_first()).map(select))?,
+            inputs,
+            options,
+            refuses_missing: arguments.missing == Missing::Error,
+            batch_rows: arguments.batch_rows,
+            first,
+            blocks: None,
+            next_input: 0,
+            introduced: 1,
+            block: Default::default(),
+            batch: Vec::new(),
             batches: 0,
             is_whole: false,
             dropped: 0,
+            sample: None,
+        };
+        if !categorical.is_empty() {
+            let found = ranks.all_gather(files.find_categories())?;
+            let of_all_ranks = |column: usize| found.iter().flat_map(|own| own[column].clone()).collect();
+            files.selection.set_categories((0..found[0].len()).map(of_all_ranks).collect());
+            if files.selection.coded().any(|input| input.categories.as_ref().is_some_and(Vec::is_empty)) {
+                return Err(Failure::Input("no row has all of its values".into()));
+            }
+            ranks.is_first().then(|| files.selection.warn_of_twins());
+        }
+        Ok(files)
+    }
+
+    fn find_categories(&mut self) -> Result<Vec<Vec<String>>> {
+        let mut found = vec![HashSet::new(); self.selection.coded().count()];
+        while let Some(block) = self.next_block()? {
+            for (_, labels) in (0..block.rows).filter(|&row| block.is_complete(row)).map(|row| block.row(row)) {
+                for (seen, label) in found.iter_mut().zip(labels.iter().flatten()) {
+                    let text = &block.texts[*label as usize];
+                    (!seen.contains(text)).then(|| seen.insert(text.clone()));
+                }
+            }
+            if let Some((input, _)) = self.selection.coded().zip(&found).find(|(_, seen)| seen.len() > MAX_CATEGORIES) {
+                let column = quoted(&input.column);
+                return Err(Failure::Input(format!("{column} has more categories than the limit, {MAX_CATEGORIES}")));
+            }
+        }
+        self.next_input = 0;
+        Ok(found.into_iter().map(Vec::from_iter).collect())
+    }
+
+    pub fn next_block(&mut self) -> Result<Option<Block<T>>> {
+        loop {
+            if let Some(block) = self.blocks.as_mut().and_then(Iterator::next) {
+                return block.map(Some);
+            }
+            self.blocks = None;
+            let Some(input) = self.inputs.get(self.next_input) else { return Ok(None) };
+            let open = || Table::open(input, self.options, &self.selection.columns().concat());
+            let table = self.first.take().map_or_else(open, Ok)?;
+            self.next_input += 1;
+            if self.next_input > self.introduced {
+                table.tell_notes();
+                self.introduced = self.next_input;
+            }
+            let wanted = self.selection.wanted(&table, self.refuses_missing)?;
+            for column in wanted.numbers.iter().map(|&index| &table.columns[index]).filter(|it| it.kind == Kind::Unseen)
+            {
+                let name = quoted(&column.name);
+                output::tell(
+                    "note",
+                    format!("{name} has no value in the first rows of {}; see --features", table.name),
+                );
+            }
+            self.blocks = Some(table.read(wanted));
         }
     }
 
-    /// The next rows, with NaN for a missing value, and their text in the column `label`.
-    pub fn read(&mut self, label: Option<&str>) -> Result<Option<Labelled<T>>> {
-        let mut file = match (self.open.take(), self.paths.get(self.next_path)) {
-            (Some(file), _) => file,
-            (None, None) => return Ok(None),
-            (None, Some(path)) => {
-                self.next_path += 1;
-                CsvFile::open(path)?
+    /// Reads the next complete rows into `batch`, and says whether the files have ended.
+    fn load(&mut self) -> Result<bool> {
+        let width = self.selection.width();
+        let room = self.batch_rows.map_or(default_batch_rows::<T>(width), usize::from).saturating_mul(width);
+        self.batch.clear();
+        loop {
+            let ((block, row), rows) = (&mut self.block, &self.selection);
+            let rows = rows.rows(block);
+            while *row < block.rows {
+                if !block.is_complete(*row) {
+                    self.dropped += 1;
+                } else if self.batch.len() == room {
+                    return Ok(false);
+                } else if !rows.append(*row, &mut self.batch) {
+                    return Err(Failure::Input("a file has changed since its categories were read".into()));
+                }
+                *row += 1;
             }
-        };
-        let (wanted, label) = (file.find_all(&self.selection.names())?, label.map(|name| file.find(name)).transpose()?);
-        let read = file.read(&wanted, label, self.batch_rows)?;
-        self.open = (read.0.nrows() == self.batch_rows).then_some(file);
-        Ok(Some(read))
-    }
-
-    /// Reads the next batch into `table`, and says whether there was one.
-    fn load(&mut self) -> clflow::Result<bool> {
-        let Some((rows, _)) = self.read(None).map_err(clflow::Error::from_source)? else { return Ok(false) };
-        self.dropped += self.table.insert(self.selection.complete_rows(&rows)).dropped;
-        Ok(true)
+            let Some(block) = self.next_block()? else { return Ok(true) };
+            self.block = (block, 0);
+        }
     }
 }
 
-impl<T: Real> BatchSource<T> for Files<'_, T> {
+/// Whole rows, laid out as a [`Selection`] says.
+pub struct Columns<'a, T>([ArrayView2<'a, T>; 3]);
+
+impl<'a, T: Real> Columns<'a, T> {
+    pub fn new(selection: &Selection, rows: &'a [T]) -> Self {
+        let (width, features) = (selection.width(), selection.feature_count());
+        let all = ArrayView2::from_shape((rows.len() / width, width), rows).expect("every row is whole");
+        let end = features + selection.targets.len();
+        Self([0..features, features..end, end..width].map(|columns| all.slice_move(s![.., columns])))
+    }
+
+    pub fn x_and_y(&self) -> (ArrayView2<'a, T>, ArrayView2<'a, T>) {
+        (self.0[0], self.0[1])
+    }
+
+    pub fn batch(&self) -> Batch<'a, T> {
+        let [x, y, weights] = self.0;
+        Batch::from_views(x, y, (weights.ncols() > 0).then_some(weights))
+    }
+}
+
+impl<T: Real> BatchSource<T> for Files<T> {
     fn reset(&mut self) -> clflow::Result<bool> {
         if !self.is_whole {
-            if self.table.is_some() {
-                (self.open, self.next_path, self.dropped) = (None, 0, 0);
-            }
+            (self.blocks, self.next_input, self.block, self.dropped) = (None, 0, Default::default(), 0);
             // Reading ahead shows whether one batch holds everything, in which case even a stream can be gone over
             // again.
-            self.load()?;
-            self.is_whole = self.open.is_none() && self.next_path == self.paths.len();
+            self.is_whole = self.load().map_err(clflow::Error::from_source)?;
         }
         self.batches = 0;
-        Ok(self.is_whole || self.paths.iter().all(|path| path.as_os_str() != "-" && path.is_file()))
+        self.sample.iter_mut().for_each(|sample| *sample = Sample::default());
+        Ok(self.is_whole || self.inputs.iter().all(Input::can_reopen))
     }
 
     fn next(&mut self) -> clflow::Result<Option<Batch<'_, T>>> {
         self.batches += 1;
-        let has_batch = self.batches == 1 || self.load()?;
-        Ok(self.table.as_ref().filter(|_| has_batch).map(Table::batch))
+        if self.batches > 1
+            && (self.is_whole || self.load().map(|_| self.batch.is_empty()).map_err(clflow::Error::from_source)?)
+        {
+            return Ok(None);
+        }
+        self.sample.iter_mut().for_each(|sample| sample.add(&self.batch, self.selection.width()));
+        Ok(Some(Columns::new(&self.selection, &self.batch).batch()))
+    }
+}
+
+/// Evenly spaced rows of a pass of unknown length.
+#[derive(Default)]
+pub struct Sample<T> {
+    pub rows: Vec<T>,
+    seen: usize,
+    /// How often it has dropped every other row.
+    halvings: u32,
+}
+
+impl<T: Real> Sample<T> {
+    fn add(&mut self, rows: &[T], width: usize) {
+        for row in rows.chunks_exact(width) {
+            if self.seen.trailing_zeros() >= self.halvings {
+                self.rows.extend_from_slice(row);
+            }
+            self.seen += 1;
+            if self.rows.len() > (SAMPLED_ROWS * width).min(SAMPLED_VALUES) {
+                self.rows = self.rows.chunks_exact(width).step_by(2).flatten().copied().collect();
+                self.halvings += 1;
+            }
+        }
     }
 }
 

@@ -1,0 +1,152 @@
+//! From a path to its contents: standard input, gzip, UTF-16, and a progress bar.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tempfile::TempPath;
+
+use super::Fault;
+use super::npy::{self, Source};
+use crate::error::Result;
+use crate::output::printable;
+
+type Stream = Box<dyn Read + Send>;
+
+const OTHER_FORMATS: [(&[u8], &str); 7] = [
+    (b"PK\x03\x04", "a zip archive, a spreadsheet or an .npz file"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd"),
+    (b"\xfd7zXZ", "compressed with xz"),
+    (b"BZh91AY", "compressed with bzip2"),
+    (b"CLFLOW", "a saved model"),
+];
+
+/// A file on the command line.
+#[derive(Clone)]
+pub struct Input {
+    path: PathBuf,
+    /// What a stream held.
+    copy: Option<Arc<TempPath>>,
+}
+
+pub(super) enum Opened {
+    /// UTF-8, or a single-byte encoding.
+    Text(Stream),
+    Npy(Source),
+}
+
+impl From<std::ffi::OsString> for Input {
+    fn from(path: std::ffi::OsString) -> Self {
+        Self { path: path.into(), copy: None }
+    }
+}
+
+impl Input {
+    pub fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    pub fn name(&self) -> String {
+        if self.is_stdin() { "standard input".into() } else { self.path.display().to_string() }
+    }
+
+    pub fn can_reopen(&self) -> bool {
+        self.copy.is_some() || (!self.is_stdin() && self.path.is_file())
+    }
+
+    /// Copies a stream into a temporary file.
+    pub fn reopenable(self) -> Result<Self> {
+        if self.can_reopen() {
+            return Ok(self);
+        }
+        let keep = || {
+            let mut copy = tempfile::NamedTempFile::new()?;
+            io::copy(&mut self.raw()?, &mut copy).map(|_| Arc::new(copy.into_temp_path()))
+        };
+        Ok(Self { copy: Some(keep().map_err(|error| Fault::new(error).in_file(&self.name()))?), ..self })
+    }
+
+    fn file(&self) -> io::Result<File> {
+        File::open(self.copy.as_deref().map_or(&*self.path, |copy| copy))
+    }
+
+    fn raw(&self) -> io::Result<Stream> {
+        Ok(if self.is_stdin() && self.copy.is_none() { Box::new(io::stdin()) } else { Box::new(self.file()?) })
+    }
+
+    pub(super) fn open(&self) -> Result<(Opened, Watched)> {
+        let open = || {
+            let length = self.can_reopen().then(|| self.file()?.metadata()).transpose()?.map(|about| about.len());
+            let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden());
+            let (start, raw) = peek(Box::new(bar.wrap_read(self.raw()?)))?;
+            let opened = match self.can_reopen() && start.starts_with(npy::MAGIC) {
+                true => Opened::Npy(Source::File(self.file()?)),
+                false => decode(raw)?,
+            };
+            Ok((opened, Watched(Some(bar.with_message(printable(&self.name()))))))
+        };
+        open().map_err(|fault: Fault| fault.in_file(&self.name()))
+    }
+}
+
+/// The first few bytes, and the stream with them put back.
+fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(8).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
+}
+
+pub(super) fn decode(stream: Stream) -> Result<Opened, Fault> {
+    let (start, stream) = match peek(stream)? {
+        (start, stream) if start.starts_with(b"\x1f\x8b") => peek(Box::new(MultiGzDecoder::new(stream)))?,
+        plain => plain,
+    };
+    if let Some((_, format)) = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)) {
+        return Err(Fault::new(format!("it is {format}; give CSV or .npy, plain or gzipped")));
+    }
+    if start.starts_with(npy::MAGIC) {
+        return Ok(Opened::Npy(Source::Stream(stream)));
+    }
+    Ok(Opened::Text(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))))
+}
+
+/// How far a file has been read. The bar goes when this does.
+#[derive(Default)]
+pub(super) struct Watched(Option<ProgressBar>);
+
+impl Watched {
+    /// Draws the bar from now on, if standard error is a terminal.
+    pub fn shown(self) -> Self {
+        if let Some(bar) = &self.0 {
+            let template = match bar.length() {
+                Some(_) => "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left",
+                None => "{msg} {spinner} {bytes}",
+            };
+            bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self
+    }
+
+    pub fn bar(&self) -> ProgressBar {
+        self.0.clone().unwrap_or_else(ProgressBar::hidden)
+    }
+
+    /// Clears the bar for the sake of a message.
+    pub fn ending<V>(&self, message: V) -> V {
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
+        message
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.ending(());
+    }
+}

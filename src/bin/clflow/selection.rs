@@ -1,0 +1,181 @@
+//! The columns that a command uses, and the features that they make.
+
+use std::collections::HashMap;
+
+use clflow::Real;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Failure, Result};
+use crate::input::{Block, Kind, Table, Wanted, folded};
+use crate::output::{self, quoted};
+
+/// A column with more is surely a name or a number, and its moments would take gigabytes.
+pub const MAX_CATEGORIES: usize = 10_000;
+
+/// A row is the features, then the targets, and then any weight.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Selection {
+    pub inputs: Vec<Input>,
+    pub targets: Vec<String>,
+    pub weights: Option<String>,
+    /// The column that groups the rows.
+    pub by: Option<String>,
+}
+
+/// A column that makes one feature, or one for each of its categories.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub column: String,
+    pub categories: Option<Vec<String>>,
+}
+
+impl Selection {
+    /// Spells the names as `table` does. With no `inputs` but the `categorical` ones, takes every numeric column that has no
+    /// other use.
+    pub fn resolved(&self, table: &Table, features: &[String], categorical: &[String]) -> Result<Self> {
+        let (mut inputs, coded, targets) =
+            (table.find_all(features)?, table.find_all(categorical)?, table.find_all(&self.targets)?);
+        let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
+        let (weights, by, name) =
+            (find(&self.weights)?, find(&self.by)?, |index: usize| table.columns[index].name.clone());
+        if let Some(&both) = inputs.iter().chain(&coded).find(|index| targets.contains(index)) {
+            return Err(Failure::Input(format!("{} is both a feature and a target", quoted(&name(both)))));
+        }
+        let is_used = |index: usize| targets.contains(&index) || [weights, by].contains(&Some(index));
+        for (index, column) in table.columns.iter().enumerate() {
+            let reason = match &column.kind {
+                _ if coded.contains(&index) && !inputs.contains(&index) => None,
+                _ if !features.is_empty() || is_used(index) => continue,
+                _ if column.name.is_empty() => Some(format!("column {}, which has no name", index + 1)),
+                _ if column.name.starts_with("Unnamed: ") => Some(format!("{}, an index", quoted(&column.name))),
+                Kind::Empty => Some(format!("{}, which has no values", quoted(&column.name))),
+                Kind::Text(word) => Some(format!(
+                    "{}, which holds text such as {}; --categorical would code it",
+                    quoted(&column.name),
+                    quoted(word)
+                )),
+                Kind::Numbers | Kind::Unseen => None,
+            };
+            reason.map_or_else(|| inputs.push(index), |reason| output::tell("note", format!("left out {reason}")));
+        }
+        if inputs.is_empty() {
+            return Err(Failure::Input(format!("{} has no numeric column to use as a feature", table.name)));
+        }
+        let input = |index| Input { column: name(index), categories: coded.contains(&index).then(Vec::new) };
+        let (inputs, targets) = (inputs.into_iter().map(input).collect(), targets.into_iter().map(name).collect());
+        Ok(Self { inputs, targets, weights: weights.map(name), by: by.map(name) })
+    }
+
+    /// The columns of `table` that make a model's `features`. One called column=category is one-hot, unless the file has it.
+    pub fn for_features(table: &Table, features: &[String]) -> Self {
+        let mut inputs: Vec<Input> = Vec::new();
+        for feature in features {
+            let splits = feature.match_indices('=').map(|(at, _)| (&feature[..at], &feature[at + 1..]));
+            let split = splits.filter(|_| !table.has(feature)).find(|(column, _)| table.has(column));
+            match (split, inputs.last_mut()) {
+                (Some((column, next)), Some(Input { column: last, categories: Some(all) })) if last == column => {
+                    all.push(next.into());
+                }
+                (Some((column, first)), _) => {
+                    inputs.push(Input { column: column.into(), categories: Some(vec![first.into()]) });
+                }
+                (None, _) => inputs.push(Input { column: feature.clone(), categories: None }),
+            }
+        }
+        Self { inputs, ..Self::default() }
+    }
+
+    pub fn features(&self) -> Vec<String> {
+        let names = |Input { column, categories }: &Input| match categories {
+            Some(all) => all.iter().map(|category| format!("{column}={category}")).collect(),
+            None => vec![column.clone()],
+        };
+        self.inputs.iter().flat_map(names).collect()
+    }
+
+    pub fn feature_count(&self) -> usize {
+        self.inputs.iter().map(|input| input.categories.as_ref().map_or(1, Vec::len)).sum()
+    }
+
+    pub fn width(&self) -> usize {
+        self.feature_count() + self.targets.len() + usize::from(self.weights.is_some())
+    }
+
+    pub fn coded(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().filter(|input| input.categories.is_some())
+    }
+
+    /// The columns that hold numbers, and those that hold labels.
+    pub fn columns(&self) -> [Vec<String>; 2] {
+        let numbers = self.inputs.iter().filter(|input| input.categories.is_none()).map(|input| &input.column);
+        let labels = self.coded().map(|input| &input.column).chain(&self.by);
+        [numbers.chain(&self.targets).chain(&self.weights).cloned().collect(), labels.cloned().collect()]
+    }
+
+    pub fn wanted(&self, table: &Table, refuses_missing: bool) -> Result<Wanted> {
+        let [numbers, labels] = self.columns().map(|names| table.find_all(&names));
+        Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing })
+    }
+
+    /// Sets each coded column's categories: numbers in order, and then words.
+    pub fn set_categories(&mut self, found: Vec<Vec<String>>) {
+        let coded = self.inputs.iter_mut().filter(|input| input.categories.is_some());
+        for (input, mut all) in coded.zip(found) {
+            let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
+            all.sort_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
+            all.dedup();
+            input.categories = Some(all);
+        }
+    }
+
+    /// Warns of categories that may be one, typed two ways.
+    pub fn warn_of_twins(&self) {
+        for Input { column, categories } in &self.inputs {
+            let (mut seen, words) =
+                (HashMap::new(), categories.iter().flatten().filter(|it| it.parse::<f64>().is_err()));
+            if let Some((first, second)) = { words }.find_map(|next| Some((seen.insert(folded(next), next)?, next))) {
+                let (column, first, second) = (quoted(column), quoted(first), quoted(second));
+                output::tell(
+                    "warning",
+                    format!("{column} has both {first} and {second}, which count as two categories"),
+                );
+            }
+        }
+    }
+
+    /// A block's rows, laid out for a model. A missing value, or an unknown category, makes NaN.
+    pub fn rows<'a, T: Real>(&'a self, block: &'a Block<T>) -> Rows<'a, T> {
+        let places = |input: &Input| {
+            let known: HashMap<&String, usize> = input.categories.iter().flatten().zip(0..).collect();
+            block.texts.iter().map(|text| known.get(text).copied()).collect()
+        };
+        Rows { selection: self, block, places: self.coded().map(places).collect() }
+    }
+}
+
+pub struct Rows<'a, T> {
+    selection: &'a Selection,
+    block: &'a Block<T>,
+    /// For each coded column, the category of each of the block's texts.
+    places: Vec<Vec<Option<usize>>>,
+}
+
+impl<T: Real> Rows<'_, T> {
+    /// Appends row `index` to `out`, and says whether its categories were all known.
+    pub fn append(&self, index: usize, out: &mut Vec<T>) -> bool {
+        let (mut numbers, labels) = self.block.row(index);
+        let (mut coded, mut is_known) = (labels.iter().zip(&self.places), true);
+        for input in self.selection.inputs.iter().filter(|_| !self.places.is_empty()) {
+            let Some(categories) = &input.categories else {
+                out.extend(numbers.split_off_first());
+                continue;
+            };
+            let place = coded.next().and_then(|(label, places)| label.map(|label| places[label as usize]));
+            is_known &= place != Some(None);
+            let hot = |k| place.flatten().map_or(T::nan(), |place| if place == k { T::ONE } else { T::ZERO });
+            out.extend((0..categories.len()).map(hot));
+        }
+        out.extend_from_slice(numbers);
+        is_known
+    }
+}

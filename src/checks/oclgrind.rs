@@ -1,0 +1,75 @@
+//! Every portable GPU kernel under Oclgrind, which finds races, stray accesses and reads of unwritten memory.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use super::workload::cases;
+use crate::runtime::programs;
+use crate::{Context, Queue, Real, Variant, Vector};
+
+/// A queue whose memory is never reused, so that Oclgrind knows what has been written.
+fn queue() -> Queue {
+    let context = Context::builder().variant(Variant::PortableGpu).cache_limit(0).cache_dir(None).build().unwrap();
+    assert!(context.device().platform().contains("Oclgrind"));
+    Queue::builder(&context).trace(true).build()
+}
+
+fn findings() -> String {
+    fs::read_to_string(std::env::var("OCLGRIND_LOG").unwrap()).unwrap()
+}
+
+/// The kernels in the programs' text, but for those in files for CPUs and for NVIDIA's matrix units.
+fn portable_kernels() -> BTreeSet<String> {
+    let (mut file, mut names) = ("", BTreeSet::new());
+    for line in programs::ALL.iter().flat_map(|program| program.text.lines()) {
+        file = if line.starts_with("#line") { line } else { file };
+        if line.starts_with("KERNEL") && !["cpu.cl", "mma.cl", "/wide/"].iter().any(|other| file.contains(other)) {
+            names.extend(line.split_once(" void ").and_then(|(_, rest)| rest.split('(').next()).map(String::from));
+        }
+    }
+    names
+}
+
+fn every_kernel_is_clean<T: Real>() {
+    let queue = &queue();
+    for case in cases::<T>() {
+        let outcome = case(queue).and_then(|()| queue.finish());
+        assert!(outcome.is_ok() && findings().is_empty(), "{outcome:?}\n{:.4000}", findings());
+    }
+    let launched: BTreeSet<String> = queue.take_trace().unwrap().spans().iter().map(|span| span.name.clone()).collect();
+    let (all, is_narrow) = (portable_kernels(), size_of::<T>() == 4);
+    // Only f32 data is ever summed in its own type.
+    let missed: Vec<_> = all.difference(&launched).filter(|&name| is_narrow || name != "measure_drift").collect();
+    assert!(missed.is_empty() && all.len() > 60, "no case launches {missed:?}");
+}
+
+#[test]
+#[ignore = "needs Oclgrind; scripts/test-drivers runs it"]
+fn every_kernel_is_clean_in_f32() {
+    every_kernel_is_clean::<f32>();
+}
+
+#[test]
+#[ignore = "needs Oclgrind; scripts/test-drivers runs it"]
+fn every_kernel_is_clean_in_f64() {
+    every_kernel_is_clean::<f64>();
+}
+
+#[test]
+#[ignore = "needs Oclgrind; scripts/test-drivers runs it"]
+fn planted_faults_are_found() {
+    let queue = &queue();
+    let planted = [
+        ("VALUE(x) = get_local_id(0);", "data race"),
+        ("if (get_local_id(0) == 0) ITEM(x, 1 << 20) = 1;", "Invalid write"),
+        ("if (get_local_id(0) == 0 && ITEM(x, 1) > 0) VALUE(x) = 1;", "uninitialized"),
+    ];
+    for (body, finding) in planted {
+        assert!(!findings().contains(finding));
+        let program = queue.context().program(&format!("__kernel void planted(MATRIX(int, x)) {{ {body} }}")).unwrap();
+        let mut x = Vector::<i32>::workspace(queue, 2, &[]).unwrap();
+        // SAFETY: Oclgrind interprets the kernel, and drops an access that is out of bounds.
+        unsafe { program.kernel("planted").write(&mut x).grid([2], [2]).enqueue(queue, &[]) }.unwrap().wait().unwrap();
+        assert!(findings().contains(finding), "{}", findings());
+    }
+}

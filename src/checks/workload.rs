@@ -1,0 +1,97 @@
+//! Small cases that between them launch every portable GPU kernel.
+
+use ndarray::{Array1, Array2, ShapeBuilder};
+
+use crate::binning::{Binning, histogram};
+use crate::blas::{self, Diag};
+use crate::ops::{self, Reduction};
+use crate::random::{self, Generator};
+use crate::{Batch, Batches, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack};
+
+pub type Case = fn(&Queue) -> Result<()>;
+
+pub fn cases<T: Real>() -> [Case; 5] {
+    [regression::<T>, eigenvalues::<T>, binning::<T>, products::<T>, elements::<T>]
+}
+
+/// Values that follow no pattern, with a heavy diagonal.
+pub fn scattered<T: Real>(rows: usize, cols: usize, by_rows: bool) -> Array2<T> {
+    let value =
+        |(i, j): (usize, usize)| ((i * i + j * j + 7 * i * j) as f64).sin() + if i == j { cols as f64 } else { 0.0 };
+    Array2::from_shape_fn((rows, cols).set_f(!by_rows), |at| T::from_f64(value(at)))
+}
+
+fn matrix<T: Real>(queue: &Queue, rows: usize, cols: usize, by_rows: bool) -> Result<Matrix<T>> {
+    Matrix::from_ndarray(queue, &scattered::<T>(rows, cols, by_rows))
+}
+
+fn elements<T: Real>(queue: &Queue) -> Result<()> {
+    let (a, mut b) = (matrix::<T>(queue, 9, 9, true)?, matrix::<T>(queue, 9, 9, false)?);
+    let (mut x, mut number, mut index) =
+        (Vector::zeros(queue, 9)?, Scalar::new(queue, T::ZERO)?, Scalar::new(queue, 0)?);
+    let (generator, mut words) = (&mut Generator::new(1), Vector::zeros(queue, 5)?);
+    random::bits(queue, generator, &mut words, &[])?;
+    random::uniform(queue, generator, T::ZERO, T::ONE, &mut b, &[])?;
+    random::normal(queue, generator, T::ZERO, T::ONE, &mut x, &[])?;
+    ops::fill(queue, &mut b, T::ONE, &[])?;
+    ops::copy(queue, &a, &mut b, &[])?;
+    ops::subtract_rows(queue, &x, &mut b, &[])?;
+    ops::mirror(queue, Uplo::Lower, &mut b, &[])?;
+    ops::keep_triangle(queue, Uplo::Lower, &mut b, &[])?;
+    ops::reduce_rows(queue, Reduction::Sum, &a, &mut x, &[])?;
+    ops::reduce_cols(queue, Reduction::Max, &a, &mut x, &[])?;
+    blas::nrm2(queue, &x, &mut number, &[])?;
+    blas::iamax(queue, &x, &mut index, &[])?;
+    ops::first_above(queue, &x, T::ZERO, &mut index, &[])?.wait()
+}
+
+fn products<T: Real>(queue: &Queue) -> Result<()> {
+    for (rows, cols, terms, by_rows) in [(33, 5, 9, false), (5, 6, 1100, true)] {
+        let (a, b) = (matrix::<T>(queue, rows, terms, by_rows)?, matrix::<T>(queue, terms, cols, false)?);
+        blas::gemm(queue, T::ONE, &a, &b, T::ZERO, &mut Matrix::zeros(queue, rows, cols)?, &[])?;
+    }
+    let (mut a, mut b, mut info) =
+        (matrix::<T>(queue, 9, 9, false)?, matrix::<T>(queue, 9, 2, true)?, Scalar::new(queue, 0)?);
+    lapack::potrf(queue, Uplo::Lower, &mut a, &mut info, &[])?;
+    blas::trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, &a, &mut b, &[])?;
+    lapack::check(queue, &info, &[])
+}
+
+fn eigenvalues<T: Real>(queue: &Queue) -> Result<()> {
+    // Only a matrix that one group cannot hold is reduced a column at a time.
+    let (mut values, mut info) = (Vector::zeros(queue, 66)?, Scalar::new(queue, 0)?);
+    lapack::syevd_values(queue, Uplo::Lower, &matrix::<T>(queue, 66, 66, false)?, &mut values, &mut info, &[])?;
+    let mut small = Matrix::from_ndarray(queue, &(Array2::<T>::ones((4, 4)) + Array2::<T>::eye(4)))?;
+    lapack::syevd(queue, Uplo::Lower, &mut small, values.view_mut().slice(..4)?, &mut info, &[])?;
+    lapack::check(queue, &info, &[])
+}
+
+fn regression<T: Real>(queue: &Queue) -> Result<()> {
+    let (mut x, weights) = (scattered::<T>(9, 3, true), Array1::from_elem(9, T::ONE + T::ONE));
+    let y = x.column(0).mapv(T::sin);
+    LinearRegression::new().rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
+    LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePass).fit(queue, &x, &y)?;
+    Pca::new().fit(queue, &x)?;
+    let twin = x.column(0).to_owned();
+    x.column_mut(2).assign(&twin);
+    let mut source = Batches::split(&Batch::new(&x, &y).weights(&weights), 5)?;
+    LinearRegression::new().rung(Rung::SecondGram).fit_source(queue, &mut source)?;
+
+    let (x, y) = (Matrix::from_ndarray(queue, &x)?, Vector::from_ndarray(queue, &y)?);
+    let offsets = Vector::from_ndarray(queue, &[0, 4, 9])?;
+    LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[])?.1.wait()
+}
+
+fn binning<T: Real>(queue: &Queue) -> Result<()> {
+    let (mut x, weights) = (scattered::<T>(2910, 1, true), Array1::from_elem(2910, T::ONE));
+    x[(7, 0)] = T::nan();
+    let binned = Binning::new()
+        .max_bin(4)
+        .bin_source(queue, &mut Batches::split(&Batch::unlabelled(&x).weights(&weights), 2900)?)?;
+    let (terms, mut sums) = (Vector::from_ndarray(queue, &weights)?, Matrix::zeros(queue, 4, 2)?);
+    for count in [2, 300] {
+        let rows = Vector::from_ndarray(queue, &(0..count).collect::<Vec<u32>>())?;
+        histogram(queue, &binned, &terms, &terms, Some(rows.view()), &mut sums, &[])?;
+    }
+    binned.bins(queue).map(drop)
+}

@@ -1,0 +1,83 @@
+//! The command on files as people save them. The reader's own tests, in src/bin/clflow/input, cover every dialect.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::cli::{Outcome, clflow, run};
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
+        run(clflow().current_dir(&self.0).args(arguments.split(' ')), input)
+    }
+}
+
+fn numbers(out: &str) -> Vec<Option<f32>> {
+    out.lines().skip(1).map(|line| line.parse::<f32>().ok().map(|value| (value * 1e3).round() / 1e3)).collect()
+}
+
+#[test]
+fn a_spreadsheets_export_fits_and_predicts_as_a_clean_file_does() {
+    let (folder, clean) = (Folder::new(), "Größe,y\n1000.5,3\n2000,4.25\nNA,1\n4000,9\n");
+    let export = "Messung;;\r\n\r\nGröße;y;\r\n1.000,5;3;\r\n2.000;4,25;\r\n#N/A;1;\r\n4.000;9;\r\n;;\r\n";
+    let utf16: Vec<u8> = [0xfeff].into_iter().chain(export.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let fit = |file: &[u8]| folder.run("fit - --target Y --json --save model", file);
+    assert_eq!(fit(&utf16).json(), fit(clean.as_bytes()).json());
+    assert!(fit(&utf16).err.contains("dropped 1 row"));
+    let predicted = folder.run("predict model -", clean).out;
+    assert_eq!(folder.run("predict model -", export.replace("Größe", "GRÖßE")).out, predicted);
+    assert_eq!(numbers(&predicted).iter().map(Option::is_some).collect::<Vec<_>>(), [true, true, false, true]);
+    folder
+        .run("fit - --target y --missing error", clean)
+        .assert_refused(1, "line 4: \"NA\" in column \"Größe\" is missing");
+    folder.run("pca - --components 1", "a\tb\n1,234\t2\n").assert_refused(1, "--decimal");
+}
+
+#[test]
+fn categories_are_one_hot_in_a_stream_and_in_predictions() {
+    // y = 2x, plus 10 in the north and 20 in the south.
+    let (folder, data) = (Folder::new(), "x,side,y\n1,south,22\n2,north,14\n3,south,26\n5,north,20\n4,,0\n,east,1\n");
+    let outcome = folder.run("fit - --target y --categorical side --batch-rows 2 --save model --json", data);
+    let fit = outcome.json();
+    assert_eq!(json!([fit["features"], fit["rows"], fit["rank"]]), json!([["x", "side=north", "side=south"], 4, 2]));
+    let predicted = folder.run("predict model -", "side,x\nsouth,0\nnorth,1\nwest,1\nNA,1\n");
+    assert_eq!(numbers(&predicted.out), [Some(20.0), Some(12.0), None, None]);
+    assert!(predicted.err.contains("left 1 of the rows empty"), "{}", predicted.err);
+    assert!(folder.run("fit - --target y", data).err.contains("left out \"side\", which holds text such as \"south\""));
+    let twins = folder.run("pca - --components 1 --categorical side", data.replacen("south", "South", 1));
+    assert!(twins.status == Some(0) && twins.err.contains("both \"South\" and \"south\""), "{}", twins.err);
+}
+
+#[test]
+fn a_hostile_name_stays_text_in_every_output() {
+    let (folder, data) = (Folder::new(), "\"<b>&\"\"\u{1b}[31m\",=SUM(A1)\n1,3\n2,5.5\n3,7\n4,9\n");
+    let table = folder.run("fit - --target =SUM(A1) --save model --plot plot.svg", data);
+    assert!(table.status == Some(0) && !table.out.contains('\u{1b}'), "{}{}", table.out, table.err);
+    assert_eq!(folder.run("fit - --target =SUM(A1) --json", data).json()["features"], json!(["<b>&\"\u{1b}[31m"]));
+    assert!(folder.run("predict model -", data).out.starts_with("'=SUM(A1)\n"));
+
+    let svg = fs::read_to_string(folder.0.path().join("plot.svg")).unwrap();
+    let plot = roxmltree::Document::parse(&svg).unwrap();
+    assert!(plot.descendants().any(|node| node.text().is_some_and(|text| text.trim() == "<b>&\"\\u{1b}[31m")));
+    // A point for each row, and one for the coefficient.
+    assert_eq!(plot.descendants().filter(|node| node.has_tag_name("circle")).count(), 5);
+}
+
+#[test]
+fn a_plot_copes_with_a_perfect_or_constant_fit_and_samples_a_long_one() {
+    let folder = Folder::new();
+    let long: String = (0..20_000).map(|i| format!("{i},{}\n", i % 7)).collect();
+    for (rows, most_points) in [("1,2\n1,2\n", 3), ("1,1e30\n2,2e30\n", 3), (&long, 4001)] {
+        let outcome =
+            folder.run("fit - --target y --ridge 0 --batch-rows 7000 --plot plot.svg", format!("x,y\n{rows}"));
+        assert_eq!(outcome.status, Some(0), "{}", outcome.err);
+        let points = fs::read_to_string(folder.0.path().join("plot.svg")).unwrap().matches("<circle").count();
+        assert!((most_points / 2..=most_points).contains(&points), "{points}");
+    }
+}
