@@ -40,6 +40,18 @@ fn a_spreadsheets_export_fits_and_predicts_as_a_clean_file_does() {
 }
 
 #[test]
+fn a_row_of_totals_an_empty_target_and_possible_row_names_are_pointed_out() {
+    let (folder, data) = (Folder::new(), "day,x,y\nMo,1,2\nDi,n/a,3\nMi,4,5\nDo,2,7\nFr,3,1\nSa,9,2\n");
+    let plain = folder.run("fit - --target y", data);
+    assert!(plain.err.contains("dropped 1 row") && !plain.err.contains("totals"), "{}", plain.err);
+    let totalled = folder.run("fit - --target y", format!("{data}Summe,19,20\n"));
+    assert_eq!(totalled.err.matches("looks like totals").count(), 1, "{}", totalled.err);
+    folder.run("fit - --target y", "x,y\n1,\n2,\n").assert_refused(1, "\"y\" has no value in");
+    assert!(folder.run("fit - --target y", "x,y\n1,5,\n2,7,\n").err.contains("R's row names"));
+    assert!(!folder.run("fit - --target y", "x,y,\n1,5,\n2,7,\n").err.contains("R's row names"));
+}
+
+#[test]
 fn categories_are_one_hot_in_a_stream_and_in_predictions() {
     // y = 2x, plus 10 in the north and 20 in the south.
     let (folder, data) = (Folder::new(), "x,side,y\n1,south,22\n2,north,14\n3,south,26\n5,north,20\n4,,0\n,east,1\n");

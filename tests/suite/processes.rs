@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::cli::{clflow, run};
+
+const SAVE: &str = "fit data --target c0 --save model";
 
 fn folder_with_data(rows: usize, columns: usize) -> tempfile::TempDir {
     let (folder, x) = (tempfile::tempdir().unwrap(), crate::support::random::<f32>(rows, columns, 1));
@@ -26,7 +27,7 @@ fn command_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
 #[test]
 fn two_processes_fill_one_cache_at_once_and_a_third_mends_it() {
     let folder = folder_with_data(9, 2);
-    run(&mut command_in(&folder, "fit data --target c0 --save model"), "");
+    run(&mut command_in(&folder, SAVE), "");
     let predict = || run(command_in(&folder, "predict model data").env("CLFLOW_CACHE_DIR", "cache"), "").out;
     let (first, second) = std::thread::scope(|scope| {
         let other = scope.spawn(predict);
@@ -42,31 +43,50 @@ fn two_processes_fill_one_cache_at_once_and_a_third_mends_it() {
     assert!(predict() == first && entries().all(|path| fs::metadata(path).unwrap().len() > 40));
 }
 
+/// A folder with a saved model, the model's bytes, and data whose model is 8 MiB long because of a column's name.
+fn folder_with_a_model_to_replace() -> (tempfile::TempDir, Vec<u8>) {
+    let folder = folder_with_data(9, 2);
+    run(&mut command_in(&folder, SAVE), "");
+    let (old, data) = (fs::read(folder.path().join("model")).unwrap(), folder.path().join("data"));
+    fs::write(&data, fs::read_to_string(&data).unwrap().replacen("c1", &"x".repeat(8 << 20), 1)).unwrap();
+    (folder, old)
+}
+
 #[test]
 fn a_kill_during_a_save_leaves_the_old_model_whole() {
-    const SIGXFSZ: i32 = 25;
-    const LIMIT: u64 = 4 << 20;
+    let (folder, old) = folder_with_a_model_to_replace();
+    let (model, is_saving) = (folder.path().join("model"), || fs::read_dir(&folder).unwrap().count() > 2);
+    // A kill can come too late. One that came in time leaves the unfinished file behind.
+    for _ in 0..20 {
+        fs::write(&model, &old).unwrap();
+        let mut child = command_in(&folder, SAVE).stdout(Stdio::null()).spawn().unwrap();
+        while !is_saving() && child.try_wait().unwrap().is_none() {}
+        child.kill().and_then(|()| child.wait()).unwrap();
+        if is_saving() {
+            return assert!(fs::read(&model).unwrap() == old);
+        }
+    }
+    panic!("no kill came during the save");
+}
 
-    // The system kills a process that writes past its limit on a file's size. Drivers write files too, so the model is made
-    // larger than any of theirs by a long name.
-    let folder = folder_with_data(9, 2);
-    let (model, data) = (folder.path().join("model"), folder.path().join("data"));
-    run(&mut command_in(&folder, "fit data --target c0 --save model"), "");
-    let old = fs::read(&model).unwrap();
-    fs::write(&data, fs::read_to_string(&data).unwrap().replacen("c1", &"x".repeat(2 * LIMIT as usize), 1)).unwrap();
-
-    let script = format!("ulimit -c 0 -f {}; exec \"$0\" fit data --target c0 --save model", LIMIT >> 10);
+#[test]
+fn a_save_that_runs_out_of_room_leaves_the_old_model_whole() {
+    let (folder, old) = folder_with_a_model_to_replace();
+    // Drivers write files too, but none as long as this limit.
+    let script = format!("trap '' XFSZ; ulimit -f 4096; exec \"$0\" {SAVE}");
     let mut limited = Command::new("bash");
     limited.current_dir(&folder).env("CLFLOW_CACHE_DIR", "").args(["-c", &script]).arg(clflow().get_program());
-    assert_eq!(limited.output().unwrap().status.signal(), Some(SIGXFSZ));
-    let is_cut_off = |entry: std::io::Result<fs::DirEntry>| entry.unwrap().metadata().unwrap().len() == LIMIT;
-    assert!(fs::read_dir(&folder).unwrap().any(is_cut_off) && fs::read(&model).unwrap() == old);
+    let output = limited.output().unwrap();
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("model: File too large")
+    );
+    assert!(fs::read_dir(&folder).unwrap().count() == 2 && fs::read(folder.path().join("model")).unwrap() == old);
 }
 
 #[test]
 fn a_closed_pipe_ends_the_command_quietly() {
     let folder = folder_with_data(60_000, 2);
-    for (arguments, wanted) in [("fit data --target c0 --save model", 0), ("predict model data", 10), ("devices", 0)] {
+    for (arguments, wanted) in [(SAVE, 0), ("predict model data", 10), ("devices", 0)] {
         let mut child = command_in(&folder, arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut vec![0; wanted]).unwrap();
         let output = child.wait_with_output().unwrap();

@@ -12,6 +12,7 @@ mod ranks;
 mod report;
 mod selection;
 mod source;
+mod totals;
 mod tune;
 
 use std::io::ErrorKind;

@@ -11,6 +11,7 @@ use crate::input::{self, Block, Blocks, Input, Kind, Table};
 use crate::output::{self, quoted};
 use crate::ranks::Ranks;
 use crate::selection::{MAX_CATEGORIES, Selection};
+use crate::totals::Totals;
 
 const BATCH_BYTES: usize = 32 << 20;
 /// What is kept of the rows for a plot.
@@ -62,8 +63,10 @@ pub struct Files<T> {
     first: Option<Table>,
     blocks: Option<Blocks<T>>,
     next_input: usize,
-    /// Files whose notes have been told.
+    /// Files that have been opened once.
     introduced: usize,
+    /// Of the file in hand, the first time that it is read.
+    totals: Option<(String, Totals)>,
     /// The block in hand, and its next row.
     block: (Block<T>, usize),
     /// The batch in hand, and how many this pass has given.
@@ -104,7 +107,8 @@ impl<T: Real> Files<T> {
             first,
             blocks: None,
             next_input: 0,
-            introduced: 1,
+            introduced: 0,
+            totals: None,
             block: Default::default(),
             batch: Vec::new(),
             batches: 0,
@@ -145,25 +149,24 @@ impl<T: Real> Files<T> {
     pub fn next_block(&mut self) -> Result<Option<Block<T>>> {
         loop {
             if let Some(block) = self.blocks.as_mut().and_then(Iterator::next) {
-                return block.map(Some);
+                let block = block?;
+                self.totals.iter_mut().for_each(|(_, totals)| totals.add(&block));
+                return Ok(Some(block));
             }
             self.blocks = None;
+            if let Some((name, _)) = self.totals.take().filter(|(_, totals)| totals.ends_with_them()) {
+                output::tell("warning", format!("the last row of {name} looks like totals, but is used as data"));
+            }
             let Some(input) = self.inputs.get(self.next_input) else { return Ok(None) };
             let open = || Table::open(input, self.options, &self.selection.columns().concat());
             let table = self.first.take().map_or_else(open, Ok)?;
             self.next_input += 1;
-            if self.next_input > self.introduced {
-                table.tell_notes();
-                self.introduced = self.next_input;
-            }
             let wanted = self.selection.wanted(&table, self.refuses_missing)?;
-            for column in wanted.numbers.iter().map(|&index| &table.columns[index]).filter(|it| it.kind == Kind::Unseen)
-            {
-                let name = quoted(&column.name);
-                output::tell(
-                    "note",
-                    format!("{name} has no value in the first rows of {}; see --features", table.name),
-                );
+            if self.next_input > self.introduced {
+                // The first file's notes came before its columns were chosen.
+                (self.introduced > 0).then(|| table.tell_notes());
+                note_blank_columns(&table, &wanted.numbers);
+                (self.introduced, self.totals) = (self.next_input, Some((table.name.clone(), Totals::default())));
             }
             self.blocks = Some(table.read(wanted));
         }
@@ -260,6 +263,17 @@ impl<T: Real> Sample<T> {
                 self.halvings += 1;
             }
         }
+    }
+}
+
+fn note_blank_columns(table: &Table, used: &[usize]) {
+    for column in used.iter().map(|&index| &table.columns[index]) {
+        let place = match column.kind {
+            Kind::Unseen => "the first rows of ",
+            Kind::Empty => "",
+            Kind::Numbers | Kind::Text(_) => continue,
+        };
+        output::tell("note", format!("{} has no value in {place}{}", quoted(&column.name), table.name));
     }
 }
 

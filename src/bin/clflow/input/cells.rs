@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-const MISSING: [&str; 6] = ["", "NA", "NaN", "?", "null", "#N/A"];
+const MISSING: [&str; 7] = ["", "NA", "N/A", "NaN", "?", "null", "#N/A"];
 pub(super) const IS_AMBIGUOUS: &str = "could have thousands or decimals; give --decimal point or --decimal comma";
 /// Longer cells are read only if they are plain numbers.
 const LONGEST_DRESSED_NUMBER: usize = 128;

@@ -95,6 +95,15 @@ impl Header {
         })
     }
 
+    /// Whether rows that seem to end with a separator could as well be numbered by R, and have an empty last column.
+    pub fn may_hide_row_names(&self, sample: &Sample) -> bool {
+        let (above, rows) = sample.records.split_at(self.first_row);
+        let is_numbered =
+            |(row, number): (&Record, usize)| row.len == self.width + 1 && row.get(0) == number.to_string().as_bytes();
+        let is_short = |header: &Record| self.names.is_some() && self.unnamed == 0 && header.len == self.width;
+        above.last().is_some_and(is_short) && rows.len() > 1 && rows.iter().zip(1..).all(is_numbered)
+    }
+
     fn on_row(sample: &Sample, row: usize) -> Self {
         let (record, mut names) = (&sample.records[row], names_in(&sample.records[row], sample.delimiter));
         let rows: Vec<&Record> = sample.records[row + 1..].iter().filter(|record| sample.is_full(record)).collect();

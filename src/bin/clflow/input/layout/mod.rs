@@ -127,6 +127,10 @@ impl Layout {
         }
 
         let rows = &sample.records[header.first_row..];
+        if header.may_hide_row_names(&sample) {
+            let advice = "if they start with R's row names instead, put a separator before the header";
+            notes.push(format!("the rows have a field more than the header, taken as a trailing separator; {advice}"));
+        }
         let mut layout = Self { delimiter, width: header.width, unnamed: header.unnamed, decimals: Vec::new() };
         let columns = columns::describe(&mut layout, &sample, rows, header.names, options.decimal);
         let columns = columns.map_err(|(record, problem)| Fault::at(line_of(record), problem))?;
