@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def draw(runs: dict[str, list[Outcome]], path: Path) -> None:
     heights = [len(panel) + 1 for panel in panels.values()]
     figure = Figure(figsize=(9, 0.27 * sum(heights) + 1.2), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
+    powers = [math.log2(outcome.ratio) for outcomes in runs.values() for outcome in outcomes]
+    ticks = [2.0**power for power in range(math.floor(min(0, *powers)), math.ceil(max(0, *powers)) + 1)]
     for axes, (device, panel) in zip(grid[:, 0], panels.items(), strict=True):
         for precision, offset, colour in zip(PRECISIONS, (-0.19, 0.19), ("#56b4e9", "#0b4f7a"), strict=True):
             bars = [
@@ -60,7 +63,6 @@ def draw(runs: dict[str, list[Outcome]], path: Path) -> None:
             axes.scatter([each.target for _, each in bars], places, 45, "#d55e00", marker="|", label=label, zorder=3)
         axes.set_yticks(range(len(panel)), [f"{line[0].label}  /  {line[0].peer}" for line in panel], fontsize=8)
         axes.set(xscale="log", ylim=(len(panel) - 0.4, -0.6), title=device, axisbelow=True)
-        ticks = [0.5, 1, 2, 4, 8, 16, 32]
         axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks])
         axes.minorticks_off()
         axes.axvline(1, color="black", linewidth=0.8)
