@@ -27,7 +27,9 @@ INLINE uint4 philox(Generator g, ulong block) {
 #define PI M_PI
 typedef double2 Block;
 // The top 53 bits of each two words, the second word the higher, over 2^53.
-INLINE Block uniforms(uint4 x) { return convert_double2(upsample(x.odd, x.even) >> 11) * 0x1p-53; }
+INLINE Block uniforms(uint4 x) {
+    return convert_double2((ulong2)(upsample(x.y, x.x), upsample(x.w, x.z)) >> 11) * 0x1p-53;
+}
 #else
 #define PI M_PI_F
 typedef float4 Block;
@@ -37,8 +39,8 @@ INLINE Block uniforms(uint4 x) { return convert_float4(x >> 8) * 0x1p-24f; }
 
 // Box and Muller's transform, for a `level` in (0, 1] and a `turn` in [0, 1).
 INLINE real2 normal_pair(real level, real turn) {
-    real cosine, sine = sincos(2 * PI * (turn - (real)0.5f), &cosine);
-    return sqrt(-2 * log(level)) * (real2)(cosine, sine);
+    real angle = 2 * PI * (turn - (real)0.5f);
+    return sqrt(-2 * log(level)) * (real2)(cos(angle), sin(angle));
 }
 
 INLINE Block normals(uint4 x) {
@@ -47,8 +49,9 @@ INLINE Block normals(uint4 x) {
     return normal_pair(1 - u.x, u.y);
 #else
     // All 32 bits take the tails to 6.7 deviations.
-    float2 levels = (convert_float2(x.even) + 0.5f) * 0x1p-32f;
-    return (float4)(normal_pair(levels.x, u.s1), normal_pair(levels.y, u.s3));
+    float2 levels = ((float2)(x.x, x.z) + 0.5f) * 0x1p-32f;
+    float2 first = normal_pair(levels.x, u.s1), second = normal_pair(levels.y, u.s3);
+    return (float4)(first.x, first.y, second.x, second.y);
 #endif
 }
 

@@ -45,7 +45,7 @@ INLINE int walk(Summary s, real gap, int most, bool writes, __global real *value
     if (i > 0 && i < stop) i = end_of_ties(s, i - 1);
     for (; i < stop && count < most; count++) {
         int end = end_of_ties(s, i), far = end;
-        if (writes) values[count] = s.values[i], ranks[count] = (real4)(below(s, i), up_to(s, end - 1));
+        if (writes) values[count] = s.values[i], ranks[count] = ranks_from(below(s, i), up_to(s, end - 1));
         if (gap >= 0 && end < stop) {
             // The next share's first value is kept, so there is no need to look further. So is the very last.
             real reach = up_to(s, end - 1).x + gap;
@@ -101,7 +101,7 @@ KERNEL void merge_sketches(int groups, SKETCH(const, a), SKETCH(const, b), SKETC
         int to = i + (is_first ? less : not_more);
         AT(out_values, to, j) = own.values[i];
         RANKS_OF(out, j)[to] =
-            (real4)(pair_add(below(own, i), below(other, less)), pair_add(up_to(own, i), up_to(other, not_more - 1)));
+            ranks_from(pair_add(below(own, i), below(other, less)), pair_add(up_to(own, i), up_to(other, not_more - 1)));
     }
     if (part == 0 && LOCAL_ID == 0) LENGTH_OF(out, j) = length, IS_WHOLE(out, j) = IS_WHOLE(a, j) && IS_WHOLE(b, j);
 }

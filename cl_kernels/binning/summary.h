@@ -20,6 +20,8 @@
 typedef enum { COUNTED, TOTALLED, BOUNDED } Ranking;
 typedef struct { Ranking ranking; const __global real *values, *ranks; int length; } Summary;
 
+INLINE real4 ranks_from(pair below, pair up_to) { return (real4)(below.x, below.y, up_to.x, up_to.y); }
+
 // For i from -1.
 INLINE pair up_to(Summary s, int i) {
     if (s.ranking == COUNTED || i < 0) return pair_of(i + 1);

@@ -2,14 +2,29 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::sync::Arc;
 
 use super::workload::cases;
 use crate::runtime::programs;
-use crate::{Context, Queue, Real, Variant, Vector};
+use crate::{Allocator, Buffer, BufferRequest, Context, Queue, Real, Result, Variant, Vector};
+
+/// Never frees a buffer. Oclgrind would take what it knows of that one to hold for the next.
+struct Hoarder;
+
+impl Allocator for Hoarder {
+    fn allocate(&self, request: &BufferRequest<'_>) -> Result<Buffer> {
+        request.create(request.bytes())
+    }
+
+    fn release(&self, buffer: Buffer) {
+        std::mem::forget(buffer);
+    }
+}
 
 /// A queue whose memory is never reused, so that Oclgrind knows what has been written.
 fn queue() -> Queue {
-    let context = Context::builder().variant(Variant::PortableGpu).cache_limit(0).cache_dir(None).build().unwrap();
+    let context = Context::builder().variant(Variant::PortableGpu).allocator(Arc::new(Hoarder)).cache_limit(0);
+    let context = context.cache_dir(None).build().unwrap();
     assert!(context.device().platform().contains("Oclgrind"));
     Queue::builder(&context).trace(true).build()
 }

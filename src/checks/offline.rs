@@ -61,8 +61,10 @@ fn programs_for(vendor: Vendor, fp64: bool) -> BTreeSet<(String, String)> {
         &Context::builder().device(device).variant(Variant::PortableGpu).cache_dir(None).build().unwrap().queue();
     work::<f32>(queue).and_then(|()| if fp64 { work::<f64>(queue) } else { Ok(()) }).unwrap();
     let built = std::mem::take(&mut *BUILDS.0.lock().unwrap());
-    let is_built = |name: &str| name == "wide_gram" || built.iter().any(|(other, _)| other == name);
-    assert!(programs::ALL.iter().all(|program| is_built(program.name)), "{built:?}");
+    let names = programs::ALL.iter().map(|program| program.name);
+    let unbuilt: Vec<_> = names.filter(|name| built.iter().all(|(other, _)| other != name)).collect();
+    // One has no kernels, and the other is for NVIDIA's matrix units.
+    assert_eq!(unbuilt, ["prelude", "wide_gram"]);
     built
 }
 

@@ -1,4 +1,4 @@
-//! Small cases that between them launch every portable GPU kernel.
+//! Small cases that between them launch every portable GPU kernel. Their outputs start unwritten.
 
 use ndarray::{Array1, Array2, ShapeBuilder};
 
@@ -28,8 +28,8 @@ fn matrix<T: Real>(queue: &Queue, rows: usize, cols: usize, by_rows: bool) -> Re
 fn elements<T: Real>(queue: &Queue) -> Result<()> {
     let (a, mut b) = (matrix::<T>(queue, 9, 9, true)?, matrix::<T>(queue, 9, 9, false)?);
     let (mut x, mut number, mut index) =
-        (Vector::zeros(queue, 9)?, Scalar::new(queue, T::ZERO)?, Scalar::new(queue, 0)?);
-    let (generator, mut words) = (&mut Generator::new(1), Vector::zeros(queue, 5)?);
+        (Vector::workspace(queue, 9, &[])?, Scalar::workspace(queue, &[])?, Scalar::workspace(queue, &[])?);
+    let (generator, mut words) = (&mut Generator::new(1), Vector::workspace(queue, 5, &[])?);
     random::bits(queue, generator, &mut words, &[])?;
     random::uniform(queue, generator, T::ZERO, T::ONE, &mut b, &[])?;
     random::normal(queue, generator, T::ZERO, T::ONE, &mut x, &[])?;
@@ -46,9 +46,9 @@ fn elements<T: Real>(queue: &Queue) -> Result<()> {
 }
 
 fn products<T: Real>(queue: &Queue) -> Result<()> {
-    for (rows, cols, terms, by_rows) in [(33, 5, 9, false), (5, 6, 1100, true)] {
+    for (rows, cols, terms, by_rows) in [(33, 5, 9, false), (5, 6, 513, true)] {
         let (a, b) = (matrix::<T>(queue, rows, terms, by_rows)?, matrix::<T>(queue, terms, cols, false)?);
-        blas::gemm(queue, T::ONE, &a, &b, T::ZERO, &mut Matrix::zeros(queue, rows, cols)?, &[])?;
+        blas::gemm(queue, T::ONE, &a, &b, T::ZERO, &mut Matrix::workspace(queue, rows, cols, &[])?, &[])?;
     }
     let (mut a, mut b, mut info) =
         (matrix::<T>(queue, 9, 9, false)?, matrix::<T>(queue, 9, 2, true)?, Scalar::new(queue, 0)?);
@@ -59,7 +59,7 @@ fn products<T: Real>(queue: &Queue) -> Result<()> {
 
 fn eigenvalues<T: Real>(queue: &Queue) -> Result<()> {
     // Only a matrix that one group cannot hold is reduced a column at a time.
-    let (mut values, mut info) = (Vector::zeros(queue, 66)?, Scalar::new(queue, 0)?);
+    let (mut values, mut info) = (Vector::workspace(queue, 66, &[])?, Scalar::new(queue, 0)?);
     lapack::syevd_values(queue, Uplo::Lower, &matrix::<T>(queue, 66, 66, false)?, &mut values, &mut info, &[])?;
     let mut small = Matrix::from_ndarray(queue, &(Array2::<T>::ones((4, 4)) + Array2::<T>::eye(4)))?;
     lapack::syevd(queue, Uplo::Lower, &mut small, values.view_mut().slice(..4)?, &mut info, &[])?;
@@ -67,13 +67,12 @@ fn eigenvalues<T: Real>(queue: &Queue) -> Result<()> {
 }
 
 fn regression<T: Real>(queue: &Queue) -> Result<()> {
-    let (mut x, weights) = (scattered::<T>(9, 3, true), Array1::from_elem(9, T::ONE + T::ONE));
+    let (mut x, weights) = (scattered::<T>(9, 2, true), Array1::from_elem(9, T::ONE + T::ONE));
     let y = x.column(0).mapv(T::sin);
-    LinearRegression::new().rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
-    LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePass).fit(queue, &x, &y)?;
+    LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
     Pca::new().fit(queue, &x)?;
     let twin = x.column(0).to_owned();
-    x.column_mut(2).assign(&twin);
+    x.column_mut(1).assign(&twin);
     let mut source = Batches::split(&Batch::new(&x, &y).weights(&weights), 5)?;
     LinearRegression::new().rung(Rung::SecondGram).fit_source(queue, &mut source)?;
 
@@ -88,7 +87,7 @@ fn binning<T: Real>(queue: &Queue) -> Result<()> {
     let binned = Binning::new()
         .max_bin(4)
         .bin_source(queue, &mut Batches::split(&Batch::unlabelled(&x).weights(&weights), 2900)?)?;
-    let (terms, mut sums) = (Vector::from_ndarray(queue, &weights)?, Matrix::zeros(queue, 4, 2)?);
+    let (terms, mut sums) = (Vector::from_ndarray(queue, &weights)?, Matrix::workspace(queue, 4, 2, &[])?);
     for count in [2, 300] {
         let rows = Vector::from_ndarray(queue, &(0..count).collect::<Vec<u32>>())?;
         histogram(queue, &binned, &terms, &terms, Some(rows.view()), &mut sums, &[])?;

@@ -123,6 +123,9 @@ impl ContextBuilder {
         if !variants.contains(&variant) {
             return Err(site.unsupported(format!("{} cannot run the {variant} kernels", device.name())));
         }
+        if device.profile().cuts_loops_short() {
+            log::warn!("{} stops long loops early, so results on large arrays can be wrong", device.name());
+        }
         Ok(Context(Arc::new(Inner {
             tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
             failed: Mutex::default(),

@@ -73,7 +73,9 @@ impl Profile {
     pub fn variants(&self) -> Vec<Variant> {
         // The data-centre chips. The others have slow f64 matrix units or none.
         let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
-        let tiles = self.max_group_size >= Variant::PortableGpu.group_size() && self.local_bytes >= 32 << 10;
+        let has_room = self.max_group_size >= Variant::PortableGpu.group_size() && self.local_bytes >= 32 << 10;
+        // The optimiser of Intel's CPU runtime breaks two of the GPU kernels.
+        let tiles = has_room && !(self.kind == DeviceKind::Cpu && self.platform.starts_with("Intel"));
         let mut variants: Vec<Variant> = [
             (Variant::NvidiaMma, mma),
             (Variant::PortableGpu, tiles),

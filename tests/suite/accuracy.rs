@@ -73,6 +73,17 @@ fn full_rank_designs_up_to_condition_1e10_get_ten_digits() {
     }
 }
 
+/// A device without fp64 gets there by the ladder.
+#[test]
+fn f32_designs_up_to_condition_1e4_get_six_digits() {
+    for (exponent, (rows, features)) in (1..=4).flat_map(|exponent| [(40, 3), (20_000, 12)].map(|it| (exponent, it))) {
+        let (x, y) = conditioned::<f32>(rows, features, 10.0_f64.powi(exponent), 1);
+        let model = LinearRegression::new().fit(queue(), &x, &y).unwrap();
+        let error = assert_honest(&model, &least_squares(x.view(), y.view(), true).0);
+        assert!(model.rank() == features && error <= 1e-6, "{error:e} at 1e{exponent}: {model:?}");
+    }
+}
+
 for_each_real! {
     fn the_digits_claimed_are_there_on_every_rung<T>(queue) {
         let most = if epsilon::<T>() < 1e-10 { 12 } else { 8 };
@@ -81,9 +92,10 @@ for_each_real! {
             let exact = least_squares(x.view(), y.view(), true).0;
             for rung in [Rung::OnePassF32, Rung::OnePass, Rung::Refined, Rung::SecondGram] {
                 let model = LinearRegression::new().rung(rung).fit(queue, &x, &y).unwrap();
-                assert_eq!(model.rung(), if most == 12 { rung.max(Rung::OnePass) } else { rung });
+                assert_eq!(model.rung(), if epsilon::<T>() > sums_epsilon() { rung } else { rung.max(Rung::OnePass) });
                 if model.rank() < features {
-                    assert!(model.is_rank_in_doubt() && rung == Rung::OnePassF32, "{model:?}");
+                    let is_from_f32_sums = if has_f64() { rung == Rung::OnePassF32 } else { rung < Rung::SecondGram };
+                    assert!(model.is_rank_in_doubt() && is_from_f32_sums, "{model:?}");
                     continue;
                 }
                 let error = assert_honest(&model, &exact).max(epsilon::<T>());
@@ -168,7 +180,7 @@ for_each_real! {
                 let model = LinearRegression::new().intercept(intercept).fit(queue, &x, &y).unwrap();
                 assert_eq!((model.rank(), model.is_rank_in_doubt()), (rank, false), "{kind} {seed}");
                 assert_eq!(model.dependencies().len(), x.ncols() - rank, "{kind} {seed}");
-                assert!(assert_honest(&model, &exact) <= epsilon::<T>().max(1e-12), "{kind} {seed}: {model:?}");
+                assert!(assert_honest(&model, &exact) <= epsilon::<T>().max(for_device(1e-12)), "{kind} {seed}: {model:?}");
             }
         }
     }
@@ -177,7 +189,7 @@ for_each_real! {
 for_each_real! {
     fn wild_versions_of_a_problem_get_the_digits_of_the_tame_one<T>(queue) {
         // The smaller is refined as a matter of course, and the larger is not.
-        for (rows, tame_error) in [(200, 2.0 * epsilon::<T>()), (60_000, epsilon::<T>().max(1e-14))] {
+        for (rows, tame_error) in [(200, 2.0 * epsilon::<T>()), (60_000, epsilon::<T>().max(for_device(1e-14)))] {
             let x = random::<T>(rows, 5, 1);
             let y = (x.dot(&(random::<T>(5, 1, 2) * real::<T>(0.1) + T::ONE)) + random::<T>(rows, 1, 3)).column(0).to_owned();
             let check = |name: &str, x: &Array2<T>, scales: &Array1<f64>| {

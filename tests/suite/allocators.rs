@@ -49,7 +49,7 @@ impl Allocator for Counting {
 }
 
 /// A plain fit, one that climbs the whole ladder, and a PCA.
-fn fit_everything(queue: &Queue, x: &Matrix<f64>) {
+fn fit_everything(queue: &Queue, x: &Matrix<f32>) {
     let (features, target) = x.view().split_at_col(19).unwrap();
     for options in [
         LinearRegression::new(),

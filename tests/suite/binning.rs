@@ -61,7 +61,7 @@ pub fn unkind<T: Real>(rows: usize) -> Array2<T> {
             2 => -place * 1e-30,
             3 => sign * (rows as f64 - place),
             4 => sign * place * 1e30,
-            5 => z.max(0.3).min(1.5),
+            5 => z.clamp(0.3, 1.5),
             _ if z > 0.5 => f64::NAN,
             _ => (8.0 * z).exp(),
         })

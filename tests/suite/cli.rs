@@ -99,6 +99,10 @@ fn every_real_file_gets_its_rank_and_coefficients() {
 #[test]
 fn json_has_the_documented_keys_and_notes_go_to_standard_error() {
     for (precision, tolerance) in [("f64", 1e-14), ("f32", 1e-6)] {
+        if precision == "f64" && !has_f64() {
+            fit("--target y --precision f64", SMALL).assert_refused(1, "no f64 arithmetic; use f32");
+            continue;
+        }
         let outcome = fit(&format!("--target y,z --json --precision {precision}"), SMALL);
         let fit = outcome.json();
         assert_eq!(
@@ -129,7 +133,7 @@ fn options_choose_the_features_the_intercept_and_the_solver() {
         json!([through_zero["rows"], through_zero["solver"], through_zero["targets"][0]["intercept"]]),
         json!([5, "spectral", 0.0])
     );
-    assert_close(&through_zero["targets"][0]["coefficients"], &json!([0.5]), 1e-14);
+    assert_close(&through_zero["targets"][0]["coefficients"], &json!([0.5]), for_device(1e-14));
     let constant = fit("--target y --json", "a;y\n1;2\n1;2\n").json();
     assert_eq!(
         json!([constant["rank"], constant["condition"], constant["targets"][0]["r_squared"]]),
@@ -158,7 +162,7 @@ fn files_batches_and_streams_give_one_fit_which_predicts_after_saving() {
             target["intercept_std_error"],
             target["residual_sd"]
         ]);
-        assert_close(&figures, &json!([2.0, 1.0, 0.4_f64.sqrt(), 3.0_f64.sqrt(), 2.0_f64.sqrt()]), 1e-14);
+        assert_close(&figures, &json!([2.0, 1.0, 0.4_f64.sqrt(), 3.0_f64.sqrt(), 2.0_f64.sqrt()]), for_device(1e-14));
     }
     in_folder("fit 1.csv 2.csv --target y --weights w --precision f32 --save model", "");
     assert_eq!(in_folder("predict model -", "note,a\nx,10\ny,\nz,0.25\n").out, "y\n21\n\"\"\n1.5\n");
@@ -171,7 +175,7 @@ fn files_batches_and_streams_give_one_fit_which_predicts_after_saving() {
 fn ridge_reports_its_alpha_and_groups_are_fitted_apart() {
     let ridge = fit("--target y --ridge 1e6,5 --json", "a,y\n1,4\n2,4\n3,6\n4,10\n").json();
     assert_eq!(json!([ridge["alpha"], ridge["targets"][0]["std_errors"]]), json!([5.0, [null]]));
-    assert_close(&ridge["targets"][0]["coefficients"], &json!([1.0]), 1e-14);
+    assert_close(&ridge["targets"][0]["coefficients"], &json!([1.0]), for_device(1e-14));
     fit("--target y --ridge -1", SMALL).assert_refused(2, "not negative");
 
     let groups = fit("--target y --by g --json", "g,a,y\n7,1,2\nb,1,9\n7,2,4\nb,3,7\nb,,1\n,5,5\nc,NA,1\n").json();
@@ -264,15 +268,15 @@ fn pca_reports_its_components_and_transform_applies_them_by_name() {
         (&report["rows"], &report["rows_dropped"], &report["features"]),
         (&json!(4), &json!(1), &json!(["u", "v"]))
     );
-    assert_close(&report["components"][0], &json!([0.6, 0.8]), 1e-14);
-    assert_close(&report["mean"], &json!([1, 2]), 1e-14);
-    assert_close(&report["explained_variance"], &json!([1250.0 / 3.0]), 1e-14);
-    assert_close(&report["explained_variance_ratio"], &json!([1250.0 / 1252.0]), 1e-14);
+    assert_close(&report["components"][0], &json!([0.6, 0.8]), for_device(1e-14));
+    assert_close(&report["mean"], &json!([1, 2]), for_device(1e-14));
+    assert_close(&report["explained_variance"], &json!([1250.0 / 3.0]), for_device(1e-14));
+    assert_close(&report["explained_variance_ratio"], &json!([1250.0 / 1252.0]), for_device(1e-14));
 
     let projected = run(clflow().arg("transform").arg(&model).arg("-"), "v,u\n6,4\n1,\n").out;
     let lines: Vec<&str> = projected.lines().collect();
     assert!(
-        lines[0] == "PC1" && (lines[1].parse::<f64>().unwrap() - 5.0).abs() < 1e-13 && lines.len() == 3,
+        lines[0] == "PC1" && (lines[1].parse::<f64>().unwrap() - 5.0).abs() < for_device(1e-13) && lines.len() == 3,
         "{projected}"
     );
     run(clflow().arg("predict").arg(&model).arg("-"), SLANTED).assert_refused(1, "not a file of clflow models");

@@ -87,7 +87,7 @@ fn a_process_can_drop_everything_and_exit_with_work_in_flight() {
 }
 
 #[test]
-fn f64_works_or_is_refused_with_its_cause() {
+fn double_precision_works_or_is_refused_with_its_cause() {
     let (queue, x) = (queue(), random::<f64>(9, 2, 1));
     let mut on_device = Matrix::from_ndarray(queue, &x).unwrap();
     let outcomes = [

@@ -36,7 +36,7 @@ for_each_real! {
                 assert_eq!(ranks[g], rank as i32, "{case}");
                 // One pass is good to a small multiple of ε·κ², relative to the solution plus ‖y‖ / ‖x‖, which is 1/64.
                 let condition = options.clone().rung(Rung::OnePass).fit(crate::support::queue(), x, y).unwrap().condition();
-                let allowed = epsilon::<T>() + 32.0 * f64::EPSILON * condition.max(1.0).powi(2);
+                let allowed = epsilon::<T>() + 32.0 * sums_epsilon() * condition.max(1.0).powi(2);
                 assert!(gap.dot(&gap).sqrt() <= allowed * (exact.dot(&exact).sqrt() + 1.0 / 64.0), "{case}: {gap}");
                 let offset = if intercept { (y.mapv(T::into_f64) - x.mapv(T::into_f64).dot(&exact)).mean().unwrap() } else { 0.0 };
                 assert!((intercepts[g].into_f64() - offset).abs() <= allowed * (1.0 + 1e3 * exact.abs().sum()), "{case}");

@@ -58,7 +58,7 @@ fn a_histogram_follows_its_dependencies_and_shows_bad_input() {
     let beyond = Vector::from_ndarray(queue, &[0, 2]).unwrap();
     let summed = histogram(queue, &binned, &gradients, &gradients, Some(beyond.view()), &mut out, &[]).unwrap();
     assert_same(&out.to_ndarray(queue, &[&summed]).unwrap(), &nans(2, 2));
-    let short = histogram(queue, &binned, &vector(&[1.0]), &hessians, None, &mut out, &[]);
+    let short = histogram(queue, &binned, vector(&[1.0]), &hessians, None, &mut out, &[]);
     let narrow = histogram(queue, &binned, &gradients, &hessians, None, &mut vector(&[0.0; 2]), &[]);
     assert!(matches!((short, narrow), (Err(Error::Shape { .. }), Err(Error::Shape { .. }))));
 }

@@ -33,7 +33,7 @@ fn assert_near<'a, T: Real>(
 
 /// The eigenvectors' error is about ε·‖A‖ over the gap between eigenvalues, 1024 to 3, on top of rounding to `T`.
 fn tolerance<T: Real>() -> f64 {
-    8.0 * epsilon::<T>() + 1024.0 * f64::EPSILON
+    8.0 * epsilon::<T>() + 1024.0 * sums_epsilon()
 }
 
 for_each_real! {

@@ -116,7 +116,7 @@ for_each_real! {
             let y = x.dot(&Array1::from(truth.clone()).mapv(real::<T>)) + real::<T>(2.0);
             let model = LinearRegression::new().fit(queue, &x, &y).unwrap();
             let truth = Array1::from(truth).insert_axis(Axis(1));
-            assert!(relative_error(model.coefficients(), truth.view()) <= 4.0 * epsilon::<T>());
+            assert!(relative_error(model.coefficients(), truth.view()) <= 4.0 * epsilon::<T>(), "{model:?}");
             // The intercept is what is left of terms near 10⁴.
             assert!((model.intercepts()[0].into_f64() - 2.0).abs() <= 1e5 * epsilon::<T>());
         }
@@ -183,8 +183,8 @@ for_each_real! {
             let truth = mixing.t().dot(&Array2::from_shape_fn((rank, 2), |(i, k)| real::<T>((i + k) as f64 % 3.0 - 0.5)));
             let model = fit(queue, &x, &(x.dot(&truth) + real::<T>(7.0)));
             assert_eq!((model.solver(), model.rank()), (Solver::Spectral, rank));
-            let allowed = epsilon::<T>() + 16.0 * f64::EPSILON * model.condition().powi(2);
-            assert!(relative_error(model.coefficients(), truth.mapv(T::into_f64).view()) <= allowed, "seed {seed}");
+            let allowed = epsilon::<T>() + 16.0 * sums_epsilon() * model.condition().powi(2);
+            assert!(relative_error(model.coefficients(), truth.mapv(T::into_f64).view()) <= allowed, "seed {seed}: {model:?}");
         }
     }
 }

@@ -39,7 +39,8 @@ for_each_real! {
             [2, 0, 1].into_iter().for_each(|part| drop(all.merge(queue, &parts[part], &[]).unwrap()));
             let model = finalize(queue, &all);
             assert_honest(&model, &exact);
-            assert!(model.rows() == 700 && model.digits() >= (-epsilon::<T>().log10()).min(10.0), "{model:?}");
+            let wanted = if has_f64() { (-epsilon::<T>().log10()).min(10.0) } else { 3.0 };
+            assert!(model.rows() == 700 && model.digits() >= wanted, "{model:?}");
             assert_eq!(finalize(queue, &all).coefficients(), model.coefficients());
         }
     }

@@ -70,6 +70,20 @@ pub fn epsilon<T: Real>() -> f64 {
     T::epsilon().into_f64()
 }
 
+pub fn has_f64() -> bool {
+    queue().context().device().supports_f64()
+}
+
+/// The spacing of the type in which fits sum and solve.
+pub fn sums_epsilon() -> f64 {
+    if has_f64() { f64::EPSILON } else { epsilon::<f32>() }
+}
+
+/// A tolerance for work in f64, scaled to the type that the device has for it.
+pub fn for_device(tolerance: f64) -> f64 {
+    tolerance * sums_epsilon() / f64::EPSILON
+}
+
 /// Standard normal values.
 pub fn random<T: Real>(rows: usize, cols: usize, seed: u64) -> Array2<T> {
     let mut rng = StdRng::seed_from_u64(seed ^ (rows as u64) << 20 ^ (cols as u64) << 40);

@@ -18,7 +18,7 @@ INLINE real4 sum_terms(MATRIX(const real, reals), long start, long j, long end, 
     FOR_SHARE(i, start, end) {
         real ratio = Z(i) / ((POLE(i) - origin) - offset);
         real2 term = (real2)(Z(i), ratio) * ratio;
-        sums += i <= j ? (real4)(term, 0, 0) : (real4)(0, 0, term);
+        sums += i <= j ? (real4)(term.x, term.y, 0, 0) : (real4)(0, 0, term.x, term.y);
     }
     return group_sums(sums, scratch);
 }
@@ -37,7 +37,7 @@ typedef struct { real origin, side, low, high, x; } Search;
 
 // Moves on from the terms' sums at x. False if x is as good as can be.
 INLINE bool improve(Search *s, real4 sums, real inverse_rho, real gap, int step) {
-    real2 below = sums.lo, above = sums.hi;
+    real2 below = (real2)(sums.x, sums.y), above = (real2)(sums.z, sums.w);
     real f = inverse_rho + below.x + above.x;
     if (fabs(f) <= EPSILON * (inverse_rho - below.x + above.x)) return false;
     if (s->side * f > 0) s->high = s->x;

@@ -31,10 +31,11 @@ INLINE real4 fold_rows(Stage stage, OPERANDS, Share share, int i, int lanes, int
     if (abreast == 1) total.s0 = fold_four(stage, total);
     for (; i < share.rows; i += lanes) {
         real4 terms = term_at(stage, PASS_OPERANDS, share, i, cols.s0);
-        if (abreast > 1)
-            terms.s123 = (JOIN(REAL, 3))(term_at(stage, PASS_OPERANDS, share, i, cols.s1),
-                                         term_at(stage, PASS_OPERANDS, share, i, cols.s2),
-                                 term_at(stage, PASS_OPERANDS, share, i, cols.s3));
+        if (abreast > 1) {
+            terms.s1 = term_at(stage, PASS_OPERANDS, share, i, cols.s1);
+            terms.s2 = term_at(stage, PASS_OPERANDS, share, i, cols.s2);
+            terms.s3 = term_at(stage, PASS_OPERANDS, share, i, cols.s3);
+        }
         total = fold_real4(stage, total, terms);
     }
     return total;

@@ -37,7 +37,9 @@ INLINE real identity_of(Stage stage) {
 }
 
 INLINE real4 fold_quarters(Stage stage, real16 x) {
-    return fold_real4(stage, fold_real4(stage, x.s0123, x.s4567), fold_real4(stage, x.s89ab, x.scdef));
+    real4 low = fold_real4(stage, (real4)(x.s0, x.s1, x.s2, x.s3), (real4)(x.s4, x.s5, x.s6, x.s7));
+    real4 high = fold_real4(stage, (real4)(x.s8, x.s9, x.sa, x.sb), (real4)(x.sc, x.sd, x.se, x.sf));
+    return fold_real4(stage, low, high);
 }
 
 INLINE real fold_four(Stage stage, real4 x) {

@@ -72,7 +72,7 @@ impl Plan {
             (Kernel::Staged(plan, Matrix::from_ndarray(queue, listed)?), plan.sharing(profile, jobs.nrows()))
         };
         let (rows, share_rows) =
-            sharing.divide(x.nrows(), if profile.cuts_loops_short() { 16 } else { RUNS_PER_PARTIAL });
+            sharing.divide(x.nrows(), if profile.cuts_loops_short() { 2 } else { RUNS_PER_PARTIAL });
         Ok((Self { kernel, sharing, share_rows }, rows))
     }
 
