@@ -87,6 +87,14 @@ KERNEL void thin_sketch(int max_bin, real tolerance, SKETCH(const, in), SKETCH(,
     thin(SUMMARY_OF(in, GROUP_ID), IS_WHOLE(in, GROUP_ID), max_bin, tolerance, scratch, PASS_SKETCH(out));
 }
 
+// A group for each feature.
+KERNEL void copy_sketch(SKETCH(const, in), SKETCH(, out)) {
+    long j = GROUP_ID;
+    FOR_SHARE(i, 0, LENGTH_OF(in, j))
+        AT(out_values, i, j) = AT(in_values, i, j), RANKS_OF(out, j)[i] = RANKS_OF(in, j)[i];
+    if (LOCAL_ID == 0) LENGTH_OF(out, j) = LENGTH_OF(in, j), IS_WHOLE(out, j) = IS_WHOLE(in, j);
+}
+
 // Puts the entries of a and b in one order. A value that both have comes twice, with the same ranks. Each feature has
 // `groups` groups.
 KERNEL void merge_sketches(int groups, SKETCH(const, a), SKETCH(const, b), SKETCH(, out)) {
@@ -100,8 +108,8 @@ KERNEL void merge_sketches(int groups, SKETCH(const, a), SKETCH(const, b), SKETC
         int not_more = less + (less < other.length && other.values[less] == own.values[i]);
         int to = i + (is_first ? less : not_more);
         AT(out_values, to, j) = own.values[i];
-        RANKS_OF(out, j)[to] =
-            ranks_from(pair_add(below(own, i), below(other, less)), pair_add(up_to(own, i), up_to(other, not_more - 1)));
+        RANKS_OF(out, j)[to] = ranks_from(pair_add(below(own, i), below(other, less)),
+                                          pair_add(up_to(own, i), up_to(other, not_more - 1)));
     }
     if (part == 0 && LOCAL_ID == 0) LENGTH_OF(out, j) = length, IS_WHOLE(out, j) = IS_WHOLE(a, j) && IS_WHOLE(b, j);
 }

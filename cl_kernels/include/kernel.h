@@ -1,7 +1,13 @@
 // What all of the library's kernels share. Needs GROUP: the work-items in a group, 256 on a GPU and 1 on a CPU.
 #include "prelude.cl"
 
-#define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1)))
+// See `sub_groups_start_at_16` in src/runtime/profile.rs.
+#if defined(SUB_GROUP) && defined(cl_intel_required_subgroup_size)
+#define SUB_GROUPS intel_reqd_sub_group_size(SUB_GROUP)
+#else
+#define SUB_GROUPS
+#endif
+#define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1), SUB_GROUPS))
 #define KERNEL KERNEL_OF(GROUP)
 #define INLINE static inline __attribute__((always_inline))
 

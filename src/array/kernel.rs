@@ -46,6 +46,7 @@ impl<'a> Launch<'a> {
 struct Options<'a, V> {
     group_size: usize,
     is_stacked: bool,
+    narrows_sub_groups: bool,
     lists: [&'a [(&'a str, V)]; 2],
 }
 
@@ -53,6 +54,7 @@ impl<V: Display> Display for Options<'_, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         write!(f, "-w -DGROUP={}{}", self.group_size, if self.is_stacked { " -DSTACKED" } else { "" })?;
+        f.write_str(if self.narrows_sub_groups { " -DSUB_GROUP=16" } else { "" })?;
         self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
     }
 }
@@ -81,7 +83,12 @@ impl Queue {
         name: &'static str,
         lists: [&[(&str, V)]; 2],
     ) -> Result<Launch<'static>> {
-        let options = Options { group_size: self.group_size(), is_stacked: self.context().stacks_groups(), lists };
+        let options = Options {
+            group_size: self.group_size(),
+            is_stacked: self.context().stacks_groups(),
+            narrows_sub_groups: self.profile().sub_groups_start_at_16,
+            lists,
+        };
         Ok(self.context().build_program(program, options, self.site())?.kernel(name))
     }
 

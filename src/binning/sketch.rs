@@ -10,7 +10,6 @@ use super::kernel;
 use super::sort::Run;
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::Result;
-use crate::ops::copy;
 use crate::runtime::{Event, Launch, Queue};
 use crate::stats::Rows;
 use crate::team::{Packed, Portable};
@@ -155,12 +154,8 @@ impl<T: Real> Block<T> {
     fn trimmed(self, queue: &Queue) -> Result<Self> {
         let longest = self.states.to_ndarray(queue, &[&self.ready])?.row(0).fold(1, |most, &length| length.max(most));
         let room = (longest as usize).next_multiple_of(512).min(self.values.nrows());
-        let trim = |a: &Matrix<T>, rows| {
-            let mut kept = Matrix::workspace(queue, rows, a.ncols(), &[&self.ready])?;
-            copy(queue, a.view().block(..rows, ..)?, &mut kept, &[&self.ready]).map(|copied| (kept, copied))
-        };
-        let ((values, first), (ranks, second)) = (trim(&self.values, room)?, trim(&self.ranks, 4 * room)?);
-        Ok(Self { values, ranks, states: self.states, ready: Event::join([first, second])? })
+        let copy = kernel::<T>(queue, "copy_sketch")?.block(&self);
+        Self::written_by(queue, copy, (room, self.features()), self.features(), &self.ready)
     }
 }
 

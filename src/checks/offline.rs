@@ -55,8 +55,11 @@ fn work<T: Real>(queue: &Queue) -> Result<()> {
 
 fn programs_for(vendor: Vendor, fp64: bool) -> BTreeSet<(String, String)> {
     let device = Device::preferred().unwrap();
-    let device =
-        device.with_profile(|it| (it.vendor, it.fp64, it.compute_units, it.local_bytes) = (vendor, fp64, 2, 64 << 10));
+    let device = device.with_profile(|it| {
+        (it.vendor, it.fp64, it.compute_units, it.local_bytes) = (vendor, fp64, 2, 64 << 10);
+        // Of Intel's two, that is pvc.
+        it.sub_groups_start_at_16 = vendor == Vendor::Intel && fp64;
+    });
     let queue =
         &Context::builder().device(device).variant(Variant::PortableGpu).cache_dir(None).build().unwrap().queue();
     work::<f32>(queue).and_then(|()| if fp64 { work::<f64>(queue) } else { Ok(()) }).unwrap();

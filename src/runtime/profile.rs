@@ -64,6 +64,8 @@ pub(crate) struct Profile {
     pub fp64: bool,
     pub exact_f32_division: bool,
     pub shares_host_memory: bool,
+    /// As on Intel's GPUs since Ponte Vecchio, whose compiler prefers 32 even if registers then spill.
+    pub sub_groups_start_at_16: bool,
     /// Compute capability, under NVIDIA's own driver.
     pub nvidia_capability: Option<(u32, u32)>,
 }
@@ -134,6 +136,7 @@ impl Profile {
             fp64: true,
             exact_f32_division: true,
             shares_host_memory: kind == DeviceKind::Cpu,
+            sub_groups_start_at_16: false,
             nvidia_capability: None,
         }
     }

@@ -42,12 +42,15 @@ KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(co
         if (k == 0) AT(report, j, whole) = ldexp(middle, (int)EXPONENT(m, j));
         if (k == 0) AT(report, features + j, whole) = UNIT(j) > 0;
     }
-    counts = group_plain_sum(counts, pair_scratch);
+    // A sum is stored as soon as it can be. Otherwise AMD's compiler keeps all of its terms in registers until then.
+    real norm = one_norm(PASS(columns), features, scratch);
     leaks = group_plain_sum(leaks, pair_scratch);
-    lengths = group_plain_sum(lengths, pair_scratch);
+    if (GLOBAL_ID == 0) FIGURE(SUM_LEAK, whole) = norm * leaks.x, FIGURE(DATA_LEAK, whole) = leaks.y;
     at_centre = group_pair_sum(at_centre, pair_scratch);
+    if (LOCAL_ID == 0) FIGURE(OFFSET, k) = ldexp(pair_add(INTERCEPT(k), at_centre).x, exponent);
     worst_noise = group_max(worst_noise, scratch);
-    real norm = one_norm(PASS(columns), features, scratch), sensitivity = relative_size(spread, solution, pair_scratch);
+    if (LOCAL_ID == 0) FIGURE(WORST_SUM_ERROR, k) = fmax(worst_noise, SUM_NOISE(target)) / ROUNDING_MARGIN;
+    counts = group_plain_sum(counts, pair_scratch);
 
     real df = (real)(ROW_COUNT(m) - centred) - ((rank < 0 ? counts.x : rank) - counts.y);
     real sd = df > 0 ? sqrt(UNEXPLAINED(k) / df) / TARGET_UNIT(target) : NAN;
@@ -56,6 +59,8 @@ KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(co
         AT(report, j, k) = ldexp(SLOPE(j, k).x, to_data);
         AT(report, features + j, k) = UNIT(j) > 0 ? ldexp(sd * UNIT(j) * sqrt(AT(inverse, j, j)), to_data) : NAN;
     }
+    lengths = group_plain_sum(lengths, pair_scratch);
+    real sensitivity = relative_size(spread, solution, pair_scratch);
     if (LOCAL_ID > 0) return;
 
     // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual
@@ -65,17 +70,13 @@ KERNEL void report_fit(int centred, int narrow, long rank, MOMENTS(m), MATRIX(co
     real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * ITEM(largest, 1)) * sensitivity;
     FIGURE(INTERCEPT_VALUE, k) = ldexp(INTERCEPT(k).x, exponent);
     FIGURE(INTERCEPT_ERROR, k) = centred ? ldexp(sd * sqrt(1 / WEIGHT(m).x + lengths.y), exponent) : NAN;
-    FIGURE(OFFSET, k) = ldexp(pair_add(INTERCEPT(k), at_centre).x, exponent);
     FIGURE(UNEXPLAINED_SHARE, k) = UNIT(target) > 0 ? UNEXPLAINED(k) : NAN;
     FIGURE(RESIDUAL_SD, k) = ldexp(sd, exponent);
     FIGURE(ERROR_ESTIMATE, k) = disturbance > 0 && sensitivity > 0 ? error : 0;
     FIGURE(SQUARES_ERROR, k) = disturbance > 0 ? square(disturbance) / UNEXPLAINED(k) : 0;
-    FIGURE(WORST_SUM_ERROR, k) = fmax(worst_noise, SUM_NOISE(target)) / ROUNDING_MARGIN;
     if (k > 0) return;
     FIGURE(VARYING, whole) = counts.x;
     FIGURE(CONDITION, whole) = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
-    FIGURE(SUM_LEAK, whole) = norm * leaks.x;
-    FIGURE(DATA_LEAK, whole) = leaks.y;
     FIGURE(ROWS_USED, whole) = ROW_COUNT(m);
     FIGURE(RESIDUAL_DF, whole) = df;
     FIGURE(FAILURE, whole) = FAULT_ROW(m) >= 0 ? BAD_DATA : VALUE(info) != 0 ? NO_FACTOR : NO_FAILURE;

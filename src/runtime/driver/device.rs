@@ -11,6 +11,7 @@ use super::{DriverResult, During, from, handle};
 use crate::error::{CallSite, Error, Result};
 use crate::runtime::{DeviceKind, Profile, Vendor};
 
+const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 const NO_LOADER: &str = "no OpenCL loader (libOpenCL) was found; install your GPU's OpenCL driver, or PoCL to run on \
                          the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)";
 const NO_DEVICE: &str = "the OpenCL loader found no device; install your GPU's OpenCL driver, or PoCL to run on the \
@@ -55,6 +56,11 @@ impl RawDevice {
             true => Some((device.compute_capability_major_nv()?, device.compute_capability_minor_nv()?)),
             false => None,
         };
+        let sub_group_sizes = match extensions.contains("cl_intel_required_subgroup_size") {
+            true => cl::get_device_data(device.id(), SUB_GROUP_SIZES_INTEL).unwrap_or_default(),
+            false => Vec::new(),
+        };
+        let sub_group_sizes = sub_group_sizes.as_chunks().0.iter().map(|&size| usize::from_ne_bytes(size));
         Ok(Profile {
             name: device.name()?.trim().to_owned(),
             platform: opencl3::platform::Platform::new(device.platform()?).name()?.trim().to_owned(),
@@ -77,6 +83,7 @@ impl RawDevice {
             exact_f32_division: device.single_fp_config()? & cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             // Deprecated since OpenCL 2.0, so a driver may refuse the question.
             shares_host_memory: device.host_unified_memory().unwrap_or(kind == DeviceKind::Cpu),
+            sub_groups_start_at_16: sub_group_sizes.min() == Some(16),
             nvidia_capability,
         })
     }
