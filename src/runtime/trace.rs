@@ -89,7 +89,8 @@ impl Trace {
         let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
         let lanes = self.spans.iter().map(|span| span.lane + 1).max().unwrap_or(0);
         let mut events: Vec<_> = (0..lanes)
-            .map(|lane| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": lane + 1, "args": {"name": format!("lane {lane}")}}))
+            .map(|lane| (lane + 1, format!("lane {lane}")))
+            .map(|(tid, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": tid, "args": {"name": name}}))
             .collect();
         for span in &self.spans {
             let (start, length) = (micros(span.time.start), micros(span.time.end - span.time.start));

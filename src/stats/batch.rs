@@ -69,8 +69,8 @@ impl<'a, T: Real> Batch<'a, T> {
         Self { x: columns.into_iter().map(D::table).collect(), y: y.table(), weights: None, deps: Vec::new() }
     }
 
-    /// As [`new`](Self::new), for host views that are made on the spot, as a [`BatchSource`](crate::BatchSource) makes them of
-    /// its buffer. `y` may have no columns, and `weights` has one.
+    /// As [`new`](Self::new), for host views that are made on the spot, as a [`BatchSource`](crate::BatchSource) makes
+    /// them of its buffer. `y` may have no columns, and `weights` has one.
     pub fn from_views(x: ArrayView2<'a, T>, y: ArrayView2<'a, T>, weights: Option<ArrayView2<'a, T>>) -> Self {
         Self { x: vec![Table::Host(x)], y: Table::Host(y), weights: weights.map(Table::Host), deps: Vec::new() }
     }

@@ -88,7 +88,8 @@ for_each_real! {
     fn the_digits_claimed_are_there_on_every_rung<T>(queue) {
         let most = if epsilon::<T>() < 1e-10 { 12 } else { 8 };
         for (half_decades, (rows, features)) in (0..=most).zip([(50, 2), (2000, 5), (30_000, 12)].into_iter().cycle()) {
-            let (x, y) = conditioned::<T>(rows, features, 10.0_f64.powf(f64::from(half_decades) / 2.0), half_decades as u64);
+            let (x, y) =
+                conditioned::<T>(rows, features, 10.0_f64.powf(f64::from(half_decades) / 2.0), half_decades as u64);
             let exact = least_squares(x.view(), y.view(), true).0;
             for rung in [Rung::OnePassF32, Rung::OnePass, Rung::Refined, Rung::SecondGram] {
                 let model = LinearRegression::new().rung(rung).fit(queue, &x, &y).unwrap();
@@ -174,13 +175,17 @@ for_each_real! {
         let count = if std::ptr::eq(queue, crate::support::queue()) { 200 } else { 6 };
         for kind in ["collinear", "duplicated", "constant", "dummies", "wide", "one row"] {
             for seed in 0..count {
-                let (x, intercept) = (singular::<T>(kind, seed), kind == "constant" || kind == "dummies" || seed % 4 > 0);
+                let (x, intercept) =
+                    (singular::<T>(kind, seed), kind == "constant" || kind == "dummies" || seed % 4 > 0);
                 let y = random::<T>(x.nrows(), 1, seed + 2);
                 let (exact, rank) = least_squares(x.view(), y.column(0), intercept);
                 let model = LinearRegression::new().intercept(intercept).fit(queue, &x, &y).unwrap();
                 assert_eq!((model.rank(), model.is_rank_in_doubt()), (rank, false), "{kind} {seed}");
                 assert_eq!(model.dependencies().len(), x.ncols() - rank, "{kind} {seed}");
-                assert!(assert_honest(&model, &exact) <= epsilon::<T>().max(for_device(1e-12)), "{kind} {seed}: {model:?}");
+                assert!(
+                    assert_honest(&model, &exact) <= epsilon::<T>().max(for_device(1e-12)),
+                    "{kind} {seed}: {model:?}"
+                );
             }
         }
     }
@@ -191,11 +196,18 @@ for_each_real! {
         // The smaller is refined as a matter of course, and the larger is not.
         for (rows, tame_error) in [(200, 2.0 * epsilon::<T>()), (60_000, epsilon::<T>().max(for_device(1e-14)))] {
             let x = random::<T>(rows, 5, 1);
-            let y = (x.dot(&(random::<T>(5, 1, 2) * real::<T>(0.1) + T::ONE)) + random::<T>(rows, 1, 3)).column(0).to_owned();
+            let y = (x.dot(&(random::<T>(5, 1, 2) * real::<T>(0.1) + T::ONE)) + random::<T>(rows, 1, 3))
+                .column(0)
+                .to_owned();
             let check = |name: &str, x: &Array2<T>, scales: &Array1<f64>| {
                 let model = LinearRegression::new().fit(queue, x * scales.mapv(real::<T>), &y).unwrap();
-                let gaps = (model.coefficients().column(0).mapv(T::into_f64) * scales) / least_squares(x.view(), y.view(), true).0 - 1.0;
-                assert!(model.rank() == 5 && gaps.iter().all(|gap| gap.abs() <= tame_error), "{name}, {rows} rows: {gaps}");
+                let gaps = (model.coefficients().column(0).mapv(T::into_f64) * scales)
+                    / least_squares(x.view(), y.view(), true).0
+                    - 1.0;
+                assert!(
+                    model.rank() == 5 && gaps.iter().all(|gap| gap.abs() <= tame_error),
+                    "{name}, {rows} rows: {gaps}"
+                );
             };
             let (plain, far) = (Array1::ones(5), if epsilon::<T>() < 1e-10 { 665.0 } else { 100.0 });
             check("tame", &x, &plain);
@@ -210,7 +222,10 @@ for_each_real! {
             let mut wild = x.clone();
             wild.row_mut(0).assign(&(&x.row(0) * real::<T>(1e5)));
             let model = LinearRegression::new().fit(queue, &wild, &y).unwrap();
-            assert!(model.rank() == 5 && error_of(&model, &least_squares(wild.view(), y.view(), true).0) <= tame_error, "{model:?}");
+            assert!(
+                model.rank() == 5 && error_of(&model, &least_squares(wild.view(), y.view(), true).0) <= tame_error,
+                "{model:?}"
+            );
         }
     }
 }

@@ -137,7 +137,8 @@ for_each_real! {
             (without(|_, _| true), (false, 0, 3, None)),
         ];
         for (x, layout) in cases {
-            let binned = Binning::new().bin_source(queue, &mut Batches::split(&Batch::unlabelled(&x), 37).unwrap()).unwrap();
+            let binned =
+                Binning::new().bin_source(queue, &mut Batches::split(&Batch::unlabelled(&x), 37).unwrap()).unwrap();
             assert_eq!((binned.is_dense(), binned.stride(), binned.bits(), binned.absent()), layout);
             assert_eq!(binned.present_values(), x.iter().filter(|x| !x.is_nan()).count());
             let bins = expected_bins(binned.cuts(), &x);
@@ -148,7 +149,8 @@ for_each_real! {
             let bit = |at: usize| page[at / 32] >> (at % 32) & 1;
             let entry = |e: usize| (0..layout.2).map(|b| bit(e * layout.2 + b) << b).sum::<u32>();
             let first = |j: usize| if layout.0 { 0 } else { binned.cuts().offsets()[j] as u32 };
-            let listed: Vec<_> = (0..5).filter(|&j| bins[(40, j)] >= 0).map(|j| first(j) + bins[(40, j)] as u32).collect();
+            let listed: Vec<_> =
+                (0..5).filter(|&j| bins[(40, j)] >= 0).map(|j| first(j) + bins[(40, j)] as u32).collect();
             assert!(listed.iter().enumerate().all(|(k, &bin)| entry(40 * layout.1 + k) == bin));
         }
     }
@@ -160,7 +162,8 @@ for_each_real! {
         let weights = Array1::from_shape_fn(90, |i| real::<T>(if i < 30 { i as f64 } else { 1.0 }));
         let rows = |a: &Array2<T>, k: usize| a.slice(s![30 * k..30 * k + 30, ..]).to_owned();
         let (xs, ys) = ([0, 1, 2].map(|k| rows(&x, k)), [0, 1, 2].map(|k| rows(&y, k)));
-        let (guarded, columns): (_, Vec<_>) = (Guarded::new(queue, &xs[1], false), xs[2].columns().into_iter().collect());
+        let (guarded, columns): (_, Vec<_>) =
+            (Guarded::new(queue, &xs[1], false), xs[2].columns().into_iter().collect());
         let (on_device, first_weights) = (guarded.view(), weights.slice(s![..30]));
         let empty = (x.slice(s![..0, ..]), y.slice(s![..0, ..]));
         let mut source = Batches::new([
@@ -183,7 +186,8 @@ for_each_real! {
 for_each_real! {
     fn categories_and_a_missing_value_carry_over_to_new_data<T>(queue) {
         let x = array![[1.5, 700.0], [-999.0, 0.0], [2.5, -999.0], [f64::NAN, 3.0]].mapv(real::<T>);
-        let binned = Binning::new().max_bin(4).missing(-999.0).categorical([1]).bin(queue, Batch::unlabelled(&x)).unwrap();
+        let binned =
+            Binning::new().max_bin(4).missing(-999.0).categorical([1]).bin(queue, Batch::unlabelled(&x)).unwrap();
         assert_eq!(binned.cuts().offsets(), [0, 2, 703]);
         assert_eq!(binned.bins(queue).unwrap(), array![[0, 700], [-1, 0], [1, -1], [-1, 3]]);
 

@@ -29,7 +29,9 @@ for_each_real! {
                 assert_same(&stored, &triangle(uplo, &stored, T::nan()));
                 let half = triangle(uplo, &stored, T::ZERO);
                 let lower = if uplo == Uplo::Lower { half.view() } else { half.t() };
-                Zip::from(&exact_product(lower, lower.t())).and(&a).for_each(|product, &a| product.check(a, sum_bound(n)));
+                Zip::from(&exact_product(lower, lower.t()))
+                    .and(&a)
+                    .for_each(|product, &a| product.check(a, sum_bound(n)));
 
                 let mut x = Guarded::new(queue, &b, !by_rows);
                 let solved = lapack::potrs(queue, uplo, factor.view(), x.view_mut(), &[]).unwrap();
@@ -39,7 +41,9 @@ for_each_real! {
                 let inverted = lapack::potri(queue, uplo, factor.view_mut(), &[]).unwrap();
                 let stored = factor.read(queue, &inverted);
                 assert_same(&stored, &triangle(uplo, &stored, T::nan()));
-                let inverse = Array2::from_shape_fn((n, n), |(i, j)| stored[if in_triangle(uplo, (i, j)) { (i, j) } else { (j, i) }]);
+                let inverse = Array2::from_shape_fn((n, n), |(i, j)| {
+                    stored[if in_triangle(uplo, (i, j)) { (i, j) } else { (j, i) }]
+                });
                 for ((i, j), product) in exact_product(a.view(), inverse.view()).indexed_iter() {
                     assert!(product.minus(f64::from(i == j)).abs() <= 2.0 * sum_bound(n) * epsilon::<T>());
                 }
@@ -72,7 +76,11 @@ for_each_real! {
             let ((factor, factored, _), mut out) = (factor(queue, &a, (Uplo::Upper, false)), nan_scalar(queue));
             let summed = lapack::log_determinant(queue, factor.view(), &mut out, &[&factored]).unwrap();
             let expected = (n as f64 + 1.0).ln() + n as f64 * size.ln();
-            approx::assert_relative_eq!(out.get(queue, &[&summed]).unwrap().into_f64(), expected, max_relative = 16.0 * epsilon::<T>());
+            approx::assert_relative_eq!(
+                out.get(queue, &[&summed]).unwrap().into_f64(),
+                expected,
+                max_relative = 16.0 * epsilon::<T>()
+            );
         }
     }
 }

@@ -52,7 +52,9 @@ for_each_real! {
         ];
         for (rows, cols) in shapes() {
             let (a, x) = (random::<T>(rows, cols, 1), random::<T>(rows.max(cols), 1, 2));
-            for ((by_row, by_col, oracle), [x_by_rows, a_by_rows]) in operations.into_iter().flat_map(|op| orders().map(move |order| (op, order))) {
+            for ((by_row, by_col, oracle), [x_by_rows, a_by_rows]) in
+                operations.into_iter().flat_map(|op| orders().map(move |order| (op, order)))
+            {
                 let line = Guarded::new(queue, &x, x_by_rows);
                 for (operation, axis) in [(by_row, 0), (by_col, 1)] {
                     let mut out = Guarded::new(queue, &a, a_by_rows);

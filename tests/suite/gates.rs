@@ -112,10 +112,12 @@ for_each_real! {
                 let done = primitive(queue, &mut operands, &[&written]).unwrap();
                 (operands, done)
             };
-            let held: Vec<_> = primitives().into_iter().map(|(_, primitive)| start(primitive, &[gate.event()])).collect();
+            let held: Vec<_> =
+                primitives().into_iter().map(|(_, primitive)| start(primitive, &[gate.event()])).collect();
             // These finish while the gate is closed, so they were not queued behind it.
             let free = primitives().into_iter().map(|(name, primitive)| (name, start(primitive, &[])));
-            let expected: Vec<_> = free.map(|(name, (operands, done))| (name, operands.contents(queue, &done))).collect();
+            let expected: Vec<_> =
+                free.map(|(name, (operands, done))| (name, operands.contents(queue, &done))).collect();
 
             std::thread::sleep(Duration::from_millis(20));
             for ((name, _), (_, done)) in expected.iter().zip(&held) {

@@ -19,7 +19,15 @@ for_each_real! {
             let sum = |rows: Option<&[u32]>| {
                 let rows = rows.map(|rows| Vector::from_ndarray(queue, rows).unwrap());
                 let mut out = Guarded::new(queue, &nans::<T>(offsets[11], 2), false);
-                let summed = histogram(queue, &binned, gradients, hessians, rows.as_ref().map(Vector::view), out.view_mut(), &[]);
+                let summed = histogram(
+                    queue,
+                    &binned,
+                    gradients,
+                    hessians,
+                    rows.as_ref().map(Vector::view),
+                    out.view_mut(),
+                    &[],
+                );
                 out.read(queue, &summed.unwrap())
             };
             for mut rows in [(0..9000).collect(), (0..9000).step_by(3).collect(), vec![7, 8999, 7], vec![]] {

@@ -47,12 +47,24 @@ for_each_real! {
             assert_near(model.mean(), &[50_000.0 * scale; 32], epsilon::<T>());
             assert_near(&model.singular_values(), &(&deviations.slice(s![..5]) * 16.0 * scale), tolerance::<T>());
             let squares = deviations.mapv(|d| d * d);
-            assert_near(&model.explained_variance_ratio(), &(&squares.slice(s![..5]) / squares.sum()), tolerance::<T>());
+            assert_near(
+                &model.explained_variance_ratio(),
+                &(&squares.slice(s![..5]) / squares.sum()),
+                tolerance::<T>(),
+            );
             if scale == 1.0 {
                 assert_near(&model.explained_variance(), &(&squares.slice(s![..5]) * 256.0 / 255.0), tolerance::<T>());
-                assert_near([&model.noise_variance()], [&(squares.slice(s![5..]).mean().unwrap() * 256.0 / 255.0)], tolerance::<T>());
+                assert_near(
+                    [&model.noise_variance()],
+                    [&(squares.slice(s![5..]).mean().unwrap() * 256.0 / 255.0)],
+                    tolerance::<T>(),
+                );
             }
-            assert_near(&model.transform(queue, &data).unwrap(), &(x.dot(&components.slice(s![..5, ..]).t()) * scale), tolerance::<T>());
+            assert_near(
+                &model.transform(queue, &data).unwrap(),
+                &(x.dot(&components.slice(s![..5, ..]).t()) * scale),
+                tolerance::<T>(),
+            );
         }
     }
 }

@@ -24,7 +24,8 @@ fn check<T: Real>(product: Exact, terms: usize, (alpha, beta, before): (T, T, T)
 
 for_each_real! {
     fn gemm_matches_the_oracle_in_every_layout<T>(queue) {
-        let shapes = sides().into_iter().chain(767..=769).flat_map(|side| [(side, 19, 21), (35, side, 21), (35, 19, side)]);
+        let shapes =
+            sides().into_iter().chain(767..=769).flat_map(|side| [(side, 19, 21), (35, side, 21), (35, 19, side)]);
         for (m, n, k) in shapes.chain([(200, 130, 300)]) {
             let (a, b) = (random::<T>(m, k, 1), random::<T>(k, n, 2));
             let product = exact_product(a.view(), b.view());
@@ -33,9 +34,11 @@ for_each_real! {
                 for (alpha, beta, before) in updates::<T>(m, n) {
                     let mut c = Guarded::new(queue, &before, c_by_rows);
                     let done = blas::gemm(queue, alpha, a.view(), b.view(), beta, c.view_mut(), &[]).unwrap();
-                    Zip::from(&product).and(&before).and(&c.read(queue, &done)).for_each(|&product, &before, &after| {
-                        check(product, k, (alpha, beta, before), after);
-                    });
+                    Zip::from(&product).and(&before).and(&c.read(queue, &done)).for_each(
+                        |&product, &before, &after| {
+                            check(product, k, (alpha, beta, before), after);
+                        },
+                    );
                 }
             }
         }
@@ -50,7 +53,15 @@ for_each_real! {
             for ((uplo, c_by_rows), a_by_rows) in triangles().flat_map(|c| [(c, false), (c, true)]) {
                 for (alpha, beta, before) in updates::<T>(n, n) {
                     let mut c = Guarded::new(queue, &triangle(uplo, &before, real(7.0)), c_by_rows);
-                    let done = blas::syrk(queue, uplo, alpha, Guarded::new(queue, &a, a_by_rows).view(), beta, c.view_mut(), &[]);
+                    let done = blas::syrk(
+                        queue,
+                        uplo,
+                        alpha,
+                        Guarded::new(queue, &a, a_by_rows).view(),
+                        beta,
+                        c.view_mut(),
+                        &[],
+                    );
                     for (at, &after) in c.read(queue, &done.unwrap()).indexed_iter() {
                         match in_triangle(uplo, at) {
                             true => check(product[at], k, (alpha, beta, before[at]), after),
@@ -72,10 +83,20 @@ for_each_real! {
                 let (a, x) = (Guarded::new(queue, &a, a_by_rows), Guarded::new(queue, &x, strided));
                 for (alpha, beta, before) in updates::<T>(m, 1) {
                     let mut y = Guarded::new(queue, &before, strided);
-                    let done = blas::gemv(queue, alpha, a.view(), x.view().col(0).unwrap(), beta, y.view_mut().col(0).unwrap(), &[]);
-                    Zip::from(&product).and(&before).and(&y.read(queue, &done.unwrap())).for_each(|&product, &before, &after| {
-                        check(product, n.min(64), (alpha, beta, before), after);
-                    });
+                    let done = blas::gemv(
+                        queue,
+                        alpha,
+                        a.view(),
+                        x.view().col(0).unwrap(),
+                        beta,
+                        y.view_mut().col(0).unwrap(),
+                        &[],
+                    );
+                    Zip::from(&product).and(&before).and(&y.read(queue, &done.unwrap())).for_each(
+                        |&product, &before, &after| {
+                            check(product, n.min(64), (alpha, beta, before), after);
+                        },
+                    );
                 }
             }
         }
@@ -95,10 +116,12 @@ for_each_real! {
 
 for_each_real! {
     fn trsm_leaves_a_small_residual<T>(queue) {
-        let shapes = around(&[64, 128, 192]).into_iter().map(|n| (n, 3)).chain(around(&[16]).into_iter().map(|cols| (70, cols)));
+        let shapes =
+            around(&[64, 128, 192]).into_iter().map(|n| (n, 3)).chain(around(&[16]).into_iter().map(|cols| (70, cols)));
         for (n, cols) in shapes {
             let (full, b, alpha) = (positive_definite::<T>(n, 1), random::<T>(n, cols, 2), real::<T>(-0.5));
-            for ((uplo, a_by_rows), [b_by_rows, unit]) in triangles().flat_map(|a| orders().map(move |rest| (a, rest))) {
+            for ((uplo, a_by_rows), [b_by_rows, unit]) in triangles().flat_map(|a| orders().map(move |rest| (a, rest)))
+            {
                 let (mut stored, mut meant) = (triangle(uplo, &full, T::nan()), triangle(uplo, &full, T::ZERO));
                 if unit {
                     stored.diag_mut().fill(T::nan());

@@ -45,7 +45,9 @@ for_each_real! {
         for (rows, cols) in [(0, 3), (3, 0), (1, 1), (9001, 1), (1, 9001), (301, 2), (130, 67), (5, 1024)] {
             for [by_rows, is_view] in orders() {
                 let first = generator.position() as usize * per_block;
-                let expected = Array2::from_shape_fn((rows, cols), |(i, j)| real::<T>(unit(first + i * cols + j)).mul_add(real(3.0), -T::ONE));
+                let expected = Array2::from_shape_fn((rows, cols), |(i, j)| {
+                    real::<T>(unit(first + i * cols + j)).mul_add(real(3.0), -T::ONE)
+                });
                 let found = if is_view {
                     let mut a = Guarded::new(queue, &nans(rows, cols), by_rows);
                     let filled = random::uniform(queue, &mut generator, -T::ONE, real(2.0), a.view_mut(), &[]).unwrap();
@@ -57,7 +59,10 @@ for_each_real! {
                     a.to_ndarray(queue, &[&filled]).unwrap()
                 };
                 assert_same(&found, &expected);
-                assert_eq!(generator.position() as usize * per_block, first + (rows * cols).next_multiple_of(per_block));
+                assert_eq!(
+                    generator.position() as usize * per_block,
+                    first + (rows * cols).next_multiple_of(per_block)
+                );
             }
         }
     }
@@ -67,9 +72,15 @@ for_each_real! {
     fn the_high_end_is_never_reached_and_a_bad_range_draws_nothing<T>(queue) {
         let (mut generator, mut x) = (Generator::new(1), Vector::zeros(queue, 100).unwrap());
         for (low, high) in [(T::ONE, T::ONE), (T::ONE, T::ZERO), (T::nan(), T::ONE), (T::min_value(), T::max_value())] {
-            assert!(matches!(random::uniform(queue, &mut generator, low, high, &mut x, &[]), Err(Error::InvalidArgument { .. })));
+            assert!(matches!(
+                random::uniform(queue, &mut generator, low, high, &mut x, &[]),
+                Err(Error::InvalidArgument { .. })
+            ));
         }
-        assert!(random::normal(queue, &mut generator, T::ZERO, -T::ONE, &mut x, &[]).is_err() && generator == Generator::new(1));
+        assert!(
+            random::normal(queue, &mut generator, T::ZERO, -T::ONE, &mut x, &[]).is_err()
+                && generator == Generator::new(1)
+        );
         let filled = random::uniform(queue, &mut generator, T::ONE, T::ONE + T::epsilon(), &mut x, &[]).unwrap();
         assert_eq!(x.to_ndarray(queue, &[&filled]).unwrap().to_vec(), [T::ONE; 100]);
     }

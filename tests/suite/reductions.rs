@@ -46,11 +46,15 @@ for_each_real! {
         let wide = around(&[32, 256]).into_iter().map(|cols| (600, cols));
         for (rows, cols) in tall.chain(wide) {
             let a = random::<T>(rows, cols, 1);
-            for (reduction, by_rows) in REDUCTIONS.into_iter().flat_map(|reduction| [(reduction, false), (reduction, true)]) {
+            for (reduction, by_rows) in
+                REDUCTIONS.into_iter().flat_map(|reduction| [(reduction, false), (reduction, true)])
+            {
                 let (all, each_row, each_col) = reduce_every_way(queue, reduction, &a, by_rows);
                 check(reduction, a.as_slice().unwrap(), all);
                 for (axis, results) in [(0, each_row), (1, each_col)] {
-                    a.axis_iter(Axis(axis)).zip(results).for_each(|(line, result)| check(reduction, &line.to_vec(), result));
+                    a.axis_iter(Axis(axis))
+                        .zip(results)
+                        .for_each(|(line, result)| check(reduction, &line.to_vec(), result));
                 }
             }
         }
@@ -61,7 +65,8 @@ for_each_real! {
     fn a_long_sum_of_like_terms_does_not_drift<T>(queue) {
         let x = vec![real::<T>(0.1); 3_000_001];
         let mut sum = nan_scalar(queue);
-        let summed = ops::reduce(queue, Reduction::Sum, Vector::from_ndarray(queue, &x).unwrap(), &mut sum, &[]).unwrap();
+        let summed =
+            ops::reduce(queue, Reduction::Sum, Vector::from_ndarray(queue, &x).unwrap(), &mut sum, &[]).unwrap();
         // Equal terms round the same way, so errors add up along each run of 64: a quarter of ε each, at worst.
         Exact::dot(&x, std::iter::repeat(&T::ONE)).check(sum.get(queue, &[&summed]).unwrap(), 16.0);
     }
@@ -144,8 +149,12 @@ for_each_real! {
             // Rare extremes of either sign, tied many times over in the longer vectors.
             let x = random::<T>(len, 1, 1).mapv(|x| (x.abs().max(real(0.001)).min(real(3.0))).copysign(x));
             let first = |best: T| x.iter().position(|x| x.abs() == best).map_or(-1, |index| index as i64);
-            let (least, most) = x.iter().fold((T::infinity(), T::ZERO), |(least, most), x| (least.min(x.abs()), most.max(x.abs())));
-            assert_eq!(extremes(queue, Guarded::new(queue, &x, by_rows).view().col(0).unwrap()), (first(least), first(most)));
+            let (least, most) =
+                x.iter().fold((T::infinity(), T::ZERO), |(least, most), x| (least.min(x.abs()), most.max(x.abs())));
+            assert_eq!(
+                extremes(queue, Guarded::new(queue, &x, by_rows).view().col(0).unwrap()),
+                (first(least), first(most))
+            );
         }
         let mut x = vec![T::infinity(); 10_000];
         assert_eq!(extremes(queue, Vector::from_ndarray(queue, &x).unwrap().view()), (0, 0));
@@ -158,9 +167,15 @@ for_each_real! {
     fn first_above_agrees_with_a_linear_search<T>(queue) {
         let mut index = Scalar::new(queue, -7).unwrap();
         for (len, trailing_nans) in [(0, 0), (1, 0), (1, 1), (2, 0), (1000, 0), (1000, 600)] {
-            let x = Array2::from_shape_fn((len, 1), |(i, _)| if i + trailing_nans < len { real((i / 3) as f64) } else { T::nan() });
+            let x =
+                Array2::from_shape_fn(
+                    (len, 1),
+                    |(i, _)| if i + trailing_nans < len { real((i / 3) as f64) } else { T::nan() },
+                );
             let sorted = Guarded::new(queue, &x, true);
-            for threshold in [f64::NEG_INFINITY, -1.0, 0.0, 0.5, 100.0, 332.0, 333.0, f64::INFINITY, f64::NAN].map(real::<T>) {
+            for threshold in
+                [f64::NEG_INFINITY, -1.0, 0.0, 0.5, 100.0, 332.0, 333.0, f64::INFINITY, f64::NAN].map(real::<T>)
+            {
                 let found = ops::first_above(queue, sorted.view().col(0).unwrap(), threshold, &mut index, &[]).unwrap();
                 let expected = x.iter().position(|&x| x > threshold).unwrap_or(len);
                 assert_eq!(index.get(queue, &[&found]).unwrap(), expected as i64, "{threshold} in {len}");

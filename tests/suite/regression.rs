@@ -53,14 +53,16 @@ fn assert_least_squares<T: Real>(x: &Array2<T>, y: &Array2<T>, model: &LinearMod
 
 for_each_real! {
     fn fits_satisfy_the_normal_equations_either_side_of_each_tile_edge<T>(queue) {
-        let widths = [1, 2, 7, 14, 22, 23, 24, 38, 39, 46, 47, 64, 70, 71, 130, 191, 262, 263].map(|features| (3 * features + 20, features, 1));
+        let widths = [1, 2, 7, 14, 22, 23, 24, 38, 39, 46, 47, 64, 70, 71, 130, 191, 262, 263]
+            .map(|features| (3 * features + 20, features, 1));
         let heights = [63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1025, 70_001].map(|rows| (rows, 5, 2));
         for (rows, features, targets) in widths.into_iter().chain(heights).chain([(200, 3, 40)]) {
             let x = random::<T>(rows, features, 1) + real::<T>(0.5);
             let y = noisy_targets(&x, targets);
             for by_rows in [false, true] {
                 let (device_x, device_y) = (Guarded::new(queue, &x, by_rows), Guarded::new(queue, &y, !by_rows));
-                let model = LinearRegression::new().intercept(by_rows).fit(queue, device_x.view(), device_y.view()).unwrap();
+                let model =
+                    LinearRegression::new().intercept(by_rows).fit(queue, device_x.view(), device_y.view()).unwrap();
                 assert_eq!((model.solver(), model.rank()), (Solver::Cholesky, features));
                 assert_least_squares(&x, &y, &model, by_rows);
             }
@@ -95,14 +97,28 @@ for_each_real! {
     fn host_data_of_any_strides_fits_and_is_left_as_it_was<T>(queue) {
         let whole = random::<T>(900, 12, 1);
         let (before, by_cols) = (whole.clone(), whole.t().as_standard_layout().reversed_axes().to_owned());
-        for x in [whole.view(), by_cols.view(), whole.slice(s![1.., 3..]), whole.slice(s![..;3, ..;2]), whole.slice(s![..;-1, ..;-1])] {
+        for x in [
+            whole.view(),
+            by_cols.view(),
+            whole.slice(s![1.., 3..]),
+            whole.slice(s![..;3, ..;2]),
+            whole.slice(s![..;-1, ..;-1]),
+        ] {
             let y = noisy_targets(&x.to_owned(), 1);
-            let (device_x, device_y) = (Matrix::from_ndarray(queue, x).unwrap(), Matrix::from_ndarray(queue, &y).unwrap());
+            let (device_x, device_y) =
+                (Matrix::from_ndarray(queue, x).unwrap(), Matrix::from_ndarray(queue, &y).unwrap());
             let options = LinearRegression::new();
-            for model in [options.fit(queue, x, y.column(0)), options.fit(queue, &device_x, &y), options.fit(queue, x, &device_y)] {
+            for model in [
+                options.fit(queue, x, y.column(0)),
+                options.fit(queue, &device_x, &y),
+                options.fit(queue, x, &device_y),
+            ] {
                 assert_least_squares(&x.to_owned(), &y, &model.unwrap(), true);
             }
-            assert_eq!((device_x.to_ndarray(queue, &[]).unwrap(), device_y.to_ndarray(queue, &[]).unwrap()), (x.to_owned(), y));
+            assert_eq!(
+                (device_x.to_ndarray(queue, &[]).unwrap(), device_y.to_ndarray(queue, &[]).unwrap()),
+                (x.to_owned(), y)
+            );
         }
         assert_eq!(whole, before);
     }
@@ -111,7 +127,8 @@ for_each_real! {
 for_each_real! {
     fn a_million_rows_do_not_drift<T>(queue) {
         for features in [3, 12] {
-            let x = random::<f64>(1_000_000, features, 1).mapv(|x| real::<T>(1000.0 + (x.abs() * 1e6).floor() % 9000.0));
+            let x =
+                random::<f64>(1_000_000, features, 1).mapv(|x| real::<T>(1000.0 + (x.abs() * 1e6).floor() % 9000.0));
             let truth: Vec<f64> = [3.0, 1.0, -5.0].into_iter().cycle().take(features).collect();
             let y = x.dot(&Array1::from(truth.clone()).mapv(real::<T>)) + real::<T>(2.0);
             let model = LinearRegression::new().fit(queue, &x, &y).unwrap();
@@ -152,7 +169,13 @@ for_each_real! {
         let line = narrow(2.0 * &k + 1.0);
         assert_model(&fit(queue, &narrow(k.clone()), &line), 1, &[2.0], 1.0, tolerance);
         assert_model(&fit(queue, &narrow(concatenate![Axis(1), k, k]), &line), 1, &[1.0, 1.0], 1.0, tolerance);
-        assert_model(&fit(queue, &narrow(concatenate![Axis(1), &k * 0.0 + 0.1, k]), &line), 1, &[0.0, 2.0], 1.0, tolerance);
+        assert_model(
+            &fit(queue, &narrow(concatenate![Axis(1), &k * 0.0 + 0.1, k]), &line),
+            1,
+            &[0.0, 2.0],
+            1.0,
+            tolerance,
+        );
         let wide = narrow(array![[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
         assert_model(&fit(queue, &wide, &narrow(array![[1.0], [3.0]])), 1, &[-1.0, 1.0, 0.0], 2.0, tolerance);
         let (one_row, one_target) = (narrow(array![[3.0, 4.0]]), narrow(array![[50.0]]));
@@ -176,15 +199,21 @@ for_each_real! {
 
 for_each_real! {
     fn collinear_features_get_their_rank_and_the_shortest_solution<T>(queue) {
-        for (seed, (rank, features)) in [(1, 2), (3, 4), (5, 9), (20, 22), (30, 70)].into_iter().cycle().take(20).enumerate() {
+        for (seed, (rank, features)) in
+            [(1, 2), (3, 4), (5, 9), (20, 22), (30, 70)].into_iter().cycle().take(20).enumerate()
+        {
             // X = F·M has M's row space, and a solution inside that space is the shortest.
             let mixing = random::<T>(rank, features, seed as u64).mapv(|x| (x * real(2.0)).round() + real(0.5));
             let x = integers::<T>(300, rank, seed as u64).dot(&mixing);
-            let truth = mixing.t().dot(&Array2::from_shape_fn((rank, 2), |(i, k)| real::<T>((i + k) as f64 % 3.0 - 0.5)));
+            let truth =
+                mixing.t().dot(&Array2::from_shape_fn((rank, 2), |(i, k)| real::<T>((i + k) as f64 % 3.0 - 0.5)));
             let model = fit(queue, &x, &(x.dot(&truth) + real::<T>(7.0)));
             assert_eq!((model.solver(), model.rank()), (Solver::Spectral, rank));
             let allowed = epsilon::<T>() + 16.0 * sums_epsilon() * model.condition().powi(2);
-            assert!(relative_error(model.coefficients(), truth.mapv(T::into_f64).view()) <= allowed, "seed {seed}: {model:?}");
+            assert!(
+                relative_error(model.coefficients(), truth.mapv(T::into_f64).view()) <= allowed,
+                "seed {seed}: {model:?}"
+            );
         }
     }
 }
@@ -195,15 +224,25 @@ for_each_real! {
         let collinear = concatenate![Axis(1), free, &free.slice(s![.., ..1]) + &free.slice(s![.., 1..2])];
         let y = noisy_targets(&free, 1);
         let far = T::max_value().powf(real(0.7)).log2().round().exp2();
-        let changes = [(far, T::ZERO), (far.recip(), T::ZERO), (real(1e-8), T::ZERO), (T::ONE, (real::<T>(1e-3) / T::epsilon()).round())];
+        let changes = [
+            (far, T::ZERO),
+            (far.recip(), T::ZERO),
+            (real(1e-8), T::ZERO),
+            (T::ONE, (real::<T>(1e-3) / T::epsilon()).round()),
+        ];
         for x in [free, collinear] {
             let expected = fit(queue, &x, &y).predict(queue, &x).unwrap().mapv(T::into_f64);
-            for (column, (factor, offset)) in [0, 3].into_iter().flat_map(|column| changes.map(|change| (column, change))) {
+            for (column, (factor, offset)) in
+                [0, 3].into_iter().flat_map(|column| changes.map(|change| (column, change)))
+            {
                 let mut changed = x.clone();
                 changed.column_mut(column).mapv_inplace(|x| x * factor + offset);
                 let model = fit(queue, &changed, &y);
                 let error = relative_error(model.predict(queue, &changed).unwrap().view(), expected.view());
-                assert!(model.rank() == 4 && error <= 32.0 * epsilon::<T>(), "{factor:e}·x{column} + {offset}: {model:?}, {error:e}");
+                assert!(
+                    model.rank() == 4 && error <= 32.0 * epsilon::<T>(),
+                    "{factor:e}·x{column} + {offset}: {model:?}, {error:e}"
+                );
             }
         }
     }
@@ -218,7 +257,11 @@ for_each_real! {
             let y = x.map_axis(Axis(1), |row| row[0] + real::<T>(1000.0) * (row[1] / rare)).insert_axis(Axis(1));
             let model = fit(queue, &x, &y);
             assert_eq!(model.rank(), 2);
-            approx::assert_relative_eq!((model.coefficients()[(1, 0)] * rare).into_f64(), 1000.0, max_relative = 64.0 * epsilon::<T>());
+            approx::assert_relative_eq!(
+                (model.coefficients()[(1, 0)] * rare).into_f64(),
+                1000.0,
+                max_relative = 64.0 * epsilon::<T>()
+            );
         }
     }
 }
@@ -269,7 +312,8 @@ for_each_real! {
             let unexplained = squares(&wide_y - predicted.mapv(T::into_f64));
             let centred = 1.0 - &unexplained / squares(&wide_y - wide_y.mean_axis(Axis(0)).unwrap());
             let own = if intercept { centred.clone() } else { 1.0 - unexplained / squares(wide_y) };
-            let is_close = |a: Array1<f64>, b: Array1<f64>| (a - b).iter().all(|gap| gap.abs() <= 64.0 * epsilon::<T>());
+            let is_close =
+                |a: Array1<f64>, b: Array1<f64>| (a - b).iter().all(|gap| gap.abs() <= 64.0 * epsilon::<T>());
             assert!(is_close(model.score(queue, &x, &y).unwrap(), centred) && is_close(model.r_squared(), own));
             assert_eq!(model.predict(queue, x.slice(s![..0, ..])).unwrap().dim(), (0, targets));
         }
@@ -282,7 +326,8 @@ for_each_real! {
         let x = random::<T>(5000, 30, 1);
         let (y, source) = (noisy_targets(&x, 1), Matrix::from_ndarray(queue, &x).unwrap());
         let expected = LinearRegression::new().fit(queue, &source, &y).unwrap();
-        let (mut late, gate) = (Matrix::from_ndarray(queue, &nans::<T>(5000, 30)).unwrap(), Gate::new(queue.context()).unwrap());
+        let (mut late, gate) =
+            (Matrix::from_ndarray(queue, &nans::<T>(5000, 30)).unwrap(), Gate::new(queue.context()).unwrap());
         let written = ops::copy(queue, &source, &mut late, &[gate.event()]).unwrap();
         let mut predictions = Matrix::zeros(queue, 5000, 1).unwrap();
         let predicted = expected.predict_into(queue, &late, &mut predictions, &[&written]).unwrap();
@@ -297,12 +342,17 @@ for_each_real! {
 for_each_real! {
     fn bad_data_gets_an_error_that_says_what_is_wrong<T>(queue) {
         let (x, y) = (random::<T>(3000, 4, 1), random::<T>(3000, 2, 2));
-        let message = |x: ArrayView2<T>, y: ArrayView2<T>| LinearRegression::new().fit(queue, x, y).unwrap_err().to_string();
+        let message =
+            |x: ArrayView2<T>, y: ArrayView2<T>| LinearRegression::new().fit(queue, x, y).unwrap_err().to_string();
         for (bad, row) in [(T::nan(), 0), (T::infinity(), 1717), (T::neg_infinity(), 2999)] {
             let (mut bad_x, mut bad_y) = (x.clone(), y.clone());
             (bad_x[(row, 2)], bad_y[(row, 1)]) = (bad, bad);
-            assert!(message(bad_x.view(), y.view()).contains(&format!("X holds NaN or infinity at row {row}, column 2")));
-            assert!(message(x.view(), bad_y.view()).contains(&format!("y holds NaN or infinity at row {row}, column 1")));
+            assert!(
+                message(bad_x.view(), y.view()).contains(&format!("X holds NaN or infinity at row {row}, column 2"))
+            );
+            assert!(
+                message(x.view(), bad_y.view()).contains(&format!("y holds NaN or infinity at row {row}, column 1"))
+            );
             assert!(matches!(fit(queue, &x, &y).score(queue, &bad_x, &y), Err(Error::NonFinite { .. })));
         }
         assert!(message(x.slice(s![..0, ..]), y.slice(s![..0, ..])).contains("no rows"));

@@ -109,14 +109,22 @@ for_each_real! {
                 let gaps = alone.coefficients().mapv(T::into_f64) - path.coefficients().index_axis(Axis(0), a);
                 assert!(gaps.iter().all(|gap| gap.abs() <= 1e-9 + 4.0 * epsilon::<T>()), "{gaps}");
                 // The trace of the hat matrix: how far each fitted value follows its own target.
-                let hat = LinearRegression::new().ridge(alpha).fit(queue, x.mapv(T::into_f64), Array2::<f64>::eye(rows)).unwrap();
+                let hat = LinearRegression::new()
+                    .ridge(alpha)
+                    .fit(queue, x.mapv(T::into_f64), Array2::<f64>::eye(rows))
+                    .unwrap();
                 let hat = hat.predict(queue, x.mapv(T::into_f64)).unwrap();
                 let (wide_y, left) = (y.mapv(T::into_f64), rows as f64 - hat.diag().sum());
                 let squares = (hat.dot(&wide_y) - wide_y).mapv(|r| r * r).sum();
                 approx::assert_relative_eq!(alone.residual_df(), left, max_relative = 1e-6);
-                approx::assert_relative_eq!(path.scores()[a], rows as f64 * squares / (left * left), max_relative = 1e-5);
+                approx::assert_relative_eq!(
+                    path.scores()[a],
+                    rows as f64 * squares / (left * left),
+                    max_relative = 1e-5
+                );
             }
-            let best = path.alphas().iter().zip(path.scores()).min_by(|a, b| a.1.total_cmp(b.1)).map(|(&alpha, _)| alpha);
+            let best =
+                path.alphas().iter().zip(path.scores()).min_by(|a, b| a.1.total_cmp(b.1)).map(|(&alpha, _)| alpha);
             assert_eq!(model.alpha(), best);
         }
     }
@@ -128,8 +136,11 @@ for_each_real! {
             let (mut x, y) = (random::<T>(rows, features, 1) + real::<T>(100.0), random::<T>(rows, 1, 2));
             let counts: Vec<usize> = (0..rows).map(|i| (i * i / 7 % 7).saturating_sub(3)).collect();
             let repeated: Vec<usize> = (0..rows).flat_map(|i| std::iter::repeat_n(i, counts[i])).collect();
-            let exact = least_squares(x.select(Axis(0), &repeated).view(), y.select(Axis(0), &repeated).column(0), true).0;
-            (0..rows).filter(|&i| counts[i] == 0).for_each(|i| x[(i, i % features)] = [T::nan(), T::max_value()][i % 2]);
+            let exact =
+                least_squares(x.select(Axis(0), &repeated).view(), y.select(Axis(0), &repeated).column(0), true).0;
+            (0..rows)
+                .filter(|&i| counts[i] == 0)
+                .for_each(|i| x[(i, i % features)] = [T::nan(), T::max_value()][i % 2]);
             for unit in [T::ONE, real(2.0_f64.powi(-90))] {
                 let weights: Array1<T> = counts.iter().map(|&count| real::<T>(count as f64) * unit).collect();
                 let model = LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&weights)).unwrap();
@@ -143,9 +154,14 @@ for_each_real! {
 for_each_real! {
     fn bad_weights_are_refused<T>(queue) {
         let (x, y) = (random::<T>(9000, 2, 1), random::<T>(9000, 1, 2));
-        let message = |weights: Array1<T>| LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&weights)).unwrap_err().to_string();
+        let message = |weights: Array1<T>| {
+            LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&weights)).unwrap_err().to_string()
+        };
         for bad in [-T::ONE, T::nan(), T::infinity()] {
-            assert!(message(Array1::from_shape_fn(9000, |i| if i >= 4321 { bad } else { T::ONE })).contains("the weight at row 4321"));
+            assert!(
+                message(Array1::from_shape_fn(9000, |i| if i >= 4321 { bad } else { T::ONE }))
+                    .contains("the weight at row 4321")
+            );
         }
         assert!(message(Array1::zeros(9000)).contains("none with weight"));
         assert!(message(Array1::ones(10)).contains("one for each of 9000 rows"));

@@ -49,7 +49,8 @@ for_each_real! {
 for_each_real! {
     fn update_and_merge_return_behind_a_closed_gate<T>(queue) {
         let ((x, y), gate) = (drifting::<T>(300), Gate::new(queue.context()).unwrap());
-        let (mut late, targets) = (Matrix::from_ndarray(queue, &nans::<T>(300, 3)).unwrap(), Matrix::from_ndarray(queue, &y).unwrap());
+        let (mut late, targets) =
+            (Matrix::from_ndarray(queue, &nans::<T>(300, 3)).unwrap(), Matrix::from_ndarray(queue, &y).unwrap());
         let written = ops::copy(queue, Matrix::from_ndarray(queue, &x).unwrap(), &mut late, &[gate.event()]).unwrap();
         let (mut moments, mut total) = (Moments::new(queue, 3, 1).unwrap(), Moments::new(queue, 3, 1).unwrap());
         assert!(matches!(moments.update(queue, Batch::new(&late, &targets), &[]), Err(Error::Hazard { .. })));
@@ -89,9 +90,11 @@ for_each_real! {
         let (x, y) = drifting::<T>(500);
         let exact = least_squares(x.view(), y.column(0), true).0;
         let by_cols = x.t().as_standard_layout().reversed_axes().to_owned();
-        let (device_rows, device_cols) = (Matrix::from_ndarray(queue, &x).unwrap(), Matrix::from_ndarray(queue, &by_cols).unwrap());
+        let (device_rows, device_cols) =
+            (Matrix::from_ndarray(queue, &x).unwrap(), Matrix::from_ndarray(queue, &by_cols).unwrap());
         let host_columns: Vec<_> = x.columns().into_iter().map(|column| column.to_owned()).collect();
-        let device_columns: Vec<_> = host_columns.iter().map(|column| Vector::from_ndarray(queue, column).unwrap()).collect();
+        let device_columns: Vec<_> =
+            host_columns.iter().map(|column| Vector::from_ndarray(queue, column).unwrap()).collect();
         let wholes = [
             Batch::new(&x, &y),
             Batch::new(&by_cols, &y),
@@ -152,7 +155,9 @@ for_each_real! {
         for _ in 0..2 {
             moments.save(queue, &path).unwrap();
             let mut loaded = Moments::<T>::load(queue, &path).unwrap();
-            [&mut moments, &mut loaded].into_iter().for_each(|moments| moments.partial_fit(queue, Batch::new(&x, &y)).unwrap());
+            [&mut moments, &mut loaded]
+                .into_iter()
+                .for_each(|moments| moments.partial_fit(queue, Batch::new(&x, &y)).unwrap());
             assert_eq!(format!("{:?}", finalize(queue, &loaded)), format!("{:?}", finalize(queue, &moments)));
         }
         let model = LinearRegression::new().ridge_path([0.1, 1.0]).fit(queue, &x, &y).unwrap();

@@ -58,7 +58,8 @@ for_each_real! {
             let (product, a) = (a.dot(&a.t()), padded(queue, &a, false, true));
             for uplo in [Uplo::Lower, Uplo::Upper] {
                 let mut c = Guarded::new(queue, &triangle(uplo, &nans(n, n), real(7.0)), false);
-                let done = blas::syrk(queue, uplo, T::ONE, a.view().block(..n, ..k).unwrap(), T::ZERO, c.view_mut(), &[]);
+                let done =
+                    blas::syrk(queue, uplo, T::ONE, a.view().block(..n, ..k).unwrap(), T::ZERO, c.view_mut(), &[]);
                 assert_same(&c.read(queue, &done.unwrap()), &triangle(uplo, &product, real(7.0)));
             }
         }

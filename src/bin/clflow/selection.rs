@@ -30,8 +30,8 @@ pub struct Input {
 }
 
 impl Selection {
-    /// Spells the names as `table` does. With no `inputs` but the `categorical` ones, takes every numeric column that has no
-    /// other use.
+    /// Spells the names as `table` does. With no `inputs` but the `categorical` ones, takes every numeric column that
+    /// has no other use.
     pub fn resolved(&self, table: &Table, features: &[String], categorical: &[String]) -> Result<Self> {
         let (mut inputs, coded, targets) =
             (table.find_all(features)?, table.find_all(categorical)?, table.find_all(&self.targets)?);
@@ -66,7 +66,8 @@ impl Selection {
         Ok(Self { inputs, targets, weights: weights.map(name), by: by.map(name) })
     }
 
-    /// The columns of `table` that make a model's `features`. One called column=category is one-hot, unless the file has it.
+    /// The columns of `table` that make a model's `features`. One called column=category is one-hot, unless the file
+    /// has it.
     pub fn for_features(table: &Table, features: &[String]) -> Self {
         let mut inputs: Vec<Input> = Vec::new();
         for feature in features {

@@ -42,7 +42,8 @@ pub struct Options {
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
     /// Whether the first row names the columns; if not, they are 0, 1, … [default: found from the file]
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "yes|no", hide_possible_values = true)]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     header: Option<bool>,
     /// Lines to pass over at the start of each file
     #[arg(long, value_name = "LINES", default_value = "0")]

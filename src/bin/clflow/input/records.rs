@@ -41,7 +41,8 @@ impl Delimiter {
         matches!(self, Self::Spaces | Self::Gaps)
     }
 
-    /// Rewrites the blanks of aligned text, which starts at a line, so that one byte ends each field. It may be done again.
+    /// Rewrites the blanks of aligned text, which starts at a line, so that one byte ends each field. It may be done
+    /// again.
     pub fn prepare(self, text: &mut [u8]) {
         match self {
             Self::Spaces => text.iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = b' '),

@@ -119,7 +119,8 @@ impl Parser {
         }
     }
 
-    /// Reads a row of plain numbers and unquoted words, as nearly all are, and gives its end. Any other is left to the splitter.
+    /// Reads a row of plain numbers and unquoted words, as nearly all are, and gives its end. Any other is left to the
+    /// splitter.
     fn sweep<T: Real>(&self, text: &[u8], mut at: usize, places: &[Option<usize>], row: &mut [T]) -> Option<usize> {
         let delimiter = self.layout.delimiter.byte();
         for (index, place) in places.iter().enumerate() {

@@ -165,7 +165,8 @@ fn search(sample: &Sample, first: usize, takes_comments: bool) -> Result<Result<
     }
 }
 
-/// Whether a record's numbers rise or fall throughout, as years and wavelengths do, and are too many for that to be chance.
+/// Whether a record's numbers rise or fall throughout, as years and wavelengths do, and are too many for that to be
+/// chance.
 fn is_monotonic(record: &Record) -> bool {
     let value = |field| if let Cell::Number(value) = Cell::parse(field, None) { Some(value) } else { None };
     let values: Vec<f64> = record.fields().filter_map(value).collect();
