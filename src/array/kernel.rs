@@ -41,6 +41,8 @@ impl<'a> Launch<'a> {
     }
 }
 
+pub(crate) const NARROW_SUB_GROUPS: &str = " -DSUB_GROUP=16";
+
 /// The macros that a program is built with.
 #[derive(Hash)]
 struct Options<'a, V> {
@@ -54,7 +56,7 @@ impl<V: Display> Display for Options<'_, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         write!(f, "-w -DGROUP={}{}", self.group_size, if self.is_stacked { " -DSTACKED" } else { "" })?;
-        f.write_str(if self.narrows_sub_groups { " -DSUB_GROUP=16" } else { "" })?;
+        f.write_str(if self.narrows_sub_groups { NARROW_SUB_GROUPS } else { "" })?;
         self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
     }
 }

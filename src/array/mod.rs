@@ -4,7 +4,7 @@ mod copy;
 mod element;
 mod host;
 mod interop;
-mod kernel;
+pub(crate) mod kernel;
 mod layout;
 mod matrix;
 mod operand;

@@ -71,8 +71,9 @@ impl<T: Real> BinnedMatrix<T> {
         let offsets: Vec<i32> = cuts.offsets().iter().map(|&offset| offset as i32).collect();
         let mut weights = census.is_weighted.then(|| Vector::workspace(queue, counts.rows, &[])).transpose()?;
         let filled = weights.as_mut().map_or(Ok(Event::default()), |weights| fill(queue, weights, T::ONE, &[]))?;
-        let (page, labels) =
-            (Vector::zeros(queue, packing.words(counts.rows))?, Matrix::zeros(queue, counts.rows, targets)?);
+        let (mut page, labels) =
+            (Vector::workspace(queue, packing.words(counts.rows), &[])?, Matrix::zeros(queue, counts.rows, targets)?);
+        let filled = fill(queue, &mut page, 0, &[&filled])?;
         let offsets = Vector::from_ndarray(queue, &offsets)?;
         Ok((Self { cuts, offsets, packing, page, values: counts.values, labels, weights }, filled))
     }

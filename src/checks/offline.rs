@@ -10,6 +10,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::workload::{cases, scattered};
+use crate::array::kernel::NARROW_SUB_GROUPS;
 use crate::runtime::{Vendor, programs};
 use crate::{Context, Device, LinearRegression, Matrix, Queue, Real, Result, Rung, Variant, blas};
 
@@ -55,11 +56,8 @@ fn work<T: Real>(queue: &Queue) -> Result<()> {
 
 fn programs_for(vendor: Vendor, fp64: bool) -> BTreeSet<(String, String)> {
     let device = Device::preferred().unwrap();
-    let device = device.with_profile(|it| {
-        (it.vendor, it.fp64, it.compute_units, it.local_bytes) = (vendor, fp64, 2, 64 << 10);
-        // Of Intel's two, that is pvc.
-        it.sub_groups_start_at_16 = vendor == Vendor::Intel && fp64;
-    });
+    let device =
+        device.with_profile(|it| (it.vendor, it.fp64, it.compute_units, it.local_bytes) = (vendor, fp64, 2, 64 << 10));
     let queue =
         &Context::builder().device(device).variant(Variant::PortableGpu).cache_dir(None).build().unwrap().queue();
     work::<f32>(queue).and_then(|()| if fp64 { work::<f64>(queue) } else { Ok(()) }).unwrap();
@@ -116,7 +114,9 @@ fn no_default_kernel_spills_on_amd_or_intel() {
     let targets = [("pvc", &intel), ("dg2", &narrow), ("gfx90a", &amd), ("gfx1030", &amd)];
     let jobs = targets.into_iter().flat_map(|(target, built)| built.iter().map(move |build| (target, build)));
     let compile = |(target, (name, options)): (&str, &(String, String))| {
-        spills(target, programs::ALL.iter().find(|program| program.name == name).unwrap().text, options)
+        // Added here, so that this machine's driver need not compile everything again for it.
+        let options = format!("{options}{}", if target == "pvc" { NARROW_SUB_GROUPS } else { "" });
+        spills(target, programs::ALL.iter().find(|program| program.name == name).unwrap().text, &options)
     };
     let found: Vec<String> = jobs.par_bridge().flat_map(compile).collect();
     assert!(found.is_empty(), "{}", found.join("\n"));

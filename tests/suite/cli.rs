@@ -32,7 +32,7 @@ pub fn clflow() -> Command {
     // The variable lets the suite run on a machine other than the one that built it.
     let mut command =
         Command::new(std::env::var_os("CLFLOW_TEST_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_clflow").into()));
-    command.env("CLFLOW_CACHE_DIR", "");
+    command.env("CLFLOW_CACHE_DIR", cache_folder().unwrap_or_default());
     command
 }
 

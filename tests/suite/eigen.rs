@@ -1,7 +1,7 @@
 //! syevd, judged by residual and orthogonality in units of n·ε.
 
 use clflow::ndarray::{Array1, Array2, Axis, array};
-use clflow::{Error, Queue, Real, Scalar, Uplo, lapack};
+use clflow::{DeviceKind, Error, Queue, Real, Scalar, Uplo, Variant, lapack};
 
 use crate::support::*;
 
@@ -157,7 +157,10 @@ fn tridiagonal_collection() -> Vec<(String, Array2<f64>, Array1<f64>)> {
 for_each_real! {
     #[cfg_attr(not(reference_data), ignore = "needs CLFLOW_REFERENCE_DATA")]
     fn the_tridiagonal_collection_decomposes_as_it_is_and_rotated_to_dense<T>(queue) {
-        for (name, t, values) in tridiagonal_collection() {
+        // A CPU takes minutes to emulate a GPU on the largest. A GPU runs them all, in every variant.
+        let context = queue.context();
+        let is_emulated = context.device().kind() == DeviceKind::Cpu && context.variant() != Variant::Cpu;
+        for (name, t, values) in tridiagonal_collection().into_iter().filter(|it| !is_emulated || it.1.nrows() < 400) {
             for a in [rotated(t.clone()), t] {
                 check(queue, &name, &a.mapv(real::<T>), (Uplo::Lower, false), Some(&values));
             }

@@ -38,10 +38,17 @@ macro_rules! for_each_real {
     };
 }
 
+/// Where to keep binaries. PoCL has a cache of its own, and would compile every kernel a second time to produce them.
+pub fn cache_folder() -> Option<PathBuf> {
+    let is_pocl = Device::preferred().unwrap().platform().contains("Portable");
+    (!is_pocl).then(|| PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("programs"))
+}
+
 /// A queue that reports hazards, on a context that hands out NaN-filled memory.
-/// It keeps no binaries: PoCL would compile every kernel a second time to produce them.
 pub fn strict(context: ContextBuilder) -> Queue {
-    Queue::builder(&context.poison_memory(true).cache_dir(None).build().unwrap()).hazards(Hazards::Report).build()
+    Queue::builder(&context.poison_memory(true).cache_dir(cache_folder()).build().unwrap())
+        .hazards(Hazards::Report)
+        .build()
 }
 
 /// A strict queue for each variant that the device can run, best first.

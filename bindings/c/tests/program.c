@@ -168,8 +168,8 @@ static void components_are_found_saved_and_applied(void) {
     OK(clflow_pca_get(handle, model, CLFLOW_PCA_COMPONENTS, 2, values, NULL));
     NEAR(values[1], 0.8);
     OK(clflow_pca_transform(handle, model, &x, &z, NO_EVENTS));
-    OK(clflow_pca_inverse_transform(handle, model, &z, &back, NO_EVENTS));
     NEAR(at(z, 0, 0), -1);
+    OK(clflow_pca_inverse_transform(handle, model, &z, &back, NO_EVENTS));
     NEAR(at(back, 2, 1), 9);
     clflow_pca_destroy(model);
     FAILS(clflow_pca_load(handle, "model.clflow", &model), FILE, "not a file of clflow principal components");
