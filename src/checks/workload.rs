@@ -11,7 +11,7 @@ use crate::{Batch, Batches, LinearRegression, Matrix, Pca, Queue, Real, Result, 
 pub type Case = fn(&Queue) -> Result<()>;
 
 pub fn cases<T: Real>() -> [Case; 5] {
-    [regression::<T>, eigenvalues::<T>, binning::<T>, products::<T>, elements::<T>]
+    [elements::<T>, products::<T>, binning::<T>, eigenvalues::<T>, regression::<T>]
 }
 
 /// Values that follow no pattern, with a heavy diagonal.
@@ -50,10 +50,11 @@ fn products<T: Real>(queue: &Queue) -> Result<()> {
         let (a, b) = (matrix::<T>(queue, rows, terms, by_rows)?, matrix::<T>(queue, terms, cols, false)?);
         blas::gemm(queue, T::ONE, &a, &b, T::ZERO, &mut Matrix::workspace(queue, rows, cols, &[])?, &[])?;
     }
+    // The least whose first panel is shared among groups.
     let (mut a, mut b, mut info) =
-        (matrix::<T>(queue, 9, 9, false)?, matrix::<T>(queue, 9, 2, true)?, Scalar::new(queue, 0)?);
+        (matrix::<T>(queue, 129, 129, false)?, matrix::<T>(queue, 9, 2, true)?, Scalar::new(queue, 0)?);
     lapack::potrf(queue, Uplo::Lower, &mut a, &mut info, &[])?;
-    blas::trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, &a, &mut b, &[])?;
+    blas::trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, a.view().block(..9, ..9)?, &mut b, &[])?;
     lapack::check(queue, &info, &[])
 }
 

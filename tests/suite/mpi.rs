@@ -60,7 +60,13 @@ fn the_command_shares_its_files_among_the_ranks() {
     std::fs::write(folder.path().join("bad"), "a,b,y\n1,2,3\n4,five,6\n").unwrap();
     let fit = |mut command: Command, arguments: &str| {
         let arguments = format!("fit --target y --json {arguments}");
-        run(command.current_dir(folder.path()).env("CLFLOW_CACHE_DIR", crate::support::cache_folder().unwrap_or_default()).args(arguments.split(' ')), "")
+        run(
+            command
+                .current_dir(folder.path())
+                .env("CLFLOW_CACHE_DIR", crate::support::cache_folder().unwrap_or_default())
+                .args(arguments.split(' ')),
+            "",
+        )
     };
     let shared = |files: &str| fit(mpirun(clflow().get_program()), &format!("--mpi {files}"));
 
