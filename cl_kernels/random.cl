@@ -37,25 +37,21 @@ typedef float4 Block;
 INLINE Block uniforms(uint4 x) { return convert_float4(x >> 8) * 0x1p-24f; }
 #endif
 
-// Not a real2: NVIDIA's compiler fails on this program with their components gathered into a real4.
-typedef struct { real x, y; } Point;
-
 // Box and Muller's transform, for a `level` in (0, 1] and a `turn` in [0, 1).
-INLINE Point normal_point(real level, real turn) {
-    real radius = sqrt(-2 * log(level)), angle = 2 * PI * (turn - (real)0.5f);
-    return (Point){radius * cos(angle), radius * sin(angle)};
+INLINE real2 normal_pair(real level, real turn) {
+    real angle = 2 * PI * (turn - (real)0.5f);
+    return sqrt(-2 * log(level)) * (real2)(cos(angle), sin(angle));
 }
 
 INLINE Block normals(uint4 x) {
     Block u = uniforms(x);
 #if REAL_BITS == 64
-    Point only = normal_point(1 - u.x, u.y);
-    return (Block)(only.x, only.y);
+    return normal_pair(1 - u.x, u.y);
 #else
     // All 32 bits take the tails to 6.7 deviations.
-    Point first = normal_point(((float)x.s0 + 0.5f) * 0x1p-32f, u.s1);
-    Point second = normal_point(((float)x.s2 + 0.5f) * 0x1p-32f, u.s3);
-    return (Block)(first.x, first.y, second.x, second.y);
+    float2 levels = ((float2)(x.x, x.z) + 0.5f) * 0x1p-32f;
+    float2 first = normal_pair(levels.x, u.s1), second = normal_pair(levels.y, u.s3);
+    return (float4)(first.x, first.y, second.x, second.y);
 #endif
 }
 

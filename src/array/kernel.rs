@@ -41,22 +41,18 @@ impl<'a> Launch<'a> {
     }
 }
 
-pub(crate) const NARROW_SUB_GROUPS: &str = " -DSUB_GROUP=16";
-
 /// The macros that a program is built with.
 #[derive(Hash)]
 struct Options<'a, V> {
     group_size: usize,
-    is_stacked: bool,
-    narrows_sub_groups: bool,
+    for_driver: &'a str,
     lists: [&'a [(&'a str, V)]; 2],
 }
 
 impl<V: Display> Display for Options<'_, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
-        write!(f, "-w -DGROUP={}{}", self.group_size, if self.is_stacked { " -DSTACKED" } else { "" })?;
-        f.write_str(if self.narrows_sub_groups { NARROW_SUB_GROUPS } else { "" })?;
+        write!(f, "-w -DGROUP={}{}", self.group_size, self.for_driver)?;
         self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
     }
 }
@@ -85,12 +81,7 @@ impl Queue {
         name: &'static str,
         lists: [&[(&str, V)]; 2],
     ) -> Result<Launch<'static>> {
-        let options = Options {
-            group_size: self.group_size(),
-            is_stacked: self.context().stacks_groups(),
-            narrows_sub_groups: self.profile().sub_groups_start_at_16,
-            lists,
-        };
+        let options = Options { group_size: self.group_size(), for_driver: self.context().macros(), lists };
         Ok(self.context().build_program(program, options, self.site())?.kernel(name))
     }
 

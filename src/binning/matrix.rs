@@ -73,6 +73,7 @@ impl<T: Real> BinnedMatrix<T> {
         let filled = weights.as_mut().map_or(Ok(Event::default()), |weights| fill(queue, weights, T::ONE, &[]))?;
         let (mut page, labels) =
             (Vector::workspace(queue, packing.words(counts.rows), &[])?, Matrix::zeros(queue, counts.rows, targets)?);
+        // A kernel clears it, since Oclgrind would not count the driver's fill as a write.
         let filled = fill(queue, &mut page, 0, &[&filled])?;
         let offsets = Vector::from_ndarray(queue, &offsets)?;
         Ok((Self { cuts, offsets, packing, page, values: counts.values, labels, weights }, filled))

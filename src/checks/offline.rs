@@ -10,9 +10,8 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::workload::{cases, scattered};
-use crate::array::kernel::NARROW_SUB_GROUPS;
-use crate::runtime::{Vendor, programs};
-use crate::{Context, Device, LinearRegression, Matrix, Queue, Real, Result, Rung, Variant, blas};
+use crate::runtime::{Profile, Vendor, programs};
+use crate::{Context, Device, DeviceKind, LinearRegression, Matrix, Queue, Real, Result, Rung, Variant, blas};
 
 /// The names and the options of the programs that have been built.
 struct Builds(Mutex<BTreeSet<(String, String)>>);
@@ -26,7 +25,7 @@ impl log::Log for Builds {
     fn log(&self, record: &log::Record<'_>) {
         let text = record.args().to_string();
         let build = text.lines().next().and_then(|line| line.strip_prefix("built ")?.split_once(" with "));
-        self.0.lock().unwrap().extend(build.map(|(name, options)| (name.into(), options.replace(" -DSTACKED", ""))));
+        self.0.lock().unwrap().extend(build.map(|(name, options)| (name.into(), options.into())));
     }
 
     fn flush(&self) {}
@@ -113,9 +112,11 @@ fn no_default_kernel_spills_on_amd_or_intel() {
         (programs_for(Vendor::Amd, true), programs_for(Vendor::Intel, true), programs_for(Vendor::Intel, false));
     let targets = [("pvc", &intel), ("dg2", &narrow), ("gfx90a", &amd), ("gfx1030", &amd)];
     let jobs = targets.into_iter().flat_map(|(target, built)| built.iter().map(move |build| (target, build)));
+    let own_macros = Device::preferred().unwrap().profile().macros();
     let compile = |(target, (name, options)): (&str, &(String, String))| {
-        // Added here, so that this machine's driver need not compile everything again for it.
-        let options = format!("{options}{}", if target == "pvc" { NARROW_SUB_GROUPS } else { "" });
+        // Swapped here, so that this machine's driver need not compile everything again for them.
+        let profile = Profile { sub_groups_start_at_16: target == "pvc", ..Profile::example(DeviceKind::Gpu, 2) };
+        let options = options.replace(&own_macros, "") + &profile.macros();
         spills(target, programs::ALL.iter().find(|program| program.name == name).unwrap().text, &options)
     };
     let found: Vec<String> = jobs.par_bridge().flat_map(compile).collect();

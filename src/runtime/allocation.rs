@@ -24,7 +24,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some((lease, bytes)) = self.pooled.take() {
             let history = std::mem::take(&mut *lock(&self.history));
-            self.pool.give_back(Block { lease, bytes, history });
+            self.pool.give_back(lease, bytes, history);
         }
     }
 }
@@ -48,7 +48,7 @@ impl Allocation {
     pub fn new(queue: &Queue, bytes: usize, deps: &[&Event]) -> Result<Self> {
         let (context, site) = (queue.context(), queue.site());
         let past = Past::of(context.raw(), deps, site)?;
-        let Block { lease, bytes, history } = context.pool().take(bytes, &past.clock, site)?;
+        let Block { lease, bytes, history, .. } = context.pool().take(bytes, &past.clock, queue.began(), site)?;
         let (raw, pool) = (Arc::clone(&lease.raw), Arc::clone(context.pool()));
         let allocation = Self { raw, history: Mutex::new(history), pool, pooled: Some((lease, bytes)) };
         if context.poisons_memory() {
@@ -98,9 +98,13 @@ impl Allocation {
 
     /// Sets the first `bytes` of a new allocation to copies of `word`.
     pub fn initialise(&self, queue: &Queue, word: u32, bytes: usize) -> Result<()> {
-        if bytes > 0 {
-            queue.submit("fill", &[self.first_write(0, bytes)], &[], |lane, waits| {
-                lane.fill(&self.raw, word, bytes, waits)
+        /// NVIDIA's driver hangs on a fill of more than 2³¹ words.
+        const MOST_BYTES: usize = 1 << 30;
+
+        for start in (0..bytes).step_by(MOST_BYTES) {
+            let bytes = MOST_BYTES.min(bytes - start);
+            queue.submit("fill", &[self.first_write(start, bytes)], &[], |lane, waits| {
+                lane.fill(&self.raw, word, start..start + bytes, waits)
             })?;
         }
         Ok(())

@@ -40,6 +40,7 @@ struct Inner {
     failed: Mutex<Vec<&'static str>>,
     poison: bool,
     stacks_groups: bool,
+    macros: String,
     ring: Mutex<Ring>,
     /// Where small downloads land. It is made on first use.
     mailbox: Mutex<Option<Slot>>,
@@ -130,6 +131,7 @@ impl ContextBuilder {
             tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
             failed: Mutex::default(),
             stacks_groups: device.profile().stacks_groups(),
+            macros: device.profile().macros(),
             pool: Arc::new(Pool::new(Arc::new(raw), device, self.pool)),
             programs: Programs::new(self.cache_dir),
             variant,
@@ -234,7 +236,11 @@ impl Context {
         self.device().profile().shares_host_memory && self.variant() == self.device().variants()[0]
     }
 
-    pub(crate) fn stacks_groups(&self) -> bool {
+    pub(crate) fn macros(&self) -> &str {
+        &self.0.macros
+    }
+
+    pub(super) fn stacks_groups(&self) -> bool {
         self.0.stacks_groups
     }
 

@@ -96,6 +96,11 @@ impl History {
         self.records().all(|record| clock.covers(&record.command.stamp) || record.command.raw.has_ended())
     }
 
+    /// As [`Self::is_free_after`], by declared order and host waits alone.
+    pub fn precedes(&self, clock: &Clock) -> bool {
+        self.records().all(|record| clock.covers(&record.command.stamp))
+    }
+
     /// Turns the last owner's unfinished accesses into edges that the next owner gets unasked.
     pub fn change_owner(&mut self) {
         self.retain(|old| !old.command.stamp.is_waited() && !old.command.raw.has_ended());

@@ -3,6 +3,7 @@
 //! An allocator is the caller's code, so it is never called with the pool locked.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::allocator::{Allocator, BufferRequest, Lease};
@@ -26,11 +27,16 @@ pub struct MemoryUsage {
     pub allocations: u64,
 }
 
+/// A moment in a pool's life: how many blocks had been given back by then.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment(u64);
+
 /// A buffer, with the accesses to it that may be unfinished.
 pub(super) struct Block {
     pub lease: Lease,
     pub bytes: usize,
     pub history: History,
+    freed: Moment,
 }
 
 impl Block {
@@ -52,6 +58,7 @@ pub(super) struct Pool {
     pub device: Device,
     limit: usize,
     cache_limit: usize,
+    returns: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -70,17 +77,23 @@ impl Pool {
     /// Blocks tried at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be
     /// done.
     const CANDIDATES: usize = 4;
+    /// With this many blocks of a size lying unused, saving memory matters more than repeatable choices.
+    const CROWD: usize = 32;
 
     pub fn new(context: Arc<RawContext>, device: Device, options: PoolOptions) -> Self {
         // Other programs need the device too.
         let quarter = usize::try_from(device.memory_bytes() / 4).unwrap_or(usize::MAX);
         let (limit, cache_limit) = (options.limit.unwrap_or(usize::MAX), options.cache_limit.unwrap_or(quarter));
         let state = Mutex::new(State { allocator: options.allocator, ..State::default() });
-        Self { context, device, limit, cache_limit, state }
+        Self { context, device, limit, cache_limit, returns: AtomicU64::new(0), state }
     }
 
-    /// A block of at least `requested` bytes, for work that comes after `clock`.
-    pub fn take(&self, requested: usize, clock: &Clock, at: CallSite) -> Result<Block> {
+    pub fn now(&self) -> Moment {
+        Moment(self.returns.load(Ordering::Relaxed))
+    }
+
+    /// A block of at least `requested` bytes, for work that comes after `clock` in a call that `began` then.
+    pub fn take(&self, requested: usize, clock: &Clock, began: Moment, at: CallSite) -> Result<Block> {
         let request = BufferRequest { context: &self.context, device: &self.device, bytes: requested, at };
         let (largest, limit) = (self.device.profile().max_allocation_bytes, self.limit);
         if requested > largest {
@@ -94,7 +107,7 @@ impl Pool {
         }
         state.usage.live_bytes += bytes;
         state.usage.peak_bytes = state.usage.peak_bytes.max(live + bytes);
-        if let Some(block) = state.reuse(bytes, clock) {
+        if let Some(block) = state.reuse(bytes, clock, began) {
             return Ok(block);
         }
         let (request, allocator) = (BufferRequest { bytes, ..request }, state.allocator.clone());
@@ -108,10 +121,11 @@ impl Pool {
             Ok(_) => usage.allocations += 1,
             Err(_) => usage.live_bytes -= bytes,
         }
-        Ok(Block { lease: lease?, bytes, history: History::default() })
+        Ok(Block { lease: lease?, bytes, history: History::default(), freed: Moment::default() })
     }
 
-    pub fn give_back(&self, block: Block) {
+    pub fn give_back(&self, lease: Lease, bytes: usize, history: History) {
+        let block = Block { lease, bytes, history, freed: Moment(self.returns.fetch_add(1, Ordering::Relaxed)) };
         let mut state = lock(&self.state);
         state.usage.live_bytes -= block.bytes;
         let address = |allocator: &Option<Arc<dyn Allocator>>| allocator.as_ref().map(|it| Arc::as_ptr(it).addr());
@@ -156,11 +170,17 @@ impl Drop for Pool {
 }
 
 impl State {
-    fn reuse(&mut self, bytes: usize, clock: &Clock) -> Option<Block> {
+    /// A block that the same call freed must be ordered before `clock`. If it were enough for its work to have ended, a
+    /// first fit, slowed by compiling, would get by on fewer blocks than the second, which would then allocate.
+    fn reuse(&mut self, bytes: usize, clock: &Clock, began: Moment) -> Option<Block> {
         let blocks = self.cache.get_mut(&bytes)?;
+        let is_free = |Block { history, freed, .. }: &Block| match *freed < began || blocks.len() >= Pool::CROWD {
+            true => history.is_free_after(clock),
+            false => history.precedes(clock),
+        };
         let (newest, oldest) =
             ((0..blocks.len()).rev().take(Pool::CANDIDATES), (0..blocks.len()).take(Pool::CANDIDATES));
-        let index = newest.chain(oldest).find(|&index| blocks[index].history.is_free_after(clock))?;
+        let index = newest.chain(oldest).find(|&index| is_free(&blocks[index]))?;
         let mut block = blocks.remove(index)?;
         block.history.change_owner();
         self.usage.cached_bytes -= bytes;

@@ -99,6 +99,12 @@ impl Profile {
         self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
     }
 
+    /// The build options that tell cl_kernels/include/kernel.h about the driver's habits.
+    pub fn macros(&self) -> String {
+        let macros = [(" -DSTACKED", self.stacks_groups()), (" -DSUB_GROUP=16", self.sub_groups_start_at_16)];
+        macros.into_iter().filter_map(|(text, holds)| holds.then_some(text)).collect()
+    }
+
     /// Whether a work-item's loops silently stop after 65,535 turns in all, as on Mesa's software device.
     pub fn cuts_loops_short(&self) -> bool {
         self.name.starts_with("llvmpipe")

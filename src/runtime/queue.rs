@@ -7,6 +7,7 @@ use super::clock::Clock;
 use super::driver::{DriverResult, During, RawEvent, RawQueue};
 use super::event::{Command, Past};
 use super::lanes::Lanes;
+use super::pool::Moment;
 use super::trace::Record;
 use super::{Access, Context, Event, Hazards, Profile, Trace, Variant, lock};
 use crate::error::{CallSite, Result};
@@ -24,8 +25,8 @@ use crate::error::{CallSite, Result};
 #[derive(Clone)]
 pub struct Queue {
     shared: Arc<Shared>,
-    /// The user's call that this handle is serving, inside the library.
-    call: Option<CallSite>,
+    /// The user's call that this handle is serving, inside the library, and when it began.
+    call: Option<(CallSite, Moment)>,
 }
 
 struct Shared {
@@ -152,17 +153,21 @@ impl Queue {
     /// by other public functions too, name that call.
     #[track_caller]
     pub(crate) fn call(&self, operation: &'static str) -> Self {
-        Self { shared: Arc::clone(&self.shared), call: self.call.or(Some(CallSite::here(operation))) }
+        self.serving(self.call.map_or(CallSite::here(operation), |(site, _)| site))
     }
 
-    /// The handle to use while serving a call that was made with another queue.
-    pub(crate) fn serving(&self, call: CallSite) -> Self {
-        Self { shared: Arc::clone(&self.shared), call: Some(call) }
+    /// The handle to use while serving the call at `site`, which may have been made with another queue.
+    pub(crate) fn serving(&self, site: CallSite) -> Self {
+        Self { shared: Arc::clone(&self.shared), call: Some((site, self.began())) }
+    }
+
+    pub(super) fn began(&self) -> Moment {
+        self.call.map_or_else(|| self.context().pool().now(), |(_, began)| began)
     }
 
     #[track_caller]
     pub(crate) fn site(&self) -> CallSite {
-        self.call.unwrap_or(CallSite::here("clflow"))
+        self.call.map_or(CallSite::here("clflow"), |(site, _)| site)
     }
 
     pub(crate) fn profile(&self) -> &Profile {

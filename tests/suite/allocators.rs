@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use clflow::{
-    Allocator, Buffer, BufferRequest, Context, Error, Gate, LinearRegression, Matrix, Pca, Queue, Vector, ops,
+    Allocator, Buffer, BufferRequest, Context, Error, Gate, LinearRegression, Matrix, Pca, Queue, Real, TruncatedSvd,
+    Vector, ops,
 };
 
 use crate::support::*;
@@ -49,7 +50,7 @@ impl Allocator for Counting {
 }
 
 /// A plain fit, one that climbs the whole ladder, and a PCA.
-fn fit_everything(queue: &Queue, x: &Matrix<f32>) {
+fn fit_everything<T: Real>(queue: &Queue, x: &Matrix<T>) {
     let (features, target) = x.view().split_at_col(19).unwrap();
     for options in [
         LinearRegression::new(),
@@ -57,25 +58,29 @@ fn fit_everything(queue: &Queue, x: &Matrix<f32>) {
     ] {
         assert_eq!(options.fit(queue, features, target).unwrap().rank(), 19);
     }
-    assert_eq!(Pca::new().fit(queue, x).unwrap().transform(queue, x).unwrap().dim(), x.shape());
+    for model in [Pca::new().fit(queue, x), TruncatedSvd::new(20).fit(queue, x)] {
+        assert_eq!(model.unwrap().transform(queue, x).unwrap().dim(), x.shape());
+    }
 }
 
-#[test]
-fn the_allocator_serves_everything_once_and_has_it_all_back_at_teardown() {
-    let counting = Counting::new(usize::MAX, 0);
-    let queue = Context::builder().cache_dir(None).allocator(counting.clone()).build().unwrap().queue();
-    let x = Matrix::from_ndarray(&queue, &random(5000, 20, 1)).unwrap();
-    fit_everything(&queue, &x);
-    let (counts, usage) = (counting.counts(), queue.context().memory_usage());
-    assert_eq!((counts.live_bytes, counts.allocations), (usage.live_bytes + usage.cached_bytes, usage.allocations));
-    assert!(counts.peak_bytes >= usage.peak_bytes && usage.peak_bytes > usage.live_bytes);
+for_each_real! {
+    fn the_allocator_serves_everything_once_and_has_it_all_back_at_teardown<T>(other) {
+        let counting = Counting::new(usize::MAX, 0);
+        let context = Context::builder().variant(other.context().variant()).cache_dir(cache_folder());
+        let queue = context.allocator(counting.clone()).build().unwrap().queue();
+        let x = Matrix::from_ndarray(&queue, &random::<T>(5000, 20, 1)).unwrap();
+        fit_everything(&queue, &x);
+        let (counts, usage) = (counting.counts(), queue.context().memory_usage());
+        assert_eq!((counts.live_bytes, counts.allocations), (usage.live_bytes + usage.cached_bytes, usage.allocations));
+        assert!(counts.peak_bytes >= usage.peak_bytes && usage.peak_bytes > usage.live_bytes);
 
-    (0..5).for_each(|_| fit_everything(&queue, &x));
-    assert_eq!(counting.counts().allocations, counts.allocations, "a repeated fit asked for more");
-    drop(queue);
-    assert!(counting.counts().live_bytes > 0, "an array outlives its context");
-    drop(x);
-    assert_eq!((counting.counts().live_bytes, Arc::strong_count(&counting)), (0, 1));
+        (0..5).for_each(|_| fit_everything(&queue, &x));
+        assert_eq!(counting.counts().allocations, counts.allocations, "a repeated fit asked for more");
+        drop(queue);
+        assert!(counting.counts().live_bytes > 0, "an array outlives its context");
+        drop(x);
+        assert_eq!((counting.counts().live_bytes, Arc::strong_count(&counting)), (0, 1));
+    }
 }
 
 #[test]

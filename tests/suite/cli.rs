@@ -30,8 +30,12 @@ impl Outcome {
 
 pub fn clflow() -> Command {
     // The variable lets the suite run on a machine other than the one that built it.
-    let mut command =
-        Command::new(std::env::var_os("CLFLOW_TEST_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_clflow").into()));
+    with_test_cache(Command::new(
+        std::env::var_os("CLFLOW_TEST_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_clflow").into()),
+    ))
+}
+
+pub fn with_test_cache(mut command: Command) -> Command {
     command.env("CLFLOW_CACHE_DIR", cache_folder().unwrap_or_default());
     command
 }

@@ -1,6 +1,10 @@
 //! The caching pool.
 
-use clflow::{Context, Error, Event, Gate, LinearRegression, Scalar, Vector, blas, ops};
+use clflow::ndarray::s;
+use clflow::{
+    Batch, Batches, Context, Error, Event, Gate, LinearRegression, Matrix, Rung, Scalar, Uplo, Vector, blas, lapack,
+    ops,
+};
 
 use crate::support::*;
 
@@ -47,6 +51,47 @@ fn a_chain_of_calls_reuses_its_workspace_before_any_has_run() {
     assert_eq!(queue.context().memory_usage().allocations, allocations);
     gate.open();
     assert_eq!(norm.get(&queue, &[&done]).unwrap(), 400.0);
+}
+
+#[test]
+fn a_call_takes_as_many_blocks_when_the_device_keeps_up_as_when_nothing_has_run() {
+    let allocations = |is_held: bool| {
+        let queue = strict(Context::builder());
+        let mut a = Matrix::from_ndarray(&queue, &positive_definite::<f32>(300, 1)).unwrap();
+        let (mut values, mut info) = (Vector::zeros(&queue, 300).unwrap(), Scalar::new(&queue, 0).unwrap());
+        queue.finish().unwrap();
+        let gate = Gate::new(queue.context()).unwrap();
+        let start = if is_held { gate.event().clone() } else { Event::default() };
+        lapack::syevd(&queue, Uplo::Lower, &mut a, &mut values, &mut info, &[&start]).unwrap();
+        gate.open();
+        queue.context().memory_usage().allocations
+    };
+    assert_eq!(allocations(false), allocations(true));
+}
+
+#[test]
+fn a_long_stream_takes_no_more_blocks_than_a_short_one() {
+    let (queue, x) = (strict(Context::builder()), random::<f32>(20_000, 3, 1));
+    let [short, long] = [1000, 20_000].map(|rows| {
+        let (features, target) = (x.slice(s![..rows, 1..]), x.slice(s![..rows, 0]));
+        let mut source = Batches::split(&Batch::new(&features, &target), 100).unwrap();
+        assert_eq!(LinearRegression::new().rung(Rung::Refined).fit_source(&queue, &mut source).unwrap().rows(), rows);
+        queue.context().memory_usage().allocations
+    });
+    assert_eq!(short, long);
+}
+
+#[test]
+fn a_reused_block_of_more_than_a_gibibyte_is_cleared_to_its_end() {
+    const GIB: usize = 1024 * MIB / 4;
+    let queue = Context::builder().cache_limit(usize::MAX).build().unwrap().queue();
+    let (mut dirty, places) = (Vector::zeros(&queue, GIB + 5).unwrap(), [0, GIB - 1, GIB, GIB + 4]);
+    places.into_iter().for_each(|place| drop(dirty.set(&queue, place, 7_u32, &[]).unwrap()));
+    queue.finish().unwrap();
+    drop(dirty);
+    let clean = Vector::<u32>::zeros(&queue, GIB + 5).unwrap();
+    assert_eq!(places.map(|place| clean.get(&queue, place, &[]).unwrap()), [0; 4]);
+    assert_eq!(queue.context().memory_usage().allocations, 1);
 }
 
 #[test]

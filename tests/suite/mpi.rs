@@ -49,7 +49,7 @@ fn three_processes_fit_bin_and_fail_together() {
 #[cfg(feature = "cli")]
 #[test]
 fn the_command_shares_its_files_among_the_ranks() {
-    use crate::cli::{clflow, run};
+    use crate::cli::{clflow, run, with_test_cache};
 
     let folder = tempfile::tempdir().unwrap();
     for (file, rows) in crate::support::random::<f64>(120, 3, 1).exact_chunks((30, 3)).into_iter().enumerate() {
@@ -60,15 +60,9 @@ fn the_command_shares_its_files_among_the_ranks() {
     std::fs::write(folder.path().join("bad"), "a,b,y\n1,2,3\n4,five,6\n").unwrap();
     let fit = |mut command: Command, arguments: &str| {
         let arguments = format!("fit --target y --json {arguments}");
-        run(
-            command
-                .current_dir(folder.path())
-                .env("CLFLOW_CACHE_DIR", crate::support::cache_folder().unwrap_or_default())
-                .args(arguments.split(' ')),
-            "",
-        )
+        run(command.current_dir(folder.path()).args(arguments.split(' ')), "")
     };
-    let shared = |files: &str| fit(mpirun(clflow().get_program()), &format!("--mpi {files}"));
+    let shared = |files: &str| fit(with_test_cache(mpirun(clflow().get_program())), &format!("--mpi {files}"));
 
     for files in ["0 1 2 3", "1 2"] {
         let (shared, alone) = (shared(files).json(), fit(clflow(), files).json());

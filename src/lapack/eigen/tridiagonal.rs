@@ -57,9 +57,8 @@ impl<T: Real> Tridiagonal<T> {
             let z = z.view_mut().block(first.., ..)?;
 
             let overlaps = syrk(queue, Uplo::Upper, T::ONE, v.t(), T::ZERO, &mut s, &[&applied])?;
-            // In turn, so that whether they share their workspace does not depend on timing.
-            let projected = gemm(queue, T::ONE, v.t(), &z, T::ZERO, &mut y, &[&overlaps])?;
-            let solved = trsm(queue, Uplo::Upper, Diag::Unit, T::ONE, s, &mut y, &[&projected])?;
+            let projected = gemm(queue, T::ONE, v.t(), &z, T::ZERO, &mut y, &[&applied])?;
+            let solved = trsm(queue, Uplo::Upper, Diag::Unit, T::ONE, s, &mut y, &[&overlaps, &projected])?;
             applied = gemm(queue, -T::ONE, v, y, T::ONE, z, &[&solved])?;
         }
         Ok(applied)

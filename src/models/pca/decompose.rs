@@ -62,14 +62,13 @@ fn describe<W: Real>(
 
     let (mut vectors, mut table) = (matrix(features)?, matrix(FIGURES + count)?);
     let (mut values, mut info) = (Vector::workspace(queue, features, summed)?, Scalar::workspace(queue, summed)?);
-    // Taken after `syevd`, these would reuse its workspace only if it had ended, and a repeated fit could allocate.
-    let (mut scatter, mut scattered) =
-        if centred { (matrix(0)?, matrix(0)?) } else { (matrix(features)?, matrix(count)?) };
     let formed = products(centred, &mut vectors)?;
     // It can fail only on NaN, which the moments report better.
     let mut done = syevd(queue, Uplo::Lower, &mut vectors, &mut values, &mut info, &[&formed])?;
 
     // The variance along an uncentred component is not its eigenvalue.
+    let (mut scatter, mut scattered) =
+        if centred { (matrix(0)?, matrix(0)?) } else { (matrix(features)?, matrix(count)?) };
     if !centred {
         let (leading, formed) = (vectors.view().block(.., features - count..)?, products(true, &mut scatter)?);
         done = gemm(queue, W::ONE, &scatter, leading, W::ZERO, &mut scattered, &[&done, &formed])?;
