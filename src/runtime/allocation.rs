@@ -98,13 +98,14 @@ impl Allocation {
 
     /// Sets the first `bytes` of a new allocation to copies of `word`.
     pub fn initialise(&self, queue: &Queue, word: u32, bytes: usize) -> Result<()> {
-        /// NVIDIA's driver hangs on a fill of more than 2³¹ words.
-        const MOST_BYTES: usize = 1 << 30;
+        /// NVIDIA's fill goes wrong past a buffer's 2³¹st word, so whatever lies beyond this many bytes is copied.
+        const FILLED: usize = 1 << 30;
 
-        for start in (0..bytes).step_by(MOST_BYTES) {
-            let bytes = MOST_BYTES.min(bytes - start);
-            queue.submit("fill", &[self.first_write(start, bytes)], &[], |lane, waits| {
-                lane.fill(&self.raw, word, start..start + bytes, waits)
+        for start in (0..bytes).step_by(FILLED) {
+            let part = FILLED.min(bytes - start);
+            queue.submit("fill", &[self.first_write(0, start + part)], &[], |lane, waits| match start {
+                0 => lane.fill(&self.raw, word, part, waits),
+                _ => lane.repeat_start(&self.raw, start, part, waits),
             })?;
         }
         Ok(())

@@ -1,7 +1,6 @@
 //! In-order command queues. Every enqueue returns at once, with the command's event.
 
 use std::ffi::c_void;
-use std::ops::Range;
 use std::ptr;
 
 use opencl3::command_queue as cl;
@@ -44,17 +43,24 @@ impl RawQueue {
     }
 
     /// Sets the first `bytes`, a multiple of four, to copies of `word`.
-    pub fn fill(
-        &self,
-        buffer: &RawBuffer,
-        word: u32,
-        bytes: Range<usize>,
-        waits: &[&RawEvent],
-    ) -> DriverResult<RawEvent> {
-        let pattern = ptr::from_ref(&word).cast();
+    pub fn fill(&self, buffer: &RawBuffer, word: u32, bytes: usize, waits: &[&RawEvent]) -> DriverResult<RawEvent> {
         submit("clEnqueueFillBuffer", waits, |count, list| {
             // SAFETY: the driver copies the pattern and checks the range.
-            unsafe { cl::enqueue_fill_buffer(self.0, buffer.0, pattern, 4, bytes.start, bytes.len(), count, list) }
+            unsafe { cl::enqueue_fill_buffer(self.0, buffer.0, ptr::from_ref(&word).cast(), 4, 0, bytes, count, list) }
+        })
+    }
+
+    /// Copies the buffer's first `bytes` to `offset`.
+    pub fn repeat_start(
+        &self,
+        buffer: &RawBuffer,
+        offset: usize,
+        bytes: usize,
+        waits: &[&RawEvent],
+    ) -> DriverResult<RawEvent> {
+        submit("clEnqueueCopyBuffer", waits, |count, list| {
+            // SAFETY: the driver checks the ranges, and that they do not overlap.
+            unsafe { cl::enqueue_copy_buffer(self.0, buffer.0, buffer.0, 0, offset, bytes, count, list) }
         })
     }
 
