@@ -272,12 +272,7 @@ impl Context {
         let mut spares = lock(&self.0.spare_lanes);
         match spares.iter().position(|lane| lane.timestamps == timestamps && !lane.is_foreign && lane.is_idle()) {
             Some(index) => Ok(spares.swap_remove(index)),
-            None => Ok(Lane {
-                raw: RawQueue::new(self.raw(), self.device().raw, timestamps)?,
-                timestamps,
-                is_foreign: false,
-                tail: None,
-            }),
+            None => Ok(Lane::new(RawQueue::new(self.raw(), self.device().raw, timestamps)?, timestamps, false)),
         }
     }
 

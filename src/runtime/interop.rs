@@ -92,7 +92,7 @@ impl QueueBuilder {
 
 impl Queue {
     fn confined_to(self, raw: RawQueue) -> Self {
-        self.with_lanes(|lanes| lanes.all.push(Lane { raw, timestamps: false, is_foreign: true, tail: None }));
+        self.with_lanes(|lanes| lanes.all.push(Lane::new(raw, false, true)));
         self
     }
 

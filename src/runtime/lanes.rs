@@ -2,6 +2,7 @@
 //!
 //! NVIDIA's out-of-order queues do not overlap kernels, and several in-order ones do.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::driver::{DriverResult, RawEvent, RawQueue};
@@ -17,9 +18,26 @@ pub(super) struct Lane {
     pub is_foreign: bool,
     /// The last command enqueued.
     pub tail: Option<Arc<Command>>,
+    /// The events from [`Self::keep`], oldest first.
+    kept: VecDeque<Arc<RawEvent>>,
 }
 
 impl Lane {
+    pub fn new(raw: RawQueue, timestamps: bool, is_foreign: bool) -> Self {
+        Self { raw, timestamps, is_foreign, tail: None, kept: VecDeque::new() }
+    }
+
+    /// Keeps the latest command's event from being released before it has ended.
+    pub fn keep(&mut self, event: &Arc<RawEvent>) {
+        /// The lane is in order, so one query settles this many.
+        const BATCH: usize = 32;
+
+        while self.kept.len().is_multiple_of(BATCH) && self.kept.get(BATCH - 1).is_some_and(|last| last.has_ended()) {
+            self.kept.drain(..BATCH);
+        }
+        self.kept.push_back(Arc::clone(event));
+    }
+
     pub fn is_idle(&self) -> bool {
         self.tail.as_ref().is_none_or(|tail| tail.stamp.is_waited() || tail.raw.has_ended())
     }

@@ -115,6 +115,11 @@ impl Profile {
         cfg!(target_os = "linux") && self.nvidia_capability.is_some()
     }
 
+    /// Whether releasing the events of unfinished commands can hang the driver.
+    pub fn must_keep_pending_events(&self) -> bool {
+        self.nvidia_capability.is_some()
+    }
+
     /// The major number of the compute capability, or 0.
     pub fn nvidia_generation(&self) -> usize {
         self.nvidia_capability.map_or(0, |(major, _)| major as usize)

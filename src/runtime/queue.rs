@@ -253,6 +253,9 @@ impl Queue {
             log::warn!("flushing {} failed with {}", site.operation, failure.code_name());
         }
 
+        if self.profile().must_keep_pending_events() {
+            lane.keep(&command.raw);
+        }
         lane.tail = Some(Arc::clone(&command));
         state.note_submitted(&command);
         state.records.extend(after.map(|after| Record {
