@@ -90,3 +90,25 @@ impl Lanes {
         Ok(found.unwrap_or(count))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Context;
+
+    #[test]
+    fn events_are_kept_while_pending_and_then_let_go() {
+        let context = Context::new().unwrap();
+        let (mut lane, gate) = (context.open_lane(false).unwrap(), RawEvent::user(context.raw()).unwrap());
+        let mut enqueue = || {
+            let event = Arc::new(lane.raw.marker(&[&gate]).unwrap());
+            lane.keep(&event);
+            event
+        };
+        let held: Vec<_> = (0..100).map(|_| enqueue()).collect();
+        let were_kept = held.iter().all(|event| Arc::strong_count(event) == 2);
+        gate.complete().unwrap();
+        (0..100).for_each(|_| enqueue().wait().unwrap());
+        assert!(were_kept && held.iter().all(|event| Arc::strong_count(event) == 1));
+    }
+}

@@ -115,7 +115,8 @@ impl Profile {
         cfg!(target_os = "linux") && self.nvidia_capability.is_some()
     }
 
-    /// Whether releasing the events of unfinished commands can hang the driver.
+    /// Whether to hold each event until its command has ended. NVIDIA's driver otherwise releases it on a thread of its
+    /// own, which has been found stuck on the driver's lock when threads that share a context hang.
     pub fn must_keep_pending_events(&self) -> bool {
         self.nvidia_capability.is_some()
     }

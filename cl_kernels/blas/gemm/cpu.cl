@@ -1,10 +1,10 @@
 // gemm for CPUs. Each work-item owns a large tile of C. It packs blocks of B and of A into its own column of `scratch`,
-// and multiplies them in register tiles of two vectors by six columns.
+// and multiplies them in register tiles of OWN_ROWS × OWN_COLS, whose columns are whole vectors.
 #include "blas/gemm/product.h"
 #include "include/cpu.h"
 
-#define OWN_ROWS (2 * VECTOR)
-#define OWN_COLS 6
+// The vectors in a column of the register tile.
+#define DOWN (OWN_ROWS / VECTOR)
 
 // Mirrors `Blocks` in src/blas/gemm/product.rs. Rows and columns are whole register tiles.
 typedef struct { int tile_rows, tile_cols, rows, cols, depth; } Blocks;
@@ -40,35 +40,41 @@ INLINE void pack(__global real *restrict to, Operand x, int count, int depth, co
                 ? from[(whole + i) * x.next_line + k * x.next_step] : 0;
 }
 
-INLINE void multiply_strips(realv sums[OWN_COLS][2], const __global real *a, const __global real *b, int depth) {
+INLINE void multiply_strips(realv sums[OWN_COLS][DOWN], const __global real *a, const __global real *b, int depth) {
     #pragma unroll
-    for (int j = 0; j < OWN_COLS; j++) sums[j][0] = sums[j][1] = 0;
+    for (int piece = 0; piece < DOWN * OWN_COLS; piece++) sums[piece / DOWN][piece % DOWN] = 0;
     #pragma unroll 2
     for (int k = 0; k < depth; k++, a += OWN_ROWS, b += OWN_COLS) {
-        realv upper = load_vector(a), lower = load_vector(a + VECTOR);
+        realv column[DOWN];
         #pragma unroll
-        for (int j = 0; j < OWN_COLS; j++) {
-            sums[j][0] = fma(upper, (realv)b[j], sums[j][0]);
-            sums[j][1] = fma(lower, (realv)b[j], sums[j][1]);
+        for (int i = 0; i < DOWN; i++) {
+            column[i] = load_vector(a + i * VECTOR);
+            prefetch_line(a + 8 * OWN_ROWS + i * VECTOR);
         }
+        // The next strip of B.
+        prefetch_line(b + depth * OWN_COLS);
+        #pragma unroll
+        for (int j = 0; j < OWN_COLS; j++)
+            #pragma unroll
+            for (int i = 0; i < DOWN; i++) sums[j][i] = fma(column[i], (realv)b[j], sums[j][i]);
     }
 }
 
-INLINE void store_sums(Output c, real alpha, realv sums[OWN_COLS][2], real beta) {
+INLINE void store_sums(Output c, real alpha, realv sums[OWN_COLS][DOWN], real beta) {
     if (c.next_row == 1 && all_wanted(c, OWN_ROWS, min(c.cols, OWN_COLS))) {
         #pragma unroll
-        for (int piece = 0; piece < 2 * OWN_COLS; piece++) {
-            __global real *to = c.start + piece % 2 * VECTOR + piece / 2 * c.next_col;
-            realv product = sums[piece / 2][piece % 2];
-            if (piece / 2 < c.cols)
+        for (int piece = 0; piece < DOWN * OWN_COLS; piece++) {
+            __global real *to = c.start + piece % DOWN * VECTOR + piece / DOWN * c.next_col;
+            realv product = sums[piece / DOWN][piece % DOWN];
+            if (piece / DOWN < c.cols)
                 store_vector(beta == 0 ? alpha * product : fma((realv)alpha, product, beta * load_vector(to)), to);
         }
         return;
     }
     real tile[OWN_COLS][OWN_ROWS];
     #pragma unroll
-    for (int piece = 0; piece < 2 * OWN_COLS; piece++)
-        store_vector(sums[piece / 2][piece % 2], &tile[piece / 2][piece % 2 * VECTOR]);
+    for (int piece = 0; piece < DOWN * OWN_COLS; piece++)
+        store_vector(sums[piece / DOWN][piece % DOWN], &tile[piece / DOWN][piece % DOWN * VECTOR]);
     for (int j = 0; j < min(c.cols, OWN_COLS); j++)
         for (int i = 0; i < OWN_ROWS; i++) store_at(c, result_at(c, alpha, tile[j][i], beta, i, j), i, j);
 }
@@ -81,8 +87,9 @@ INLINE void multiply_blocks(Output c, real alpha, const __global real *a, const 
             Output own = output_from(c, i, j);
             if (!any_wanted(own, OWN_ROWS, OWN_COLS)) continue;
             #pragma unroll
-            for (int e = 0; e < 2 * OWN_COLS; e++) prefetch_line(place_in(own, e % 2 * (OWN_ROWS - 1), e / 2));
-            realv sums[OWN_COLS][2];
+            for (int e = 0; e < DOWN * OWN_COLS; e++)
+                prefetch_line(place_in(own, e % DOWN * VECTOR + VECTOR - 1, e / DOWN));
+            realv sums[OWN_COLS][DOWN];
             multiply_strips(sums, a + i * depth, b + j * depth, depth);
             store_sums(own, alpha, sums, beta);
         }

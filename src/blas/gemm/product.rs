@@ -135,8 +135,8 @@ impl<T: Real> Product<'_, T> {
         let mut parameters: SmallVec<[_; 12]> = smallvec![("VARIANT", variant as usize)];
         if variant != Variant::Cpu {
             parameters.extend([("TILE_ROWS", tile.rows), ("TILE_COLS", tile.cols), ("DEPTH", tile.depth)]);
-            parameters.extend([("OWN_ROWS", tile.own_rows), ("OWN_COLS", tile.own_cols)]);
         }
+        parameters.extend([("OWN_ROWS", tile.own_rows), ("OWN_COLS", tile.own_cols)]);
         let [(a_by_steps, a_chunk), (b_by_steps, b_chunk)] = [self.a, self.b.t()].map(|lines| staging_of(queue, lines));
         // Knowing the layouts spares registers, which only the portable kernel's larger tiles are short of.
         if variant == Variant::NvidiaMma || (variant == Variant::PortableGpu && tile.own_cols > 4) {

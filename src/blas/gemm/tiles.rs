@@ -53,8 +53,8 @@ impl fmt::Display for Tile {
 type Sizes = [usize; 5];
 
 /// Rows, columns and depth. A block of A should fit a core's L2 cache, and a strip of B its L1.
-const CPU_BLOCKS: &[[usize; 3]] =
-    &[[128, 1536, 256], [96, 1536, 256], [192, 1536, 256], [64, 1536, 512], [128, 1536, 384], [384, 768, 384]];
+const CPU_BLOCKS: [[usize; 3]; 6] =
+    [[128, 1536, 256], [192, 1536, 256], [64, 1536, 256], [64, 1536, 512], [128, 1536, 384], [384, 768, 384]];
 
 /// The first that fits the device is the default.
 fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<Sizes> {
@@ -100,11 +100,12 @@ impl Tile {
     /// The tiles worth trying for `role`, the default first.
     pub fn candidates(profile: &Profile, variant: Variant, element_bytes: usize, role: Role) -> Vec<Self> {
         if variant == Variant::Cpu {
-            let (own_rows, own_cols) = (2 * profile.vector_width(element_bytes), 6);
-            return CPU_BLOCKS
-                .iter()
-                .map(|&[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols })
-                .collect();
+            // With AVX-512 come twice the registers and a larger L2 cache.
+            let (vectors, default) = if profile.vector_width(1) == 64 { (4, 1) } else { (2, 0) };
+            let (own_rows, own_cols) = (vectors * profile.vector_width(element_bytes), 6);
+            let mut tiles = CPU_BLOCKS.map(|[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols });
+            tiles.swap(0, default);
+            return tiles.into();
         }
         let tile = |[rows, cols, bytes, own_rows, own_cols]: Sizes| Self {
             rows,
