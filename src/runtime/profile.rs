@@ -99,9 +99,19 @@ impl Profile {
         self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
     }
 
-    /// The build options that tell cl_kernels/include/kernel.h about the driver's habits.
+    /// Whether a core reads two stretches of memory side by side faster than four, as Zen 5 does by a quarter. Only the
+    /// name tells the maker, since PoCL gives AMD's processors Intel's vendor number.
+    fn prefers_few_streams(&self) -> bool {
+        self.kind == DeviceKind::Cpu && self.name.contains("AMD") && self.vector_bytes >= 64
+    }
+
+    /// The build options that tell the kernels about the habits of the device and its driver.
     pub fn macros(&self) -> String {
-        let macros = [(" -DSTACKED", self.stacks_groups()), (" -DSUB_GROUP=16", self.sub_groups_start_at_16)];
+        let macros = [
+            (" -DSTACKED", self.stacks_groups()),
+            (" -DSUB_GROUP=16", self.sub_groups_start_at_16),
+            (" -DFEW_STREAMS", self.prefers_few_streams()),
+        ];
         macros.into_iter().filter_map(|(text, holds)| holds.then_some(text)).collect()
     }
 
@@ -166,5 +176,16 @@ mod tests {
         assert_eq!(gpu(None).variants()[0], Variant::PortableGpu);
         assert_eq!(Profile { max_group_size: 128, ..gpu(None) }.variants(), [Variant::Cpu]);
         assert_eq!(Profile::example(DeviceKind::Cpu, 2).variants(), [Variant::Cpu, Variant::PortableGpu]);
+    }
+
+    #[test]
+    fn only_wide_amd_processors_read_fewer_streams() {
+        let macros = |kind, name: &str, vector_bytes| {
+            Profile { name: name.into(), vector_bytes, ..Profile::example(kind, 2) }.macros()
+        };
+        assert_eq!(macros(DeviceKind::Cpu, "pthread-skylake-avx512-AMD EPYC", 64), " -DFEW_STREAMS");
+        assert_eq!(macros(DeviceKind::Cpu, "pthread-znver2-AMD EPYC 7B12", 32), "");
+        assert_eq!(macros(DeviceKind::Cpu, "pthread-skylake-avx512-Intel(R) Xeon(R)", 64), "");
+        assert_eq!(macros(DeviceKind::Gpu, "AMD Instinct MI210", 64), "");
     }
 }

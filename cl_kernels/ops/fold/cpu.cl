@@ -10,6 +10,14 @@
 #define AHEAD 20
 // The rows that are read side by side when they are contiguous.
 #define STREAMS 4
+// The same for contiguous columns, with the lines ahead for `count` of them. The results do not depend on either.
+#ifdef FEW_STREAMS
+#define COLUMN_STREAMS 2
+#define COLUMN_AHEAD(count) (96 / (count))
+#else
+#define COLUMN_STREAMS 4
+#define COLUMN_AHEAD(count) ((count) == 1 ? 32 : AHEAD)
+#endif
 
 // A cache line of reals.
 #if REAL_BITS == 64
@@ -47,7 +55,7 @@ INLINE void fold_down(Stage stage, OPERANDS, Share share, int j, int gap, const 
             #pragma unroll
             for (int c = 0; c < count; c++) {
                 const __global real *from = &AT(a, i, share.left + j + c * gap);
-                prefetch_line(from + (count == 1 ? 32 : AHEAD) * LINE);
+                prefetch_line(from + COLUMN_AHEAD(count) * LINE);
                 Line x = count == 1 ? load_line(from, ROW_STRIDE(a)) : load_line(from, 1);
                 runs[c] = fold_Line(stage, runs[c], term_Line(stage, (x - centre) * factor));
             }
@@ -84,9 +92,9 @@ INLINE int2 fold_lines(Stage stage, OPERANDS, Share share, __local real *totals)
             fold_across(stage, PASS_OPERANDS, share, i, share.rows / STREAMS, totals);
         return (int2)(share.rows & -STREAMS, share.cols & -LINE);
     }
-    int gap = ROW_STRIDE(a) == 1 ? share.cols / 4 : 0;
-    for (int j = 0; j < gap; j++) fold_down(stage, PASS_OPERANDS, share, j, gap, 4, totals);
-    for (int j = 4 * gap; j < share.cols; j++) fold_down(stage, PASS_OPERANDS, share, j, 0, 1, totals);
+    int gap = ROW_STRIDE(a) == 1 ? share.cols / COLUMN_STREAMS : 0;
+    for (int j = 0; j < gap; j++) fold_down(stage, PASS_OPERANDS, share, j, gap, COLUMN_STREAMS, totals);
+    for (int j = COLUMN_STREAMS * gap; j < share.cols; j++) fold_down(stage, PASS_OPERANDS, share, j, 0, 1, totals);
     return (int2)(share.rows & -LINE, share.cols);
 }
 
