@@ -154,30 +154,16 @@ fn tridiagonal_collection() -> Vec<(String, Array2<f64>, Array1<f64>)> {
     index.into_iter().map(load).collect()
 }
 
-/// Decomposes either the quick cases of the collection or the slow ones. Those are the large matrices in a variant made
-/// for the other kind of device, where they take minutes and hold up every test that shares the context.
-fn check_collection<T: Real>(queue: &Queue, slow: bool) {
-    let context = queue.context();
-    let is_misplaced = (context.device().kind() == DeviceKind::Cpu) != (context.variant() == Variant::Cpu);
-    for (name, t, values) in tridiagonal_collection() {
-        if slow == (is_misplaced && t.nrows() >= 400) {
+for_each_real! {
+    #[cfg_attr(not(reference_data), ignore = "needs CLFLOW_REFERENCE_DATA")]
+    fn the_tridiagonal_collection_decomposes_as_it_is_and_rotated_to_dense<T>(queue) {
+        // A CPU takes minutes to emulate a GPU on the largest. A GPU runs them all, in every variant.
+        let context = queue.context();
+        let is_emulated = context.device().kind() == DeviceKind::Cpu && context.variant() != Variant::Cpu;
+        for (name, t, values) in tridiagonal_collection().into_iter().filter(|it| !is_emulated || it.1.nrows() < 400) {
             for a in [rotated(t.clone()), t] {
                 check(queue, &name, &a.mapv(real::<T>), (Uplo::Lower, false), Some(&values));
             }
         }
-    }
-}
-
-for_each_real! {
-    #[cfg_attr(not(reference_data), ignore = "needs CLFLOW_REFERENCE_DATA")]
-    fn the_tridiagonal_collection_decomposes_as_it_is_and_rotated_to_dense<T>(queue) {
-        check_collection::<T>(queue, false);
-    }
-}
-
-for_each_real! {
-    #[ignore = "takes minutes, and needs CLFLOW_REFERENCE_DATA"]
-    fn the_large_tridiagonal_matrices_decompose_in_variants_made_for_other_devices<T>(queue) {
-        check_collection::<T>(queue, true);
     }
 }
