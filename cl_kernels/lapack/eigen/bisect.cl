@@ -1,35 +1,48 @@
-// The eigenvalues of a tridiagonal matrix of about unit size, by bisection on Sturm counts. A work-item finds one.
+// The eigenvalues of a tridiagonal matrix of about unit size, by bisection on Sturm counts.
 #include "include/real.h"
 
+// A work-item finds SOUGHT of them side by side, as `syevd_values` in src/lapack/eigen/mod.rs expects. Each count is
+// one long chain of divisions, which alone would leave a CPU's core waiting.
+#if GROUP == 1
+#define SOUGHT 16
+typedef JOIN(REAL, SOUGHT) Sought;
+#else
+#define SOUGHT 1
+typedef real Sought;
+#endif
+
 // The number of eigenvalues below x: the negative pivots of T - x·I.
-INLINE long count_below(real x, MATRIX(const real, diagonal), MATRIX(const real, couplings)) {
+INLINE Sought count_below(Sought x, MATRIX(const real, diagonal), MATRIX(const real, couplings)) {
     // Moving a pivot this far from zero changes T by much less than its rounding.
-    const real smallest_pivot = EPSILON * EPSILON;
-    long count = 0;
-    real carried = 0;
+    const Sought smallest_pivot = EPSILON * EPSILON, zero = 0;
+    Sought count = 0, carried = 0;
     for (long i = 0; i < LENGTH(diagonal); i++) {
-        real pivot = (ITEM(diagonal, i) - x) - carried;
-        if (fabs(pivot) < smallest_pivot) pivot = pivot < 0 ? -smallest_pivot : smallest_pivot;
-        count += pivot < 0;
+        Sought pivot = (ITEM(diagonal, i) - x) - carried;
+        pivot = fabs(pivot) < smallest_pivot ? (pivot < zero ? -smallest_pivot : smallest_pivot) : pivot;
+        count = pivot < zero ? count + 1 : count;
         carried = square(ITEM(couplings, i)) / pivot;
     }
     return count;
 }
 
 KERNEL void bisect(MATRIX(const real, diagonal), MATRIX(const real, couplings), MATRIX(real, values)) {
-    if (GLOBAL_ID >= LENGTH(values)) return;
+    long first = GLOBAL_ID * SOUGHT;
+    if (first >= LENGTH(values)) return;
     real bound = 0, above = 0;
     for (long i = 0; i < LENGTH(diagonal); i++) {
         bound = fmax(bound, above + fabs(ITEM(diagonal, i)) + fabs(ITEM(couplings, i)));
         above = fabs(ITEM(couplings, i));
     }
+    union { Sought all; real at[SOUGHT]; } ranks, found;
+    for (int e = 0; e < SOUGHT; e++) ranks.at[e] = first + e;
     // Gershgorin's bound, raised to a power of two so that a diagonal matrix's short numbers are met exactly. Every
-    // work-item halves the same interval, so the values come out in order.
-    real high = bound > 0 ? 4 / unit_scale(bound) : 0, low = -high;
+    // search halves the same interval, so the values come out in order.
+    Sought high = bound > 0 ? 4 / unit_scale(bound) : 0, low = -high;
     for (int step = 0; step < MANTISSA_BITS + 6; step++) {
-        real middle = (low + high) / 2;
-        if (count_below(middle, PASS(diagonal), PASS(couplings)) > GLOBAL_ID) high = middle;
-        else low = middle;
+        Sought middle = (low + high) / 2, count = count_below(middle, PASS(diagonal), PASS(couplings));
+        high = count > ranks.all ? middle : high;
+        low = count > ranks.all ? low : middle;
     }
-    ITEM(values, GLOBAL_ID) = low;
+    found.all = low;
+    for (int e = 0; e < SOUGHT && first + e < LENGTH(values); e++) ITEM(values, first + e) = found.at[e];
 }

@@ -71,7 +71,8 @@ pub fn syevd_values<T: Real>(
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
     through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, mut values, ready| {
         let kernel = kernel::<T>(queue, "bisect")?.read(&reduced.diagonal).read(&reduced.couplings);
-        kernel.write(&mut values).run_items(queue, a.nrows(), &[ready])
+        let sought = if queue.group_size() == 1 { 16 } else { 1 };
+        kernel.write(&mut values).run_items(queue, a.nrows().div_ceil(sought), &[ready])
     })
 }
 
