@@ -7,5 +7,10 @@ KERNEL void mirror_lower(Tiles tiles, MATRIX(real, a)) {
 }
 
 KERNEL void keep_lower(Tiles tiles, MATRIX(real, a)) {
-    FOR_EACH(i, j, a, tiles) if (i < j) AT(a, i, j) = 0;
+    // In memory order, whichever way the matrix lies.
+    if (ROW_STRIDE(a) <= COL_STRIDE(a)) {
+        FOR_EACH(i, j, a, tiles) if (i < j) AT(a, i, j) = 0;
+    } else {
+        FOR_EACH(j, i, a, tiles) if (i < j) AT(a, i, j) = 0;
+    }
 }
