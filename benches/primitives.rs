@@ -120,7 +120,11 @@ fn measure<T: Real>(criterion: &mut Criterion, queue: &Queue) {
     group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
     for (name, call) in calls() {
         let mut time = |calls| (0..calls).map(|_| time_once(queue, &mut arrays, call).expect(name)).sum();
-        group.bench_function(name, |bencher| bencher.iter_custom(&mut time));
+        group.bench_function(name, |bencher| {
+            // The first call builds kernels, and would take up the whole warm-up.
+            time(1);
+            bencher.iter_custom(&mut time);
+        });
     }
 }
 
