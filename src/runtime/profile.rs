@@ -99,9 +99,9 @@ impl Profile {
         self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
     }
 
-    /// Whether a core reads two stretches of memory side by side faster than four, as Zen 5 does by a quarter. Only the
-    /// name tells the maker, since PoCL gives AMD's processors Intel's vendor number.
-    fn prefers_few_streams(&self) -> bool {
+    /// Whether this is an AMD processor with AVX-512, for which cl_kernels/ops/fold/cpu.cl reads memory differently.
+    /// Only the name tells the maker, since PoCL gives AMD's processors Intel's vendor number.
+    fn is_wide_zen(&self) -> bool {
         self.kind == DeviceKind::Cpu && self.name.contains("AMD") && self.vector_bytes >= 64
     }
 
@@ -110,7 +110,7 @@ impl Profile {
         let macros = [
             (" -DSTACKED", self.stacks_groups()),
             (" -DSUB_GROUP=16", self.sub_groups_start_at_16),
-            (" -DFEW_STREAMS", self.prefers_few_streams()),
+            (" -DWIDE_ZEN", self.is_wide_zen()),
         ];
         macros.into_iter().filter_map(|(text, holds)| holds.then_some(text)).collect()
     }
@@ -179,11 +179,11 @@ mod tests {
     }
 
     #[test]
-    fn only_wide_amd_processors_read_fewer_streams() {
+    fn only_amd_processors_with_avx_512_are_wide_zens() {
         let macros = |kind, name: &str, vector_bytes| {
             Profile { name: name.into(), vector_bytes, ..Profile::example(kind, 2) }.macros()
         };
-        assert_eq!(macros(DeviceKind::Cpu, "pthread-skylake-avx512-AMD EPYC", 64), " -DFEW_STREAMS");
+        assert_eq!(macros(DeviceKind::Cpu, "pthread-skylake-avx512-AMD EPYC", 64), " -DWIDE_ZEN");
         assert_eq!(macros(DeviceKind::Cpu, "pthread-znver2-AMD EPYC 7B12", 32), "");
         assert_eq!(macros(DeviceKind::Cpu, "pthread-skylake-avx512-Intel(R) Xeon(R)", 64), "");
         assert_eq!(macros(DeviceKind::Gpu, "AMD Instinct MI210", 64), "");

@@ -10,13 +10,20 @@
 #define AHEAD 20
 // The rows that are read side by side when they are contiguous.
 #define STREAMS 4
-// The same for contiguous columns, with the lines ahead for `count` of them. The results do not depend on either.
-#ifdef FEW_STREAMS
+// Then: the same for contiguous columns, and the lines ahead for `count` of them; how far apart the rows lie when each
+// stream takes `turns` of them, which is that number or one less; and whether to ask ahead in rows of this length.
+#ifdef WIDE_ZEN
+// Zen 5 reads two columns a quarter faster than four. Zen 4 takes half as long again over streams that lie a multiple
+// of 256 MiB apart, and reads long rows faster unaided.
 #define COLUMN_STREAMS 2
 #define COLUMN_AHEAD(count) (96 / (count))
+#define ROW_GAP(turns) (((turns) - 1) | 1)
+#define PREFETCHES_ROWS(cols) ((cols) < MAX_ACROSS)
 #else
 #define COLUMN_STREAMS 4
 #define COLUMN_AHEAD(count) ((count) == 1 ? 32 : AHEAD)
+#define ROW_GAP(turns) (turns)
+#define PREFETCHES_ROWS(cols) true
 #endif
 
 // A cache line of reals.
@@ -78,7 +85,7 @@ INLINE void fold_across(Stage stage, OPERANDS, Share share, int i, int gap, __lo
         Line folded = identity_of(stage);
         #pragma unroll
         for (int r = 0; r < STREAMS; r++, from += gap * ROW_STRIDE(a)) {
-            prefetch_line(from + ahead);
+            if (PREFETCHES_ROWS(share.cols)) prefetch_line(from + ahead);
             folded = fold_Line(stage, folded, term_Line(stage, (load_line(from, 1) - frames[r].x) * frames[r].y));
         }
         JOIN(vstore, LINE)(fold_Line(stage, JOIN(vload, LINE)(0, totals + j), folded), 0, totals + j);
@@ -88,8 +95,10 @@ INLINE void fold_across(Stage stage, OPERANDS, Share share, int i, int gap, __lo
 // Folds what whole lines cover, and gives the rows and columns of that.
 INLINE int2 fold_lines(Stage stage, OPERANDS, Share share, __local real *totals) {
     if (!stage.rows_fastest) {
-        for (int i = 0; i < share.rows / STREAMS; i++)
-            fold_across(stage, PASS_OPERANDS, share, i, share.rows / STREAMS, totals);
+        // A short gap leaves a last turn, of neighbouring rows.
+        int turns = share.rows / STREAMS, gap = ROW_GAP(turns);
+        for (int i = 0; i < turns; i++)
+            fold_across(stage, PASS_OPERANDS, share, i < gap ? i : STREAMS * gap, i < gap ? gap : 1, totals);
         return (int2)(share.rows & -STREAMS, share.cols & -LINE);
     }
     int gap = ROW_STRIDE(a) == 1 ? share.cols / COLUMN_STREAMS : 0;
