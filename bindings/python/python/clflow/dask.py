@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-import dask
+from dask.base import is_dask_collection
+from dask.delayed import delayed
 from sklearn.base import clone
 
 from ._estimator import Estimator
@@ -17,7 +18,7 @@ _MERGED_AT_ONCE = 8
 
 def _blocks(data: Any, like: Any) -> list[Any]:
     """Delayed blocks of whole rows, which are those of `like` if both are arrays."""
-    if not dask.is_dask_collection(data):
+    if not is_dask_collection(data):
         raise TypeError(f"the data must be Dask arrays or frames, not {type(data).__name__}")
     if not hasattr(data, "chunks"):
         return list(data.to_delayed())
@@ -51,10 +52,10 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None, **compu
         raise ValueError(f"the data have {sorted(counts)} partitions; they must be partitioned alike")
     rows = ([None if each is None else each[index] for each in blocks] for index in range(counts.pop()))
     blank = clone(estimator)
-    parts = [dask.delayed(_add)(blank, *block) for block in rows]
+    parts = [delayed(_add)(blank, *block) for block in rows]
     while len(parts) > 1:
         groups = (parts[first : first + _MERGED_AT_ONCE] for first in range(0, len(parts), _MERGED_AT_ONCE))
-        parts = [dask.delayed(_merge)(blank, group) for group in groups]
+        parts = [delayed(_merge)(blank, group) for group in groups]
     fitted: _E = parts[0].compute(**compute)
     if not fitted.__sklearn_is_fitted__():
         raise ValueError("the data has too few rows to fit")
