@@ -19,12 +19,12 @@ pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: 
     let queue = &queue.call("fill");
     let y = y.as_mat_mut();
     let (_, mut y, tiles, count) = Tiles::align(y.0, y, queue.group_size());
-    let ready = queue.admit(&[], &[y.access()], deps)?;
-    kernel(queue, "fill", bits::<T>(), bits::<T>())?.write(&mut y).bytes(tiles).value(value).packed().run(
-        queue,
-        count,
-        &[&ready],
-    )
+    kernel(queue, "fill", bits::<T>(), bits::<T>())?
+        .write(&mut y)
+        .bytes(tiles)
+        .value(value)
+        .packed()
+        .run(queue, count, deps)
 }
 
 /// Copies `x` to `y`, bit for bit. Their shapes must be equal, and their layouts need not be.
@@ -74,9 +74,9 @@ fn convert<S: Element, T: Element>(
     deps: &[&Event],
 ) -> Result<Event> {
     x.check_same_shape(y.view(), queue.site())?;
-    let ready = queue.admit(&[x.access()], &[y.access()], deps)?;
+    queue.refuse_overlap(&[x.access()], &[y.access()])?;
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
-    kernel(queue, "copy", from, to)?.read(&x).write(&mut y).bytes(tiles).packed().run(queue, count, &[&ready])
+    kernel(queue, "copy", from, to)?.read(&x).write(&mut y).bytes(tiles).packed().run(queue, count, deps)
 }
 
 fn kernel(queue: &Queue, name: &'static str, from: &str, to: &str) -> Result<Launch<'static>> {

@@ -28,8 +28,8 @@ pub(crate) fn update<T: Real>(
     deps: &[&Event],
 ) -> Result<Event> {
     x.check_same_shape(y.view(), queue.site())?;
-    let ready = queue.admit(&[x.access()], &[y.access()], deps)?;
-    launch(queue, how, x, y, &ready)
+    queue.refuse_overlap(&[x.access()], &[y.access()])?;
+    launch(queue, how, x, y, deps)
 }
 
 /// Updates `y` in a way that needs no x.
@@ -39,11 +39,16 @@ pub(crate) fn update_in_place<T: Real>(
     y: MatMut<'_, T>,
     deps: &[&Event],
 ) -> Result<Event> {
-    let ready = queue.admit(&[], &[y.access()], deps)?;
-    launch(queue, how, y.alias(), y, &ready)
+    launch(queue, how, y.alias(), y, deps)
 }
 
-fn launch<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_, T>, ready: &Event) -> Result<Event> {
+fn launch<T: Real>(
+    queue: &Queue,
+    how: Update<T>,
+    x: MatRef<'_, T>,
+    y: MatMut<'_, T>,
+    deps: &[&Event],
+) -> Result<Event> {
     let (code, alpha): (i64, T) = match how {
         Update::AddMultiple(alpha) => (0, alpha),
         Update::Multiply => (1, T::ONE),
@@ -53,7 +58,7 @@ fn launch<T: Real>(queue: &Queue, how: Update<T>, x: MatRef<'_, T>, y: MatMut<'_
     };
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
     let kernel = queue.kernel::<T>(programs::OPS, "update")?;
-    kernel.read(&x).write(&mut y).bytes(tiles).value(code).value(alpha).packed().run(queue, count, &[ready])
+    kernel.read(&x).write(&mut y).bytes(tiles).value(code).value(alpha).packed().run(queue, count, deps)
 }
 
 /// `y ← y ∘ x`, element by element, on vectors or matrices.

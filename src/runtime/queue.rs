@@ -194,12 +194,18 @@ impl Queue {
     /// Checks a call's arrays, and applies the hazard policy to them before any of its commands is enqueued, so that a
     /// refused call has done nothing. Returns the event that the call's first commands depend on.
     pub(crate) fn admit(&self, inputs: &[Access<'_>], outputs: &[Access<'_>], deps: &[&Event]) -> Result<Event> {
+        self.refuse_overlap(inputs, outputs)?;
+        Ok(self.order(inputs.iter().chain(outputs), deps)?.into_event())
+    }
+
+    /// All of [`Self::admit`] that a call of one command needs, since submitting the command does the rest.
+    pub(crate) fn refuse_overlap(&self, inputs: &[Access<'_>], outputs: &[Access<'_>]) -> Result<()> {
         for (index, output) in outputs.iter().enumerate() {
             if inputs.iter().chain(&outputs[..index]).any(|other| other.overlaps(output)) {
                 return Err(self.site().invalid("an output overlaps another argument; give it memory of its own"));
             }
         }
-        Ok(self.order(inputs.iter().chain(outputs), deps)?.into_event())
+        Ok(())
     }
 
     /// The past of a command that makes `accesses` after `deps`.
