@@ -54,14 +54,17 @@ fn every_rung_is_shared_in_f64() {
 
 #[test]
 fn two_pocl_devices_share_a_fit() {
+    let has_pocl = Device::all().unwrap().iter().any(|device| device.platform().contains("Portable"));
     let mut again = Command::new(std::env::current_exe().unwrap());
-    again.args(["--exact", "teams::every_rung_is_shared_in_f32", "--nocapture"]).env("POCL_DEVICES", "pthread pthread");
+    again.args(["--exact", "teams::every_rung_is_shared_in_f32", "--nocapture"]);
+    if has_pocl {
+        again.env("POCL_DEVICES", "pthread pthread").env("CLFLOW_DEVICE", "Portable");
+    }
     let output = again.output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
-    let devices: Vec<&str> =
-        said.lines().find_map(|line| line.strip_prefix("on devices ")).unwrap().split(" and ").collect();
-    let has_pocl = Device::all().unwrap().iter().any(|device| device.platform().contains("Portable"));
-    assert!(output.status.success() && (devices[0] != devices[1] || !has_pocl), "{said}");
+    assert!(output.status.success(), "{said}");
+    let (first, second) = said.lines().find_map(|line| line.strip_prefix("on devices ")?.split_once(" and ")).unwrap();
+    assert!(first != second || !has_pocl, "{said}");
 }
 
 #[test]
