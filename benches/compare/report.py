@@ -63,7 +63,7 @@ def draw(runs: dict[str, list[Outcome]], path: Path) -> None:
             axes.scatter([each.target for _, each in bars], places, 45, "#d55e00", marker="|", label=label, zorder=3)
         axes.set_yticks(range(len(panel)), [f"{line[0].label}  /  {line[0].peer}" for line in panel], fontsize=8)
         axes.set(xscale="log", ylim=(len(panel) - 0.4, -0.6), title=device, axisbelow=True)
-        axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks])
+        axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks], fontsize=8)
         axes.minorticks_off()
         axes.axvline(1, color="black", linewidth=0.8)
         axes.grid(axis="x", color="#dddddd")
