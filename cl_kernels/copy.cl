@@ -1,5 +1,20 @@
-// Moves elements between views, converting them if the types differ. Needs FROM and TO: the element types.
+// Moves elements between views, converting them if the types differ. Needs FROM_BITS and TO_BITS: their widths.
 #include "include/tiles.h"
+
+// Elements of one width move as integers, so that one program serves all such types. Only reals are converted.
+#if FROM_BITS == 32 && TO_BITS == 32
+#define FROM uint
+#define TO uint
+#elif FROM_BITS == TO_BITS
+#define FROM ulong
+#define TO ulong
+#elif TO_BITS == 64
+#define FROM float
+#define TO double
+#else
+#define FROM double
+#define TO float
+#endif
 
 typedef struct { ClflowLayout x, y; Tiles tiles; } Copy;
 // Some drivers leave the padding at a struct's end out of its size, so this has none.

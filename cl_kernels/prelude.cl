@@ -3,7 +3,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-// Mirrors `Layout` in src/array/layout.rs. Everything counts elements.
+/// Where a view's elements lie in its buffer. Everything counts elements.
 typedef struct { long offset, rows, cols, row_stride, col_stride; } ClflowLayout;
 
 #define MATRIX(type, a) __global type *a##_data, const ClflowLayout a##_layout

@@ -4,6 +4,7 @@ mod array;
 pub mod binning;
 pub mod blas;
 mod error;
+mod kernels;
 pub mod lapack;
 mod models;
 pub mod ops;

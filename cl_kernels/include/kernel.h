@@ -11,6 +11,14 @@
 #define KERNEL KERNEL_OF(GROUP)
 #define INLINE static inline __attribute__((always_inline))
 
+// Parameters that the host passes as a `bool` and an `i64`. A `long` is a count or an index, and takes a `usize`.
+typedef int flag;
+typedef long slong;
+// `ENUM(Part) { PART_ALL, … };` is an enum that is an `int` on every driver, so that it can be a parameter.
+#define ENUM(name) typedef int name; enum
+// A struct of reals that fills column j of a column-major matrix.
+#define RECORD(type, a, j) (*(__global type *)&AT(a, 0, j))
+
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 

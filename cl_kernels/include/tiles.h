@@ -1,7 +1,7 @@
 // Visits every element of a matrix. A group owns one tile, with `lanes` work-items down its rows and the rest across.
 #include "include/kernel.h"
 
-// Mirrors `Tiles` in src/array/tiles.rs. `down` is the number of tiles in a column of tiles.
+/// A tile's shape. `down` is the number of tiles in a column of tiles.
 typedef struct { int rows, cols, lanes; uint down; } Tiles;
 
 INLINE long tile_row(Tiles tiles) { return (long)((uint)GROUP_ID % tiles.down) * tiles.rows; }

@@ -2,11 +2,10 @@
 #include "include/real.h"
 #include "include/tiles.h"
 
-// Mirrors `Update` in src/ops/elementwise.rs.
-enum { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
+ENUM(Operation) { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
 
 #define DEFINE_UPDATED(type)                                                  \
-    INLINE type JOIN(updated_, type)(int how, real alpha, type x, type y) {   \
+    INLINE type JOIN(updated_, type)(Operation how, real alpha, type x, type y) {   \
         switch (how) {                                                        \
         case ADD_MULTIPLE: return fma((type)alpha, x, y);                     \
         case MULTIPLY: return y * x;                                          \
@@ -18,7 +17,7 @@ enum { ADD_MULTIPLE, MULTIPLY, DIVIDE, SCALE, SHIFT };
 DEFINE_UPDATED(real)
 DEFINE_UPDATED(real8)
 
-INLINE void update_tile(Tiles tiles, int how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
+INLINE void update_tile(Tiles tiles, Operation how, real alpha, MATRIX(const real, x), MATRIX(real, y)) {
 #if GROUP == 1
     long bottom = min(ROWS(y), tile_row(tiles) + tiles.rows), right = min(COLS(y), tile_col(tiles) + tiles.cols);
     for (long j = tile_col(tiles); j < right; j++) {
@@ -40,8 +39,8 @@ INLINE void update_tile(Tiles tiles, int how, real alpha, MATRIX(const real, x),
 }
 
 // Some drivers leave the padding at a struct's end out of its size, so this has none.
-typedef struct { ClflowLayout x, y; Tiles tiles; long how; real alpha[8 / sizeof(real)]; } Update;
+typedef struct { ClflowLayout x, y; Tiles tiles; Operation how; real alpha; } Update;
 
-KERNEL void update(const __global real *x, __global real *y, Update u) {
-    update_tile(u.tiles, u.how, u.alpha[0], x, u.x, y, u.y);
+KERNEL void update(const __global real *x_data, __global real *y_data, Update u) {
+    update_tile(u.tiles, u.how, u.alpha, x_data, u.x, y_data, u.y);
 }

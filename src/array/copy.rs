@@ -2,7 +2,8 @@
 
 use super::{AsMatMut, AsMatRef, Element, MatMut, MatRef, Real, Tiles};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue, programs};
+use crate::kernels::copy::Program;
+use crate::runtime::{Event, Queue};
 
 /// Sets every element of `y` to `value`.
 ///
@@ -19,12 +20,7 @@ pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: 
     let queue = &queue.call("fill");
     let y = y.as_mat_mut();
     let (_, mut y, tiles, count) = Tiles::align(y.0, y, queue.group_size());
-    kernel(queue, "fill", bits::<T>(), bits::<T>())?
-        .write(&mut y)
-        .bytes(tiles)
-        .value(value)
-        .packed()
-        .run(queue, count, deps)
+    Program::<T>::new(queue, &[])?.fill(&mut y, tiles, value).run(queue, count, deps)
 }
 
 /// Copies `x` to `y`, bit for bit. Their shapes must be equal, and their layouts need not be.
@@ -40,7 +36,7 @@ pub fn fill<T: Element>(queue: &Queue, mut y: impl AsMatMut<T>, value: T, deps: 
 /// ```
 #[track_caller]
 pub fn copy<T: Element>(queue: &Queue, x: impl AsMatRef<T>, mut y: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    convert(&queue.call("copy"), (x.as_mat_ref(), bits::<T>()), (y.as_mat_mut(), bits::<T>()), deps)
+    convert(&queue.call("copy"), x.as_mat_ref(), y.as_mat_mut(), deps)
 }
 
 /// Converts `x` to `y`'s type, rounding to nearest. What is too large for `f32` becomes infinite.
@@ -63,27 +59,18 @@ pub fn cast<S: Real, T: Real>(
 ) -> Result<Event> {
     let queue = &queue.call("cast");
     queue.require::<S>().and(queue.require::<T>())?;
-    convert(queue, (x.as_mat_ref(), S::CL_NAME), (y.as_mat_mut(), T::CL_NAME), deps)
+    convert(queue, x.as_mat_ref(), y.as_mat_mut(), deps)
 }
 
-/// Each array comes with the OpenCL type to treat it as.
+/// Types of different widths must be reals.
 fn convert<S: Element, T: Element>(
     queue: &Queue,
-    (x, from): (MatRef<'_, S>, &str),
-    (y, to): (MatMut<'_, T>, &str),
+    x: MatRef<'_, S>,
+    y: MatMut<'_, T>,
     deps: &[&Event],
 ) -> Result<Event> {
     x.check_same_shape(y.view(), queue.site())?;
     queue.refuse_overlap(&[x.access()], &[y.access()])?;
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
-    kernel(queue, "copy", from, to)?.read(&x).write(&mut y).bytes(tiles).packed().run(queue, count, deps)
-}
-
-fn kernel(queue: &Queue, name: &'static str, from: &str, to: &str) -> Result<Launch<'static>> {
-    queue.untyped_kernel(programs::COPY, name, [&[("FROM", from), ("TO", to)], &[]])
-}
-
-/// The integer type as wide as `T`, so that one program moves every type of that width.
-fn bits<T>() -> &'static str {
-    if size_of::<T>() == 8 { "ulong" } else { "uint" }
+    Program::<S, T>::new(queue, &[])?.copy(&x, &mut y, tiles).run(queue, count, deps)
 }

@@ -3,10 +3,7 @@
 use std::fmt::{Debug, Display};
 
 mod sealed {
-    pub trait Sealed: bytemuck::Pod {
-        /// The type's name in OpenCL C.
-        const CL_NAME: &'static str;
-    }
+    pub trait Sealed: bytemuck::Pod {}
 }
 
 /// What an array can hold: `f32`, `f64`, and the integers `i32`, `u32`, `i64` and `u64`. Sealed.
@@ -25,14 +22,12 @@ pub trait Real: Element + ndarray::NdFloat {
 }
 
 macro_rules! elements {
-    ($($type:ty => $name:literal),*) => {$(
-        impl sealed::Sealed for $type {
-            const CL_NAME: &'static str = $name;
-        }
+    ($($type:ty),*) => {$(
+        impl sealed::Sealed for $type {}
         impl Element for $type {}
     )*};
 }
-elements!(f32 => "float", f64 => "double", i32 => "int", u32 => "uint", i64 => "long", u64 => "ulong");
+elements!(f32, f64, i32, u32, i64, u64);
 
 macro_rules! reals {
     ($($type:ty),*) => {$(

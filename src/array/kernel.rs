@@ -1,28 +1,38 @@
 //! Handing typed arrays to kernels.
 
 use std::fmt::{self, Display};
-use std::hash::Hash;
 
-use super::{AsMatMut, AsMatRef, Element, Real};
+use super::{AsMatMut, AsMatRef, Element, MatMut, MatRef, Real};
 use crate::error::Result;
-use crate::runtime::{Launch, Queue, Source};
+use crate::runtime::{Launch, Program, Queue, Source};
 
 impl<'a> Launch<'a> {
     /// Passes an array that the kernel only reads, for a parameter declared `MATRIX(const type, name)`.
-    pub fn read<T: Element>(self, array: &'a impl AsMatRef<T>) -> Self {
-        let view = array.as_mat_ref();
-        self.buffer(view.access()).bytes(view.layout.for_kernel())
+    pub fn read<T: Element>(mut self, array: &'a impl AsMatRef<T>) -> Self {
+        self.push_input(array.as_mat_ref());
+        self
     }
 
     /// Passes an array that the kernel writes, and may read, for a parameter declared `MATRIX(type, name)`.
-    pub fn write<T: Element>(self, array: &'a mut impl AsMatMut<T>) -> Self {
-        let view = array.as_mat_mut();
-        self.buffer(view.access()).bytes(view.layout().for_kernel())
+    pub fn write<T: Element>(mut self, array: &'a mut impl AsMatMut<T>) -> Self {
+        self.push_output(array.as_mat_mut());
+        self
     }
 
     /// Passes a number.
-    pub fn value<T: Element>(self, value: T) -> Self {
-        self.bytes(value)
+    pub fn value<T: Element>(mut self, value: T) -> Self {
+        self.push_value(value);
+        self
+    }
+
+    pub(crate) fn push_input<T: Element>(&mut self, view: MatRef<'a, T>) {
+        self.push_buffer(view.access());
+        self.push_value(view.layout.for_kernel());
+    }
+
+    pub(crate) fn push_output<T: Element>(&mut self, view: MatMut<'a, T>) {
+        self.push_buffer(view.access());
+        self.push_value(view.layout().for_kernel());
     }
 
     /// Passes a count or an index, as a `long`.
@@ -43,13 +53,13 @@ impl<'a> Launch<'a> {
 
 /// The macros that a program is built with.
 #[derive(Hash)]
-struct Options<'a, V> {
+struct Options<'a> {
     group_size: usize,
     for_driver: &'a str,
-    lists: [&'a [(&'a str, V)]; 2],
+    lists: [&'a [(&'a str, usize)]; 2],
 }
 
-impl<V: Display> Display for Options<'_, V> {
+impl Display for Options<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         write!(f, "-w -DGROUP={}{}", self.group_size, self.for_driver)?;
@@ -71,18 +81,19 @@ impl Queue {
         parameters: &[(&str, usize)],
     ) -> Result<Launch<'static>> {
         self.require::<T>()?;
-        let common = [("REAL_BITS", 8 * size_of::<T>()), ("VECTOR", self.profile().vector_width(size_of::<T>()))];
-        self.untyped_kernel(program, name, [&common, parameters])
+        let common = [("REAL_BITS", 8 * size_of::<T>()), ("VECTOR", self.vector_width::<T>())];
+        Ok(self.program(program, [&common, parameters])?.kernel(name))
     }
 
-    pub(super) fn untyped_kernel<V: Hash + Display>(
-        &self,
-        program: Source<'_>,
-        name: &'static str,
-        lists: [&[(&str, V)]; 2],
-    ) -> Result<Launch<'static>> {
+    /// One of the library's programs, built with the macros in `lists`.
+    pub(crate) fn program(&self, source: Source<'_>, lists: [&[(&str, usize)]; 2]) -> Result<Program> {
         let options = Options { group_size: self.group_size(), for_driver: self.context().macros(), lists };
-        Ok(self.context().build_program(program, options, self.site())?.kernel(name))
+        self.context().build_program(source, options, self.site())
+    }
+
+    /// Elements in one vector of the CPU kernels.
+    pub(crate) fn vector_width<T>(&self) -> usize {
+        self.profile().vector_width(size_of::<T>())
     }
 
     /// Fails unless the device can compute in `T`.

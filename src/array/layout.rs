@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Bound, Range, RangeBounds};
 
 use crate::error::{CallSite, Result};
+use crate::kernels::shared::ClflowLayout;
 use crate::runtime::Region;
 
 /// A triangle of a square matrix, with the diagonal.
@@ -141,9 +142,10 @@ impl Layout {
         }
     }
 
-    /// As `ClflowLayout` in cl_kernels/prelude.cl.
-    pub fn for_kernel(self) -> [i64; 5] {
-        [self.offset, self.rows, self.cols, self.row_stride, self.col_stride].map(|value| value as i64)
+    pub fn for_kernel(self) -> ClflowLayout {
+        let [offset, rows, cols, row_stride, col_stride] =
+            [self.offset, self.rows, self.cols, self.row_stride, self.col_stride].map(|value| value as i64);
+        ClflowLayout { offset, rows, cols, row_stride, col_stride }
     }
 }
 

@@ -1,19 +1,8 @@
 //! The geometry of kernels that visit every element of a matrix.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::layout::Layout;
 use super::{Element, MatMut, MatRef};
-
-/// As `Tiles` in cl_kernels/include/tiles.h.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Tiles {
-    rows: u32,
-    cols: u32,
-    lanes: u32,
-    down: u32,
-}
+pub(crate) use crate::kernels::shared::Tiles;
 
 impl Tiles {
     /// Tiles for a matrix of `shape`, and their number. Tiles are tall, or `square` if the kernel also walks along
@@ -40,7 +29,7 @@ impl Tiles {
         let tile_rows = rows.next_power_of_two().min(tallest);
         let (tile_cols, down) = (area / tile_rows, rows.div_ceil(tile_rows));
         let lanes = tile_rows.min(group_size);
-        let tiles = Self { rows: tile_rows as u32, cols: tile_cols as u32, lanes: lanes as u32, down: down as u32 };
+        let tiles = Self { rows: tile_rows as i32, cols: tile_cols as i32, lanes: lanes as i32, down: down as u32 };
         (tiles, down * cols.div_ceil(tile_cols))
     }
 

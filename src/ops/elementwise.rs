@@ -2,9 +2,11 @@
 
 use crate::array::{AsMatMut, AsMatRef, MatMut, MatRef, Matrix, Real, Tiles, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::ops::Program;
+use crate::kernels::shared::Operation;
+use crate::runtime::{Event, Queue};
 
-/// The new value of y, as in cl_kernels/ops/elementwise.cl.
+/// The new value of y.
 #[derive(Clone, Copy)]
 pub(crate) enum Update<T> {
     /// y + α·x
@@ -49,16 +51,15 @@ fn launch<T: Real>(
     y: MatMut<'_, T>,
     deps: &[&Event],
 ) -> Result<Event> {
-    let (code, alpha): (i64, T) = match how {
-        Update::AddMultiple(alpha) => (0, alpha),
-        Update::Multiply => (1, T::ONE),
-        Update::Divide => (2, T::ONE),
-        Update::Scale(alpha) => (3, alpha),
-        Update::Shift(alpha) => (4, alpha),
+    let (operation, alpha) = match how {
+        Update::AddMultiple(alpha) => (Operation::AddMultiple, alpha),
+        Update::Multiply => (Operation::Multiply, T::ONE),
+        Update::Divide => (Operation::Divide, T::ONE),
+        Update::Scale(alpha) => (Operation::Scale, alpha),
+        Update::Shift(alpha) => (Operation::Shift, alpha),
     };
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
-    let kernel = queue.kernel::<T>(programs::OPS, "update")?;
-    kernel.read(&x).write(&mut y).bytes(tiles).value(code).value(alpha).packed().run(queue, count, deps)
+    Program::new(queue, &[])?.update(&x, &mut y, tiles, operation, alpha).run(queue, count, deps)
 }
 
 /// `y ← y ∘ x`, element by element, on vectors or matrices.

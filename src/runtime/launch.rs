@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::Pod;
+use bytemuck::NoUninit;
 use smallvec::SmallVec;
 
 use super::driver::DriverResult;
@@ -65,15 +65,20 @@ impl Program {
 }
 
 impl<'a> Launch<'a> {
-    pub(crate) fn buffer(mut self, access: Access<'a>) -> Self {
+    pub(crate) fn push_buffer(&mut self, access: Access<'a>) {
         self.arguments.push(Argument::Buffer(access));
-        self
     }
 
-    pub(crate) fn bytes(mut self, value: impl Pod) -> Self {
-        let start = self.values.len();
+    pub(crate) fn push_value<T: NoUninit>(&mut self, value: T) {
+        // As in a struct, for `packed`.
+        let start = self.values.len().next_multiple_of(align_of::<T>());
+        self.values.resize(start, 0);
         self.values.extend_from_slice(bytemuck::bytes_of(&value));
         self.arguments.push(Argument::Value(start..self.values.len()));
+    }
+
+    pub(crate) fn bytes(mut self, value: impl NoUninit) -> Self {
+        self.push_value(value);
         self
     }
 

@@ -1,0 +1,65 @@
+//! The text of the programs. Each `cl_kernels/NAME.cl` is one, with its includes resolved.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use crate::Result;
+
+pub const ROOT: &str = "cl_kernels";
+
+pub struct Source {
+    pub name: String,
+    text: String,
+    /// The path and the text of each file that it includes, once.
+    pub files: Vec<(String, String)>,
+}
+
+impl Source {
+    pub fn all() -> Result<Vec<Self>> {
+        let mut sources = Vec::new();
+        for entry in fs::read_dir(ROOT)? {
+            let file = entry?.file_name().into_string().map_err(|_| "a program's name is not UTF-8")?;
+            if let Some(name) = file.strip_suffix(".cl") {
+                let mut source = Self { name: name.into(), text: String::new(), files: Vec::new() };
+                source.include(&file)?;
+                sources.push(source);
+            }
+        }
+        sources.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(sources)
+    }
+
+    /// Appends `file` with each `#include "path"` replaced by that file, under a guard that includes it once. Paths
+    /// start at the kernel root. `#line` marks keep build logs pointing at the real files.
+    fn include(&mut self, file: &str) -> Result<()> {
+        let text = fs::read_to_string(Path::new(ROOT).join(file)).map_err(|error| format!("{ROOT}/{file}: {error}"))?;
+        let guard = format!("CLFLOW_{}", file.replace(['/', '.'], "_"));
+        writeln!(self.text, "#ifndef {guard}\n#define {guard}\n#line 1 \"{file}\"")?;
+        for (index, line) in text.lines().enumerate() {
+            match line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"')) {
+                Some(included) => {
+                    self.include(included)?;
+                    writeln!(self.text, "#line {} \"{file}\"", index + 2)?;
+                }
+                None => writeln!(self.text, "{line}")?,
+            }
+        }
+        if self.files.iter().all(|(path, _)| path != file) {
+            self.files.push((file.into(), text));
+        }
+        Ok(writeln!(self.text, "#endif")?)
+    }
+
+    /// Rust's constant `NAME` for each program, with its text hashed for the binary cache.
+    pub fn constants(sources: &[Self]) -> String {
+        let (mut constants, mut all) = (String::new(), String::new());
+        for Self { name, text, .. } in sources {
+            let (constant, hash) = (name.to_uppercase(), xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
+            let fields = format!("name: {name:?}, hash: {hash:#x}, text: {text:?}");
+            constants += &format!("pub(crate) const {constant}: Source<'static> = Source {{ {fields} }};\n");
+            all += &format!("{constant}, ");
+        }
+        format!("{constants}#[cfg(test)]\npub(crate) const ALL: &[Source<'static>] = &[{all}];\n")
+    }
+}
