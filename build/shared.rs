@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::interface::{Item, Shared};
 use super::launchers::pass;
-use super::types::{Field, REAL, Type, camel_case};
+use super::types::{Field, Type, camel_case};
 
 pub fn module(shared: &BTreeMap<String, Shared>) -> String {
     let write = |(name, Shared { item, doc, .. }): (&String, &Shared)| match item {
@@ -44,14 +44,16 @@ fn record(name: &str, of: &Type, fields: &[Field]) -> String {
     let (plain, bounded, members) = (of.parameters(false), of.parameters(true), members(fields, Type::field));
     // Not every number is a value of an enum, so such a record only goes to the device.
     let has_enum = of.has(&|of| matches!(of, Type::Enum(_)));
+    let is_exact = !of.has(&|of| matches!(of.element().as_str(), "f32" | "f64")) && of.generics().is_empty();
+    let equality = if is_exact { "PartialEq, Eq" } else { "PartialEq" };
     let mut text =
-        format!("#[derive(Clone, Copy, Debug, PartialEq)]\n#[repr(C)]\npub struct {name}{plain} {{\n{members}}}\n");
+        format!("#[derive(Clone, Copy, Debug, {equality})]\n#[repr(C)]\npub struct {name}{plain} {{\n{members}}}\n");
     for marker in if has_enum { &["NoUninit"][..] } else { &["Zeroable", "Pod"] } {
         text += "// SAFETY: its fields are such, and the build script has found no padding for any of their types.\n";
         text += &format!("unsafe impl{bounded} {marker} for {name}{plain} {{}}\n");
     }
-    if of.generics() == [REAL] && !has_enum && !of.has(&|of| matches!(of, Type::Number(_))) {
-        text += &format!("impl{bounded} Record<{}> for {name}{plain} {{}}\n", REAL.rust);
+    if let Some(number) = of.sole_number() {
+        text += &format!("impl{bounded} Record<{number}> for {name}{plain} {{}}\n");
     }
     text
 }

@@ -101,6 +101,19 @@ impl Type {
         self.has(&|of| matches!(of, Self::Matrix { is_written: true, .. }))
     }
 
+    /// The type of all of a record's numbers, if they have one.
+    pub fn sole_number(&self) -> Option<String> {
+        match self {
+            Self::Number(_) | Self::Generic(_) => Some(self.element()),
+            Self::Pair => Some(REAL.rust.into()),
+            Self::Array(element, _) => element.sole_number(),
+            Self::Record(_, fields) => {
+                fields.iter().map(|field| field.of.sole_number()).reduce(|a, b| if a == b { a } else { None })?
+            }
+            _ => None,
+        }
+    }
+
     pub fn generics(&self) -> Vec<&'static Generic> {
         GENERICS.iter().filter(|&generic| self.has(&|of| *of == Self::Generic(generic))).collect()
     }

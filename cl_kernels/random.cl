@@ -8,7 +8,6 @@
 
 #define PER_BLOCK (128 / REAL_BITS)
 
-// Mirrors `Generator` in src/random.rs.
 typedef struct { ulong seed, stream, position; } Generator;
 
 INLINE uint4 philox(Generator g, ulong block) {
@@ -55,29 +54,29 @@ INLINE Block normals(uint4 x) {
 #endif
 }
 
-// The most blocks that a row meets. Mirrors `fill` in src/random.rs.
-#define BLOCKS_ACROSS(a) ((COLS(a) + 2 * PER_BLOCK - 2) / PER_BLOCK)
+// The tiles cover rows by blocks if `down`, and otherwise blocks by rows, so that neighbours write side by side. No row
+// meets more blocks than `across`.
+#define DRAW Tiles tiles, flag down, long across, Generator generator
 
-// Stores `make`, an expression of the `words` of a block, in each block's elements. The tiles cover rows by blocks if
-// `down`, and otherwise blocks by rows, so that neighbours write side by side.
-#define FILL(type, vector, a, make)                                                                       \
-    FOR_EACH_OF(near, far, down ? ROWS(a) : BLOCKS_ACROSS(a), down ? BLOCKS_ACROSS(a) : ROWS(a), tiles) { \
-        long i = down ? near : far, block = i * COLS(a) / PER_BLOCK + (down ? far : near);                \
-        long j = block * PER_BLOCK - i * COLS(a);                                                         \
-        if (j >= COLS(a)) continue;                                                                       \
-        uint4 words = philox(g, block);                                                                   \
-        union { vector all; type at[sizeof(vector) / sizeof(type)]; } values = {make};                    \
-        _Pragma("unroll") for (int e = 0; e < PER_BLOCK; e++)                                             \
-            if (0 <= j + e && j + e < COLS(a)) AT(a, i, j + e) = values.at[e];                            \
+// Stores `make`, an expression of the `words` of a block, in each block's elements.
+#define FILL(type, vector, a, make)                                                       \
+    FOR_EACH_OF(near, far, down ? ROWS(a) : across, down ? across : ROWS(a), tiles) {     \
+        long i = down ? near : far, block = i * COLS(a) / PER_BLOCK + (down ? far : near);\
+        long j = block * PER_BLOCK - i * COLS(a);                                         \
+        if (j >= COLS(a)) continue;                                                       \
+        uint4 words = philox(generator, block);                                           \
+        union { vector all; type at[sizeof(vector) / sizeof(type)]; } values = {make};    \
+        _Pragma("unroll") for (int e = 0; e < PER_BLOCK; e++)                             \
+            if (0 <= j + e && j + e < COLS(a)) AT(a, i, j + e) = values.at[e];            \
     }
 
-KERNEL void fill_bits(Tiles tiles, int down, Generator g, MATRIX(uint, a)) { FILL(uint, uint4, a, words) }
+KERNEL void fill_bits(DRAW, MATRIX(uint, a)) { FILL(uint, uint4, a, words) }
 
 // One rounding, so every device agrees. `top` is the number just below low + width, which rounding could reach.
-KERNEL void fill_uniform(real low, real width, real top, Tiles tiles, int down, Generator g, MATRIX(real, a)) {
+KERNEL void fill_uniform(real low, real width, real top, DRAW, MATRIX(real, a)) {
     FILL(real, Block, a, fmin(fma(uniforms(words), (Block)width, (Block)low), top))
 }
 
-KERNEL void fill_normal(real mean, real deviation, Tiles tiles, int down, Generator g, MATRIX(real, a)) {
+KERNEL void fill_normal(real mean, real deviation, DRAW, MATRIX(real, a)) {
     FILL(real, Block, a, fma(normals(words), (Block)deviation, (Block)mean))
 }

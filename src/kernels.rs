@@ -4,6 +4,7 @@
 //! records and parameter lists of them all. docs/architecture.md has the rules.
 
 use bytemuck::{Pod, Zeroable};
+use ndarray::ArrayView2;
 
 pub(crate) use generated::*;
 
@@ -24,8 +25,7 @@ impl From<Flag> for bool {
     }
 }
 
-/// A record of nothing but reals. A kernel keeps one in each column of a matrix, through `RECORD`.
-#[allow(dead_code)]
+/// A record whose numbers are all of one type. A kernel keeps one in each column of a matrix, through `RECORD`.
 pub(crate) trait Record<R: Pod>: Pod {
     /// The rows of that matrix.
     const LEN: usize = size_of::<Self>() / size_of::<R>();
@@ -33,6 +33,11 @@ pub(crate) trait Record<R: Pod>: Pod {
     /// The records in whole columns, end to end.
     fn all_in(columns: &[R]) -> &[Self] {
         bytemuck::cast_slice(columns)
+    }
+
+    /// The records in a downloaded matrix.
+    fn in_columns(matrix: ArrayView2<'_, R>) -> Vec<Self> {
+        Self::all_in(&matrix.t().iter().copied().collect::<Vec<_>>()).to_vec()
     }
 }
 

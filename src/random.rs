@@ -4,11 +4,11 @@
 //! generator and that number. So [`bits`] and [`uniform`] are the same on every device, and [`normal`] agrees but for
 //! the rounding of the device's logarithm and sine.
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::array::{AsMatMut, Element, MatMut, Real, Tiles};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue, programs};
+use crate::kernels::random::Program;
+use crate::kernels::shared::{Draw, Generator as Place};
+use crate::runtime::{Event, Launch, Queue};
 
 /// A place in a stream of Philox4x32-10. It lives on the host, and moves on as soon as a fill is enqueued.
 ///
@@ -27,15 +27,6 @@ use crate::runtime::{Event, Launch, Queue, programs};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Generator(Place);
-
-/// As `Generator` in cl_kernels/random.cl.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-struct Place {
-    seed: u64,
-    stream: u64,
-    position: u64,
-}
 
 impl Generator {
     /// The start of stream 0 of `seed`.
@@ -74,7 +65,8 @@ impl Generator {
 #[track_caller]
 pub fn bits(queue: &Queue, generator: &mut Generator, mut a: impl AsMatMut<u32>, deps: &[&Event]) -> Result<Event> {
     let queue = &queue.call("random::bits");
-    fill(queue, queue.kernel::<f32>(programs::RANDOM, "fill_bits")?, generator, a.as_mat_mut(), deps)
+    let program = Program::<f32>::new(queue, &[])?;
+    fill(queue, generator, a.as_mat_mut(), deps, |draw, a| program.fill_bits(draw, a))
 }
 
 /// Fills `a` with values spread evenly from `low` up to, but not including, `high`.
@@ -102,8 +94,8 @@ pub fn uniform<T: Real>(
     }
     let top =
         if size_of::<T>() == 4 { (high.into_f64() as f32).next_down().into() } else { high.into_f64().next_down() };
-    let kernel = queue.kernel::<T>(programs::RANDOM, "fill_uniform")?.value(low).value(width).value(T::from_f64(top));
-    fill(queue, kernel, generator, a.as_mat_mut(), deps)
+    let program = Program::new(queue, &[])?;
+    fill(queue, generator, a.as_mat_mut(), deps, |draw, a| program.fill_uniform(low, width, T::from_f64(top), draw, a))
 }
 
 /// Fills `a` with normal values of that `mean` and standard `deviation`.
@@ -131,17 +123,17 @@ pub fn normal<T: Real>(
             format!("the mean {mean} and the deviation {deviation} must be finite, and the deviation not negative");
         return Err(queue.site().invalid(message));
     }
-    let kernel = queue.kernel::<T>(programs::RANDOM, "fill_normal")?.value(mean).value(deviation);
-    fill(queue, kernel, generator, a.as_mat_mut(), deps)
+    let program = Program::new(queue, &[])?;
+    fill(queue, generator, a.as_mat_mut(), deps, |draw, a| program.fill_normal(mean, deviation, draw, a))
 }
 
-/// Gives `kernel` its last arguments, launches it, and moves the generator on.
+/// Launches `kernel` over `a`, and moves the generator on.
 fn fill<T: Element>(
     queue: &Queue,
-    kernel: Launch<'static>,
     generator: &mut Generator,
     a: MatMut<'_, T>,
     deps: &[&Event],
+    kernel: impl for<'a> FnOnce(Draw, &'a mut MatMut<'_, T>) -> Launch<'a>,
 ) -> Result<Event> {
     let (ready, per_block) = (queue.admit(&[], &[a.access()], deps)?, 16 / size_of::<T>());
     // One long row wastes no part of any block.
@@ -150,8 +142,8 @@ fn fill<T: Element>(
     let (down, across) = (layout.rows_are_fastest(), (layout.cols + 2 * per_block - 2) / per_block);
     let shape = if down { (layout.rows, across) } else { (across, layout.rows) };
     let (tiles, groups) = Tiles::cover(shape, false, queue.group_size());
-    let kernel = kernel.bytes(tiles).flag(down).bytes(generator.0);
-    let filled = kernel.write(&mut a.with(layout)).run(queue, groups, &[&ready])?;
+    let draw = Draw { tiles, down, across, generator: generator.0 };
+    let filled = kernel(draw, &mut a.with(layout)).run(queue, groups, &[&ready])?;
     generator.0.position = generator.0.position.wrapping_add(layout.len().div_ceil(per_block) as u64);
     Ok(filled)
 }

@@ -4,11 +4,11 @@
 #include "binning/page.h"
 #include "include/group.h"
 
-// The bins that a group holds in local memory. Mirrors `WINDOW` in src/binning/histogram.rs.
+/// The bins that a group holds in local memory.
 #define WINDOW 2048
 
-#define SUBSET                                                                                        \
-    long share, int all_rows, MATRIX(const uint, rows), MATRIX(const real, gradients), MATRIX(const real, hessians)
+#define SUBSET \
+    long share, flag all_rows, MATRIX(const uint, rows), MATRIX(const real, gradients), MATRIX(const real, hessians)
 #define FOR_SUBSET(k, part) \
     FOR_SHARE(k, (part) * share, min(all_rows ? LENGTH(gradients) : LENGTH(rows), ((part) + 1) * share))
 #define ROW(k) (all_rows ? (k) : ITEM(rows, k))

@@ -2,9 +2,9 @@
 // the low end of each 32-bit word.
 #include "binning/values.h"
 
-// Mirrors `Packing` in src/binning/packing.rs. If `is_positional`, entry j is feature j's own bin. Otherwise a row
-// lists its bins, numbered through all of the features. `absent` marks a missing value, or pads a short row.
-typedef struct { int stride, bits, is_positional; uint absent; } Packing;
+/// If `is_positional`, entry j is feature j's own bin. Otherwise a row lists its bins, numbered through all of the
+/// features. `absent` marks a missing value, or pads a short row. It is all ones if every place holds a value.
+typedef struct { int stride, bits; flag is_positional; uint absent; } Packing;
 
 // The page ends with a spare word.
 INLINE uint entry_at(Packing packing, const __global uint *page, long entry) {

@@ -7,8 +7,11 @@ DEFINE_GROUP_FOLD(group_count, long, add_long)
 
 INLINE bool is_category(real x) { return x >= 0 && x < CATEGORY_LIMIT && x == (int)x; }
 
-// Each group takes `share` rows, and writes a column of `findings`: their values, the most in one row, and the place of
-// the first bad one when [x | y | weights] is read by rows, or LONG_MAX.
+/// The values that are present in some rows, the most in one row, and the place of the first bad one when
+/// `[x | y | weights]` is read by rows, or the greatest `long`.
+typedef struct { long present, longest, bad; } Findings;
+
+// Each group takes `share` rows, and writes a column of `findings`.
 KERNEL void survey(long share, real missing, MATRIX(const int, limits), MATRIX(const real, x), MATRIX(const real, y),
                    MATRIX(const real, weights), MATRIX(long, findings)) {
     __local long scratch[GROUP];
@@ -35,7 +38,5 @@ KERNEL void survey(long share, real missing, MATRIX(const int, limits), MATRIX(c
     longest = -group_first(-longest, scratch);
     bad = group_first(bad, scratch);
     if (LOCAL_ID > 0) return;
-    AT(findings, 0, GROUP_ID) = present;
-    AT(findings, 1, GROUP_ID) = longest;
-    AT(findings, 2, GROUP_ID) = bad;
+    RECORD(Findings, findings, GROUP_ID) = (Findings){present, longest, bad};
 }

@@ -1,7 +1,7 @@
 // What counts as a value, and searching sorted ones.
 #include "include/real.h"
 
-// Mirrors `CATEGORY_LIMIT` in src/binning/options.rs.
+/// Categories are below this, so that f32 holds each exactly.
 #define CATEGORY_LIMIT 16777216
 
 // `limit` is 0 for a numeric feature. For a categorical one it is the number of categories that have bins, and a later

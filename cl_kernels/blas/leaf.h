@@ -1,7 +1,7 @@
 // The small triangles at which recursive algorithms end. One fits in local memory, packed column by column.
 #include "include/real.h"
 
-// Mirrors `LEAF` in src/blas/trsm.rs.
+/// The largest triangle that one kernel handles.
 #define LEAF 64
 #define PACKED_SIZE (LEAF * (LEAF + 1) / 2)
 

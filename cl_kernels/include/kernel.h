@@ -16,7 +16,7 @@ typedef int flag;
 typedef long slong;
 // `ENUM(Part) { PART_ALL, … };` is an enum that is an `int` on every driver, so that it can be a parameter.
 #define ENUM(name) typedef int name; enum
-// A struct of reals that fills column j of a column-major matrix.
+// A struct of the matrix's elements that fills its column j, which must be contiguous.
 #define RECORD(type, a, j) (*(__global type *)&AT(a, 0, j))
 
 #define JOIN_(a, b) a##b

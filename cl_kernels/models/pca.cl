@@ -3,7 +3,7 @@
 #include "stats/moments.h"
 
 // The exponent of the unit in which the longest feature has a length of about 1.
-INLINE int spread_exponent(MOMENTS(m), long features, int centred, __local real *scratch) {
+INLINE int spread_exponent(MOMENTS(m), long features, flag centred, __local real *scratch) {
     real top = NO_EXPONENT;
     FOR_SHARE(j, 0, features) {
         real squares = cross_product(PASS_MOMENTS(m), j, j, centred).x;
@@ -13,7 +13,7 @@ INLINE int spread_exponent(MOMENTS(m), long features, int centred, __local real 
 }
 
 // The features' cross-products in that unit. A group for each column.
-KERNEL void common_products(int centred, MOMENTS(m), MATRIX(real, products)) {
+KERNEL void common_products(flag centred, MOMENTS(m), MATRIX(real, products)) {
     __local real scratch[GROUP];
     long j = GROUP_ID;
     int unit = spread_exponent(PASS_MOMENTS(m), ROWS(products), centred, scratch);
@@ -23,14 +23,14 @@ KERNEL void common_products(int centred, MOMENTS(m), MATRIX(real, products)) {
     }
 }
 
-// These mirror src/models/pca/decompose.rs.
-enum { SINGULAR_VALUE, DEVIATION, SHARE, FEATURE_MEAN };
+/// What is known of the cth component, and feature c's mean.
+typedef struct { real singular_value, deviation, share, feature_mean; } ComponentFigures;
 
-// Row c of `figures` describes the component with the cth largest of the ascending `values`, and has feature c's mean.
+// Column c of `figures` describes the component with the cth largest of the ascending `values`.
 // The leading components go to the columns of `components`, signed so that their largest entry is positive.
 // Uncentred components need the centred products, `scatter`, and those times the leading `vectors`, for their variance.
 // A group for each.
-KERNEL void describe_components(int centred, MOMENTS(m), MATRIX(const real, values), MATRIX(const real, vectors),
+KERNEL void describe_components(flag centred, MOMENTS(m), MATRIX(const real, values), MATRIX(const real, vectors),
                                 MATRIX(const real, scatter), MATRIX(const real, scattered), MATRIX(real, components),
                                 MATRIX(real, figures)) {
     __local real scratch[GROUP];
@@ -60,8 +60,10 @@ KERNEL void describe_components(int centred, MOMENTS(m), MATRIX(const real, valu
     real value = fmax(ITEM(values, own), (real)0), squares = centred ? value : fmax(along, (real)0);
     // As in scikit-learn, only PCA takes a degree of freedom off.
     real weight = WEIGHT(m).x * ((real)(ROW_COUNT(m) - centred) / (real)ROW_COUNT(m));
-    AT(figures, c, SINGULAR_VALUE) = ldexp(sqrt(value), unit);
-    AT(figures, c, DEVIATION) = ldexp(sqrt(squares) / sqrt(weight), scatter_unit);
-    AT(figures, c, SHARE) = squares / total;
-    AT(figures, c, FEATURE_MEAN) = centred ? ldexp(MEAN(m, c).x, (int)EXPONENT(m, c)) : 0;
+    RECORD(ComponentFigures, figures, c) = (ComponentFigures){
+        .singular_value = ldexp(sqrt(value), unit),
+        .deviation = ldexp(sqrt(squares) / sqrt(weight), scatter_unit),
+        .share = squares / total,
+        .feature_mean = centred ? ldexp(MEAN(m, c).x, (int)EXPONENT(m, c)) : 0,
+    };
 }

@@ -14,8 +14,8 @@ INLINE Candidate better(Candidate a, Candidate b) {
 
 // winners(g) is the index at which sign·|x| is largest among group g's `segment` entrants. The entrants are the indices
 // in `shortlist` if `shortlisted` is set, and all of x otherwise.
-KERNEL void find_extreme(real sign, long segment, int shortlisted, MATRIX(const real, x), MATRIX(const long, shortlist),
-                         MATRIX(long, winners)) {
+KERNEL void find_extreme(real sign, long segment, flag shortlisted, MATRIX(const real, x),
+                         MATRIX(const long, shortlist), MATRIX(long, winners)) {
     __local Candidate best[GROUP];
     Candidate own = {0, -1};
     long start = GROUP_ID * segment, end = min(shortlisted ? LENGTH(shortlist) : LENGTH(x), start + segment);

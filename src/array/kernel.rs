@@ -93,12 +93,12 @@ impl Queue {
 
     /// Elements in one vector of the CPU kernels.
     pub(crate) fn vector_width<T>(&self) -> usize {
-        self.profile().vector_width(size_of::<T>())
+        self.capabilities().vector_width(size_of::<T>())
     }
 
     /// Fails unless the device can compute in `T`.
     pub(crate) fn require<T: Real>(&self) -> Result<()> {
-        if size_of::<T>() == size_of::<f64>() && !self.profile().fp64 {
+        if size_of::<T>() == size_of::<f64>() && !self.capabilities().fp64 {
             let device = &self.profile().name;
             return Err(self.site().unsupported(format!("{device} has no f64 arithmetic; use f32 or another device")));
         }

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::sketch::Sketch;
-use super::survey::{Census, Rules};
-use super::{BinnedMatrix, Binning};
+use super::survey::Rules;
 use crate::array::Real;
 use crate::error::{Error, Result};
-use crate::runtime::{Event, Queue};
-use crate::stats::{Batch, BatchSource, Reader};
+use crate::kernels::shared::Extent;
+use crate::runtime::Queue;
 
 /// Each feature's ascending upper bounds. A value's bin is the first whose bound is greater than it.
 ///
@@ -32,18 +31,15 @@ pub(super) struct Bounds {
 
 impl Bounds {
     pub fn read<T: Real>(queue: &Queue, sketch: &Sketch<T>, categorical: &[usize]) -> Result<Self> {
-        let (tables, max_bin) = (sketch.read_cuts(queue)?, sketch.max_bin);
         let (mut offsets, mut values) = (vec![0], Vec::new());
-        for (feature, column) in tables.iter().flat_map(|table| table.columns()).enumerate() {
-            let (greatest, weight) = (column[max_bin].into_f64(), column[max_bin + 1]);
+        for (feature, (Extent { greatest, weight }, mut bounds)) in sketch.read_cuts(queue)?.into_iter().enumerate() {
             if !weight.is_finite() {
                 let message = "the sum of the weights overflows; scale them down".into();
                 return Err(Error::NonFinite { message, at: queue.site() });
             }
             if categorical.binary_search(&feature).is_ok() {
-                values.extend((0..=greatest as u32).map(|category| f64::from(category + 1)));
+                values.extend((0..=greatest.into_f64() as u32).map(|category| f64::from(category + 1)));
             } else {
-                let mut bounds: Vec<f64> = column.iter().take(max_bin).map(|bound| bound.into_f64()).collect();
                 bounds.sort_by(f64::total_cmp);
                 bounds.dedup();
                 values.extend(bounds);
@@ -58,8 +54,8 @@ impl Bounds {
 }
 
 impl<T: Real> Cuts<T> {
-    pub(super) fn new(Bounds { offsets, values }: Bounds, options: &Binning) -> Self {
-        let (missing, categorical) = (T::from_f64(options.missing), options.categorical.clone());
+    pub(super) fn new(Bounds { offsets, values }: Bounds, missing: f64, categorical: Vec<usize>) -> Self {
+        let missing = T::from_f64(missing);
         Self { offsets, values: values.into_iter().map(T::from_f64).collect(), missing, categorical }
     }
 
@@ -87,31 +83,6 @@ impl<T: Real> Cuts<T> {
     /// The categorical features, ascending.
     pub fn categorical(&self) -> &[usize] {
         &self.categorical
-    }
-
-    /// Bins new data with these cuts and their missing value, and waits for the result.
-    #[track_caller]
-    pub fn bin(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<BinnedMatrix<T>> {
-        self.read_and_bin(&queue.call("bin"), Reader::of_batch(batch))
-    }
-
-    /// As [`bin`](Self::bin), for data that comes in batches. The source must give the same ones twice.
-    #[track_caller]
-    pub fn bin_source(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<BinnedMatrix<T>> {
-        self.read_and_bin(&queue.call("bin"), Reader::of_source(source))
-    }
-
-    fn read_and_bin(&self, queue: &Queue, data: Reader<'_, T>) -> Result<BinnedMatrix<T>> {
-        queue.require::<T>()?;
-        let (mut data, mut census) = (data.allowing_no_targets().refusing_streams(), Census::default());
-        let (rules, features) = (self.rules(queue)?, self.features());
-        data.for_each_batch(queue, |index, _, batch| match batch.widths().0 {
-            found if found != features => {
-                Err(queue.site().shape(format!("batch {index} has {found} features, but the cuts have {features}")))
-            }
-            _ => census.add(queue, &rules, index, batch, usize::MAX, |_, _, _| Ok(Event::default())),
-        })?;
-        BinnedMatrix::pack(queue, self.clone(), &census, data)
     }
 
     pub(super) fn rules(&self, queue: &Queue) -> Result<Rules<T>> {

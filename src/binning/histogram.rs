@@ -1,13 +1,14 @@
 //! Sums of gradients and hessians in each bin.
 
-use super::{BinnedMatrix, kernel, shares};
+use super::matrix::BinnedMatrix;
+use super::shares::shares;
 use crate::array::{AsMatMut, AsVecRef, Matrix, Real, VecRef};
 use crate::error::Result;
+use crate::kernels::binning::Program;
+use crate::kernels::shared::{Subset, WINDOW};
 use crate::ops::fill;
 use crate::runtime::{Event, Queue};
 
-/// The bins that a group holds in local memory, as in cl_kernels/binning/histogram.cl.
-const WINDOW: usize = 2048;
 /// A sparse row is read once for each window.
 const MOST_SPARSE_WINDOWS: usize = 4;
 /// The rows whose magnitudes a group sums.
@@ -60,33 +61,33 @@ pub fn histogram<T: Real, G: Real>(
     let (list, count) = (rows.map_or(matrix.page().slice(..0), Ok)?, rows.map_or(matrix.rows(), |rows| rows.len()));
     let inputs = [gradients.access(), hessians.access(), list.0.access(), matrix.page().0.access()];
     let ready = queue.admit(&inputs, &[out.access()], deps)?;
-    let over_rows = |name, share| {
-        Ok(kernel::<G>(queue, name)?.index(share).flag(rows.is_none()).read(&list).read(&gradients).read(&hessians))
-    };
+    let program = Program::new(queue, &[])?;
+    let subset = |share| Subset { share, all_rows: rows.is_none(), rows: list.0, gradients, hessians };
 
     let matrix_of = |rows, cols| Matrix::<G>::workspace(queue, rows, cols, &[&ready]);
     let (parts, mut units) = (count.div_ceil(MEASURED_ROWS), matrix_of(2, 2)?);
     let (mut sizes, mut sums) = (matrix_of(2, parts)?, Matrix::<u32>::workspace(queue, 4, bins, &[&ready])?);
     let cleared = fill(queue, &mut sums, 0, &[&ready])?;
-    let measured = over_rows("measure_terms", MEASURED_ROWS)?.write(&mut sizes).run(queue, parts, &[&cleared])?;
-    let chosen = kernel::<G>(queue, "choose_units")?.read(&sizes).write(&mut units).run(queue, 2, &[&measured])?;
+    let measured = program.measure_terms(subset(MEASURED_ROWS), &mut sizes).run(queue, parts, &[&cleared])?;
+    let chosen = program.choose_units(&sizes, &mut units).run(queue, 2, &[&measured])?;
 
-    let (name, share, groups) = plan(matrix, count, queue.profile().compute_units);
-    let sum = over_rows(name, share)?.bytes(matrix.packing).read(&matrix.page).read(&matrix.offsets).read(&units);
-    let summed = sum.write(&mut sums).run(queue, groups, &[&chosen])?;
-    kernel::<G>(queue, "convert_sums")?.read(&sums).read(&units).write(&mut out).run_items(queue, 2 * bins, &[&summed])
+    let (in_windows, share, groups) = plan(matrix, count, queue.capabilities().cores);
+    let kernel = if in_windows { Program::sum_windows } else { Program::sum_directly };
+    let sum = kernel(&program, subset(share), matrix.packing, &matrix.page, &matrix.offsets, &units, &mut sums);
+    let summed = sum.run(queue, groups, &[&chosen])?;
+    program.convert_sums(&sums, &units, &mut out).run_items(queue, 2 * bins, &[&summed])
 }
 
-/// The kernel for a sum over `rows` rows, the rows that each group takes, and the number of groups.
-fn plan<T: Real>(matrix: &BinnedMatrix<T>, rows: usize, compute_units: usize) -> (&'static str, usize, usize) {
+/// Whether a sum over `rows` rows goes through windows, the rows that each group takes, and the number of groups.
+fn plan<T: Real>(matrix: &BinnedMatrix<T>, rows: usize, cores: usize) -> (bool, usize, usize) {
     let (bins, stride) = (matrix.cuts().values().len(), matrix.stride());
-    let (windows, most_groups) = (bins.div_ceil(WINDOW), 12 * compute_units);
+    let (windows, most_groups) = (bins.div_ceil(WINDOW), 12 * cores);
     // A window must take a few terms in each bin to repay clearing it and adding it in.
     let repaying_parts = rows * stride / (4 * bins);
     if repaying_parts == 0 || windows > if matrix.is_dense() { stride } else { MOST_SPARSE_WINDOWS } {
         let (share, groups) = shares(rows, most_groups);
-        return ("sum_directly", share, groups);
+        return (false, share, groups);
     }
     let (share, parts) = shares(rows, most_groups.div_ceil(windows).min(repaying_parts));
-    ("sum_windows", share, parts * windows)
+    (true, share, parts * windows)
 }

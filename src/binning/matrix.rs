@@ -4,11 +4,13 @@ use std::fmt;
 
 use ndarray::{Array2, s};
 
-use super::packing::Packing;
-use super::survey::Census;
-use super::{Cuts, kernel, shares};
+use super::cuts::Cuts;
+use super::shares::shares;
+use super::survey::{Census, Rules};
 use crate::array::{MatRef, Matrix, Real, VecRef, Vector, host_array};
 use crate::error::Result;
+use crate::kernels::binning::Program;
+use crate::kernels::shared::Packing;
 use crate::ops::{copy, fill};
 use crate::runtime::{Event, Queue};
 use crate::stats::{Reader, Rows};
@@ -48,9 +50,10 @@ impl<T: Real> BinnedMatrix<T> {
             let written = second.add(queue, &rules, index, batch, usize::MAX, |part_row, rows, ready| {
                 let (first_row, ready) = (batch_row + part_row, Event::join([ready, &done])?);
                 let (share, groups) = shares(rows.len(), 1 << 20);
-                let pack = kernel::<T>(queue, "pack")?.index(share).bytes(matrix.packing).index(first_row);
-                let pack = pack.value(rules.missing).read(&rules.limits).read(&matrix.offsets).read(&bounds);
-                let packed = pack.read(&rows.x).write(&mut matrix.page).run(queue, groups, &[&ready])?;
+                let (Self { packing, offsets, page, .. }, Rules { missing, limits }) = (&mut matrix, &rules);
+                let program = Program::new(queue, &[])?;
+                let pack = program.pack(share, *packing, first_row, *missing, limits, offsets, &bounds, &rows.x, page);
+                let packed = pack.run(queue, groups, &[&ready])?;
                 done = matrix.keep_labels(queue, first_row, rows, packed)?;
                 Ok(done.clone())
             })?;
@@ -137,7 +140,7 @@ impl<T: Real> BinnedMatrix<T> {
 
     /// Whether each row has an entry for each feature, which holds that feature's own bin.
     pub fn is_dense(&self) -> bool {
-        self.packing.is_positional != 0
+        self.packing.is_positional.into()
     }
 
     /// The entry that stands for no value, if the page has any such.
@@ -156,9 +159,9 @@ impl<T: Real> BinnedMatrix<T> {
             let rows = step.min(self.rows() - first);
             let (mut part, (share, groups)) =
                 (Matrix::<i32>::workspace(queue, features, rows, &[])?, shares(rows, step));
-            let unpack =
-                kernel::<T>(queue, "unpack")?.index(share).bytes(self.packing).index(first).read(&self.offsets);
-            let unpacked = unpack.read(&self.page).write(&mut part.view_mut().t()).run(queue, groups, &[])?;
+            let (program, mut by_rows) = (Program::<T>::new(queue, &[])?, part.view_mut().t());
+            let unpack = program.unpack(share, self.packing, first, &self.offsets, &self.page, &mut by_rows);
+            let unpacked = unpack.run(queue, groups, &[])?;
             bins.slice_mut(s![first..first + rows, ..]).assign(&part.t().to_ndarray(queue, &[&unpacked])?);
         }
         Ok(bins)

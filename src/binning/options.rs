@@ -1,17 +1,16 @@
 //! The options of a binning, and the ways to start one.
 
-use super::BinnedMatrix;
 use super::cuts::{Bounds, Cuts};
+use super::matrix::BinnedMatrix;
 use super::sketch::Sketch;
 use super::survey::{Census, Rules};
 use crate::array::Real;
 use crate::error::{Error, Result};
+use crate::kernels::shared::CATEGORY_LIMIT;
 use crate::runtime::Queue;
 use crate::stats::{Batch, BatchSource, Reader, Widths};
 use crate::team::{Portable, Team};
 
-/// Categories are below this, so that f32 holds each exactly. As in cl_kernels/binning/values.h.
-pub(super) const CATEGORY_LIMIT: usize = 1 << 24;
 /// With more, f32's rounding would be a real part of the ranks' tolerance.
 const MOST_BINS: usize = 1 << 16;
 
@@ -34,10 +33,10 @@ const MOST_BINS: usize = 1 << 16;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Binning {
-    pub(super) max_bin: usize,
-    pub(super) missing: f64,
+    max_bin: usize,
+    missing: f64,
     /// Ascending.
-    pub(super) categorical: Vec<usize>,
+    categorical: Vec<usize>,
 }
 
 impl Default for Binning {
@@ -120,7 +119,8 @@ impl Binning {
         })?;
 
         data.widths = widths.get();
-        ranks.agree(ranks.guard(|| BinnedMatrix::pack(queue, Cuts::new(bounds, self), &census, data)))
+        let cuts = Cuts::new(bounds, self.missing, self.categorical.clone());
+        ranks.agree(ranks.guard(|| BinnedMatrix::pack(queue, cuts, &census, data)))
     }
 
     fn check(&self, queue: &Queue) -> Result<()> {

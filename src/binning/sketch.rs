@@ -4,13 +4,15 @@
 //! share of all of the weight so far, and a cut is within half a gap, so no order or batching can break the bound. An
 //! unkind one can only make the sketch longer.
 
-use ndarray::Array2;
+use ndarray::Axis;
 
-use super::kernel;
 use super::sort::Run;
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue};
+use crate::kernels::Record;
+use crate::kernels::binning::Program;
+use crate::kernels::shared::{self, Extent, SketchMut};
+use crate::runtime::{Event, Queue};
 use crate::stats::Rows;
 use crate::team::{Packed, Portable};
 
@@ -26,14 +28,14 @@ const RUN_BYTES: usize = 64 << 20;
 const MOST_RUN_ROWS: usize = 1 << 20;
 
 pub(super) struct Sketch<T> {
-    pub max_bin: usize,
+    max_bin: usize,
     missing: T,
     gap: f64,
     /// A block of the features at a time, which bounds the workspace. None until there are rows.
     blocks: Vec<Block<T>>,
 }
 
-/// As `SKETCH` in cl_kernels/binning/summary.h.
+/// Some features' summaries.
 struct Block<T> {
     values: Matrix<T>,
     ranks: Matrix<T>,
@@ -83,15 +85,20 @@ impl<T: Real> Sketch<T> {
         Ok(Self { blocks: blocks.collect::<Result<_>>()?, ..self })
     }
 
-    /// Waits, and gives a table for each block of features, as `read_cuts` in cl_kernels/binning/cuts.cl writes it.
-    pub fn read_cuts(&self, queue: &Queue) -> Result<Vec<Array2<T>>> {
-        let read = |block: &Block<T>| {
-            let mut table = Matrix::workspace(queue, self.max_bin + 2, block.features(), &[&block.ready])?;
-            let read = kernel::<T>(queue, "read_cuts")?.block(block).write(&mut table);
-            let done = read.run(queue, block.features(), &[&block.ready])?;
-            table.to_ndarray(queue, &[&done])
-        };
-        self.blocks.iter().map(read).collect()
+    /// Waits, and gives each feature's extent and its `max_bin` bounds, which may repeat.
+    pub fn read_cuts(&self, queue: &Queue) -> Result<Vec<(Extent<T>, Vec<f64>)>> {
+        let (program, head, mut cuts) = (Program::new(queue, &[])?, Extent::<T>::LEN, Vec::new());
+        for block @ Block { ready, .. } in &self.blocks {
+            let mut table = Matrix::workspace(queue, head + self.max_bin, block.features(), &[ready])?;
+            let (mut extents, mut bounds) = table.view_mut().split_at_row(head)?;
+            let read = program.read_cuts(block.view(), &mut extents, &mut bounds);
+            let done = read.run(queue, block.features(), &[ready])?;
+            let table = table.to_ndarray(queue, &[&done])?;
+            let (extents, bounds) = table.view().split_at(Axis(0), head);
+            let bounds = bounds.axis_iter(Axis(1)).map(|column| column.iter().map(|bound| bound.into_f64()).collect());
+            cuts.extend(Extent::in_columns(extents).into_iter().zip(bounds));
+        }
+        Ok(cuts)
     }
 
     fn summarise(
@@ -101,32 +108,35 @@ impl<T: Real> Sketch<T> {
         ready: &Event,
     ) -> Result<Block<T>> {
         let (mut run, mut sorted) = Run::sorted(queue, (x, weights), self.missing, ready)?;
+        let program = Program::new(queue, &[])?;
         if weights.nrows() > 0 {
-            sorted = kernel::<T>(queue, "total_loads")?.write(&mut run.loads).run(queue, x.ncols(), &[&sorted])?;
+            sorted = program.total_loads(&mut run.loads).run(queue, x.ncols(), &[&sorted])?;
         }
         // Each step passes more than a gap's weight, less its rounding, and each work-item starts with one of its own.
         let room = (1.5 * self.max_bin as f64 / PART_GAP) as usize + queue.group_size() + 2;
-        let summarise = self.thinning(queue, "summarise", PART_GAP)?.read(&run.values).read(&run.loads);
-        Block::written_by(queue, summarise, (room.min(x.nrows()), x.ncols()), x.ncols(), &sorted)
+        Block::written_by(queue, (room.min(x.nrows()), x.ncols()), &sorted, |out| {
+            let summarise =
+                program.summarise(self.max_bin as i32, self.tolerance(PART_GAP), &run.values, &run.loads, out);
+            summarise.run(queue, x.ncols(), &[&sorted])
+        })
     }
 
     fn combine(&self, queue: &Queue, a: &Block<T>, b: &Block<T>) -> Result<Block<T>> {
         let (shape, ready) = ((a.values.nrows() + b.values.nrows(), a.features()), Event::join([&a.ready, &b.ready])?);
-        let groups = shape.0.div_ceil(1024).max(1);
-        let merge = kernel::<T>(queue, "merge_sketches")?.value(groups as i32).block(a).block(b);
-        let merged = Block::<T>::written_by(queue, merge, shape, groups * shape.1, &ready)?;
-        let thin = self.thinning(queue, "thin_sketch", self.gap)?.block(&merged);
-        Block::written_by(queue, thin, shape, shape.1, &merged.ready)?.trimmed(queue)
+        let (program, groups) = (Program::new(queue, &[])?, shape.0.div_ceil(1024).max(1));
+        let merged = Block::written_by(queue, shape, &ready, |out| {
+            program.merge_sketches(groups as i32, a.view(), b.view(), out).run(queue, groups * shape.1, &[&ready])
+        })?;
+        let thinned = Block::written_by(queue, shape, &merged.ready, |out| {
+            let thin = program.thin_sketch(self.max_bin as i32, self.tolerance(self.gap), merged.view(), out);
+            thin.run(queue, shape.1, &[&merged.ready])
+        })?;
+        thinned.trimmed(queue)
     }
 
-    fn thinning(&self, queue: &Queue, name: &'static str, gap: f64) -> Result<Launch<'static>> {
-        Ok(kernel::<T>(queue, name)?.value(self.max_bin as i32).value(T::from_f64(gap / self.max_bin as f64)))
-    }
-}
-
-impl<'a> Launch<'a> {
-    fn block<T: Real>(self, block: &'a Block<T>) -> Self {
-        self.read(&block.values).read(&block.ranks).read(&block.states)
+    /// A gap as a share of the whole weight.
+    fn tolerance(&self, gap: f64) -> T {
+        T::from_f64(gap / self.max_bin as f64)
     }
 }
 
@@ -135,18 +145,21 @@ impl<T: Real> Block<T> {
         self.states.ncols()
     }
 
-    /// A new block with `room` for each feature, from a kernel that lacks only its last argument.
+    fn view(&self) -> shared::Sketch<'_, T> {
+        shared::Sketch { values: self.values.view(), ranks: self.ranks.view(), states: self.states.view() }
+    }
+
+    /// A new block with `room` for each feature, which `write` fills after `ready`.
     fn written_by(
         queue: &Queue,
-        kernel: Launch<'_>,
         (room, features): (usize, usize),
-        groups: usize,
         ready: &Event,
+        write: impl FnOnce(SketchMut<'_, T>) -> Result<Event>,
     ) -> Result<Self> {
         let matrix = |rows| Matrix::<T>::workspace(queue, rows, features, &[ready]);
         let (mut values, mut ranks) = (matrix(room)?, matrix(4 * room)?);
         let mut states = Matrix::workspace(queue, 2, features, &[ready])?;
-        let ready = kernel.write(&mut values).write(&mut ranks).write(&mut states).run(queue, groups, &[ready])?;
+        let ready = write(SketchMut { values: values.view_mut(), ranks: ranks.view_mut(), states: states.view_mut() })?;
         Ok(Self { values, ranks, states, ready })
     }
 
@@ -154,8 +167,9 @@ impl<T: Real> Block<T> {
     fn trimmed(self, queue: &Queue) -> Result<Self> {
         let longest = self.states.to_ndarray(queue, &[&self.ready])?.row(0).fold(1, |most, &length| length.max(most));
         let room = (longest as usize).next_multiple_of(512).min(self.values.nrows());
-        let copy = kernel::<T>(queue, "copy_sketch")?.block(&self);
-        Self::written_by(queue, copy, (room, self.features()), self.features(), &self.ready)
+        Self::written_by(queue, (room, self.features()), &self.ready, |out| {
+            Program::new(queue, &[])?.copy_sketch(self.view(), out).run(queue, self.features(), &[&self.ready])
+        })
     }
 }
 

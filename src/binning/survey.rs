@@ -1,9 +1,11 @@
 //! Checking the batches, and counting their rows and values.
 
-use super::options::CATEGORY_LIMIT;
-use super::{kernel, shares};
+use super::shares::shares;
 use crate::array::{Matrix, Real, Vector};
 use crate::error::{Error, Result};
+use crate::kernels::Record;
+use crate::kernels::binning::Program;
+use crate::kernels::shared::{CATEGORY_LIMIT, Findings};
 use crate::runtime::{Event, Queue};
 use crate::stats::{Batch, Rows};
 
@@ -75,17 +77,20 @@ impl<T: Real> Rules<T> {
 
     /// Waits. `place` is the batch, and the number there of the first row.
     fn survey(&self, queue: &Queue, place: (usize, usize), rows: Rows<'_, T>, ready: &Event) -> Result<Counts> {
-        let (share, groups) = shares(rows.len(), 16 * queue.profile().compute_units);
-        let (weights, mut findings) = (rows.weights_or_none()?, Matrix::<i64>::workspace(queue, 3, groups, &[ready])?);
-        let survey = kernel::<T>(queue, "survey")?.index(share).value(self.missing).read(&self.limits);
-        let surveyed =
-            survey.read(&rows.x).read(&rows.y).read(&weights).write(&mut findings).run(queue, groups, &[ready])?;
-        let findings = findings.to_ndarray(queue, &[&surveyed])?;
-        if let Some(&bad) = findings.row(2).iter().find(|&&bad| bad != i64::MAX) {
-            return Err(self.explain(queue, place, rows, bad as usize, ready)?);
+        let (share, groups) = shares(rows.len(), 16 * queue.capabilities().cores);
+        let (program, weights) = (Program::new(queue, &[])?, rows.weights_or_none()?);
+        let mut findings = Matrix::workspace(queue, Findings::LEN, groups, &[ready])?;
+        let survey = program.survey(share, self.missing, &self.limits, &rows.x, &rows.y, &weights, &mut findings);
+        let surveyed = survey.run(queue, groups, &[ready])?;
+        let mut counts = Counts { rows: rows.len(), ..Counts::default() };
+        for Findings { present, longest, bad } in Findings::in_columns(findings.to_ndarray(queue, &[&surveyed])?.view())
+        {
+            if bad != i64::MAX {
+                return Err(self.explain(queue, place, rows, bad as usize, ready)?);
+            }
+            counts = counts.plus(Counts { rows: 0, values: present as usize, longest_row: longest as usize });
         }
-        let longest_row = findings.row(1).fold(0, |longest, &length| length.max(longest)) as usize;
-        Ok(Counts { rows: rows.len(), values: findings.row(0).sum() as usize, longest_row })
+        Ok(counts)
     }
 
     /// The error for element number `bad` of `[x | y | weights]`, by rows.

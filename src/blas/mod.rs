@@ -12,5 +12,5 @@ pub(crate) use gemm::{Product, staging_of};
 pub use gemm::{Trial, gemm, syrk, tune};
 pub use gemv::gemv;
 pub use trsm::{Diag, trsm};
-pub(crate) use trsm::{LEAF, leaf_groups, split_point};
+pub(crate) use trsm::{leaf_groups, split_point};
 pub use vector::{axpy, dot, iamax, iamin, nrm2, scale};

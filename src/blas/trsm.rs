@@ -3,19 +3,16 @@
 use super::gemm;
 use crate::array::{AsMatMut, AsMatRef, MatMut, MatRef, Real, Uplo};
 use crate::error::Result;
+use crate::kernels::blas::Program;
+use crate::kernels::shared::{LEAF, PANEL};
 use crate::ops::fill;
-use crate::runtime::{Event, Queue, Variant, programs};
-
-/// The largest triangle that one kernel handles, as in cl_kernels/blas/leaf.h.
-pub(crate) const LEAF: usize = 64;
-/// The columns that one group solves, as in cl_kernels/blas/trsm/gpu.cl.
-const PANEL: usize = 16;
+use crate::runtime::{Event, Queue};
 
 /// The groups that share `sides` right-hand sides of a leaf, where a GPU's group takes `each`.
 pub(crate) fn leaf_groups(queue: &Queue, sides: usize, each: usize) -> usize {
-    match queue.variant() {
-        Variant::Cpu => sides.div_ceil(2 * LEAF).clamp(1, queue.profile().compute_units),
-        _ => sides.div_ceil(each).max(1),
+    match queue.capabilities().is_serial() {
+        true => sides.div_ceil(2 * LEAF).clamp(1, queue.capabilities().cores),
+        false => sides.div_ceil(each).max(1),
     }
 }
 
@@ -81,9 +78,9 @@ fn solve<T: Real>(
 ) -> Result<Event> {
     let n = a.nrows();
     if n <= LEAF {
-        let (kernel, panels) = (queue.kernel::<T>(programs::BLAS, "trsm_leaf")?, leaf_groups(queue, b.ncols(), PANEL));
-        let kernel = kernel.flag(uplo == Uplo::Upper).flag(diag == Diag::Unit).value(alpha);
-        return kernel.read(&a).write(&mut b).run(queue, panels, &[ready]);
+        let (program, groups) = (Program::new(queue, &[])?, leaf_groups(queue, b.ncols(), PANEL));
+        let leaf = program.trsm_leaf(uplo == Uplo::Upper, diag == Diag::Unit, alpha, &a, &mut b);
+        return leaf.run(queue, groups, &[ready]);
     }
     let middle = split_point(n);
     let (top, bottom) = b.split_at_row(middle)?;

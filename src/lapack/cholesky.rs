@@ -1,11 +1,13 @@
 //! The Cholesky factorisation, and what follows from it.
 
 use crate::array::{AsMatMut, AsMatRef, MatMut, Matrix, Real, Scalar, Uplo};
-use crate::blas::{Diag, LEAF, Product, leaf_groups, split_point, syrk, trsm};
+use crate::blas::{Diag, Product, leaf_groups, split_point, syrk, trsm};
 use crate::error::Result;
+use crate::kernels::blas::Program;
+use crate::kernels::shared::{LEAF, Trapezoid};
 use crate::ops::fill;
 use crate::ops::fold::{Combine, Fold, Term};
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Queue};
 
 /// A panel with no more rows than this is one group's work, and is factored wholly in place.
 const ONE_GROUP_ROWS: usize = 2 * LEAF;
@@ -44,14 +46,14 @@ pub fn potrf<T: Real>(
         (set_aside > 0).then(|| Matrix::workspace(queue, LEAF, set_aside * LEAF, &[&ready])).transpose()?;
     let factored = factor_trapezoid(queue, a.view_mut(), 0, corners.as_mut(), info, &ready)?;
     let Some(corners) = corners else { return Ok(factored) };
-    queue.kernel::<T>(programs::BLAS, "place_corners")?.read(&corners).write(&mut a).run(queue, set_aside, &[&factored])
+    Program::new(queue, &[])?.place_corners(&corners, &mut a).run(queue, set_aside, &[&factored])
 }
 
 /// Factors the columns that start at pivot `first`, from the diagonal down: the left half, then the right half less the
 /// left's share. The diagonal leaves of tall panels are left in `corners`.
 fn factor_trapezoid<T: Real>(
     queue: &Queue,
-    mut a: MatMut<'_, T>,
+    a: MatMut<'_, T>,
     first: usize,
     mut corners: Option<&mut Matrix<T>>,
     info: &mut Scalar<i32>,
@@ -59,12 +61,16 @@ fn factor_trapezoid<T: Real>(
 ) -> Result<Event> {
     let (rows, cols) = a.shape();
     if cols <= LEAF {
-        let mut corner = match corners.filter(|_| rows > ONE_GROUP_ROWS) {
+        let corner = match corners.filter(|_| rows > ONE_GROUP_ROWS) {
             Some(corners) => corners.view_mut().block(.., first..first + LEAF)?,
             None => a.share().block(..cols, ..)?,
         };
-        let kernel = queue.kernel::<T>(programs::BLAS, "potrf_panel")?.value(first as i32).write(&mut a);
-        return kernel.write(&mut corner).write(info).run(queue, leaf_groups(queue, rows - cols, LEAF), &[ready]);
+        let panel = Trapezoid { first: first as i32, a, corner, info: info.as_mat_mut() };
+        return Program::new(queue, &[])?.potrf_panel(panel).run(
+            queue,
+            leaf_groups(queue, rows - cols, LEAF),
+            &[ready],
+        );
     }
     let middle = split_point(cols);
     let (mut left, right) = a.split_at_col(middle)?;

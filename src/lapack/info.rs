@@ -2,6 +2,7 @@
 
 use crate::array::Scalar;
 use crate::error::{Error, Result};
+use crate::kernels::shared::INFO_NOT_FINITE;
 use crate::runtime::{Event, Queue};
 
 /// Waits for `deps`, reads `info`, and fails if it is not 0.
@@ -22,13 +23,12 @@ use crate::runtime::{Event, Queue};
 /// ```
 #[track_caller]
 pub fn check(queue: &Queue, info: &Scalar<i32>, deps: &[&Event]) -> Result<()> {
-    /// As in cl_kernels/lapack/eigen/scaling.cl.
-    const NOT_FINITE: i32 = -1;
-
     let queue = &queue.call("lapack::check");
     match info.get(queue, deps)? {
         0 => Ok(()),
-        NOT_FINITE => Err(Error::NonFinite { message: "the matrix holds NaN or infinity".into(), at: queue.site() }),
+        INFO_NOT_FINITE => {
+            Err(Error::NonFinite { message: "the matrix holds NaN or infinity".into(), at: queue.site() })
+        }
         code @ 1.. => Err(Error::NotPositiveDefinite { pivot: code as usize - 1, at: queue.site() }),
         code => Err(queue.site().invalid(format!("info is {code}, which no routine writes"))),
     }

@@ -3,11 +3,12 @@
 //! No accumulator adds more than a short run of terms, so rounding error grows with the logarithm of the length, and
 //! the order is fixed by the shape and layout.
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::ops::Program;
+pub(crate) use crate::kernels::shared::Combine;
+use crate::kernels::shared::{self, FOLD_RUN, FOLD_TOTALS_BYTES, Finish, Operands, Reduce, Stage};
+use crate::runtime::{Event, Queue};
 
 /// What each element contributes.
 #[derive(Clone, Copy)]
@@ -24,14 +25,6 @@ pub(crate) enum Term<'a, T> {
     Norm(MatRef<'a, T>),
 }
 
-/// How terms combine.
-#[derive(Clone, Copy)]
-pub(crate) enum Combine {
-    Sum,
-    Min,
-    Max,
-}
-
 /// `out ← alpha · combine(terms) / divisor + offset + beta · out`.
 #[derive(Clone, Copy)]
 pub(crate) struct Fold<'a, T> {
@@ -43,33 +36,18 @@ pub(crate) struct Fold<'a, T> {
     pub beta: T,
 }
 
-/// As `Stage` in cl_kernels/ops/fold/terms.h.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Stage {
-    term: u32,
-    combine: u32,
-    root: u32,
-    segment_rows: u32,
-    across: u32,
-    rows_fastest: u32,
-    abreast: u32,
-    column_tiles: u32,
-}
-
 impl Stage {
     /// The geometry for a matrix of this shape and order. No sum has more than 64 terms.
     fn plan_on_cpu((rows, cols): (usize, usize), rows_fastest: bool, element_bytes: usize) -> Self {
-        /// As in cl_kernels/ops/fold/cpu.cl.
-        const RUN: usize = 64;
-        const TOTALS_BYTES: usize = 32 << 10;
         /// Enough for long stretches of memory.
         const GROUP_BYTES: usize = 1 << 20;
 
-        let most_across = TOTALS_BYTES / element_bytes;
+        let most_across = FOLD_TOTALS_BYTES / element_bytes;
         let (segment_rows, across) = match rows_fastest {
-            true => (256 * RUN, (GROUP_BYTES / element_bytes / rows.clamp(1, 256 * RUN)).min(most_across) / 4 * 4),
-            false => (4 * RUN, most_across),
+            true => {
+                (256 * FOLD_RUN, (GROUP_BYTES / element_bytes / rows.clamp(1, 256 * FOLD_RUN)).min(most_across) / 4 * 4)
+            }
+            false => (4 * FOLD_RUN, most_across),
         };
         Self::new(cols, rows_fastest, segment_rows, across, 1)
     }
@@ -88,12 +66,14 @@ impl Stage {
 
     fn new(cols: usize, rows_fastest: bool, segment_rows: usize, across: usize, abreast: usize) -> Self {
         Self {
-            segment_rows: segment_rows as u32,
-            across: across as u32,
+            term: shared::Term::Value,
+            combine: Combine::Sum,
+            root: false.into(),
+            segment_rows: segment_rows as i32,
+            across: across as i32,
             rows_fastest: rows_fastest.into(),
-            abreast: abreast as u32,
+            abreast: abreast as i32,
             column_tiles: cols.div_ceil(across) as u32,
-            ..Self::zeroed()
         }
     }
 }
@@ -119,13 +99,13 @@ impl<'a, T: Real> Fold<'a, T> {
     pub fn columns(self, queue: &Queue, a: MatRef<'_, T>, out: MatMut<'_, T>, deps: &[&Event]) -> Result<Event> {
         let none = a.block(..0, ..0)?;
         let (term, operands) = match self.term {
-            Term::Value => (0, [a, none, none, none]),
-            Term::Product(factors) => (0, [a, factors, none, none]),
-            Term::CentredProduct(factors, centres) => (0, [a, factors, centres, none]),
-            Term::Square => (1, [a, none, none, none]),
-            Term::Norm(largest) => (1, [a, none, none, largest]),
-            Term::Magnitude => (2, [a, none, none, none]),
-            Term::Logarithm => (3, [a, none, none, none]),
+            Term::Value => (shared::Term::Value, [a, none, none, none]),
+            Term::Product(factors) => (shared::Term::Value, [a, factors, none, none]),
+            Term::CentredProduct(factors, centres) => (shared::Term::Value, [a, factors, centres, none]),
+            Term::Square => (shared::Term::Square, [a, none, none, none]),
+            Term::Norm(largest) => (shared::Term::Square, [a, none, none, largest]),
+            Term::Magnitude => (shared::Term::Magnitude, [a, none, none, none]),
+            Term::Logarithm => (shared::Term::Logarithm, [a, none, none, none]),
         };
         let ready = queue.admit(&operands.map(|operand| operand.access()), &[out.access()], deps)?;
         self.stages(queue, term, operands, out.t(), &ready)
@@ -135,9 +115,9 @@ impl<'a, T: Real> Fold<'a, T> {
     fn stages(
         self,
         queue: &Queue,
-        term: u32,
+        term: shared::Term,
         [a, factors, centres, largest]: [MatRef<'_, T>; 4],
-        mut out: MatMut<'_, T>,
+        out: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
         let rows_fastest = a.layout.rows_are_fastest();
@@ -145,22 +125,22 @@ impl<'a, T: Real> Fold<'a, T> {
             1 => Stage::plan_on_cpu(a.shape(), rows_fastest, size_of::<T>()),
             size => Stage::plan_on_gpu(a.shape(), rows_fastest, centres.nrows() > 0, size),
         };
-        let stage = Stage { term, combine: self.combine as u32, ..geometry };
+        let stage = Stage { term, combine: self.combine, ..geometry };
         let segments = a.nrows().div_ceil(stage.segment_rows as usize).max(1);
-        let launch = |stage: Stage, fold: Self, out: &mut MatMut<'_, T>| {
-            let kernel = queue.kernel::<T>(programs::OPS, "reduce")?.bytes(stage);
-            let kernel = kernel.bytes([fold.alpha, fold.divisor, fold.offset, fold.beta]).read(&a).read(&factors);
-            kernel.read(&centres).read(&largest).write(out).run(queue, segments * stage.column_tiles as usize, &[ready])
+        let (program, operands) = (Program::new(queue, &[])?, Operands { a, factors, centres });
+        let launch = |stage: Stage, Self { alpha, divisor, offset, beta, .. }: Self, out: MatMut<'_, T>| {
+            let (finish, groups) = (Finish { alpha, divisor, offset, beta }, segments * stage.column_tiles as usize);
+            program.reduce(Reduce { stage, finish, operands, largest, out }).run(queue, groups, &[ready])
         };
         if segments == 1 {
-            return launch(Stage { root: matches!(self.term, Term::Norm(_)).into(), ..stage }, self, &mut out);
+            return launch(Stage { root: matches!(self.term, Term::Norm(_)).into(), ..stage }, self, out);
         }
         // The partial results lie as `a` does.
         let (rows, cols) = if rows_fastest { (segments, a.ncols()) } else { (a.ncols(), segments) };
         let mut partial = Matrix::workspace(queue, rows, cols, &[ready])?;
         let mut partial = if rows_fastest { partial.view_mut() } else { partial.view_mut().t() };
-        let folded = launch(stage, Self::new(self.term, self.combine), &mut partial)?;
+        let folded = launch(stage, Self::new(self.term, self.combine), partial.view_mut())?;
         let none = a.block(..0, ..0)?;
-        self.stages(queue, 0, [partial.view(), none, none, largest], out, &folded)
+        self.stages(queue, shared::Term::Value, [partial.view(), none, none, largest], out, &folded)
     }
 }

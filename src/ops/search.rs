@@ -2,7 +2,8 @@
 
 use crate::array::{AsMatMut, AsVecRef, MatRef, Real, Scalar, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::ops::Program;
+use crate::runtime::{Event, Queue};
 
 /// The first index of the ascending vector `x` whose element is above `threshold`, or `x`'s length if there is none, as
 /// for an empty `x` or a NaN threshold. NaN elements must come last, and are above nothing.
@@ -25,12 +26,7 @@ pub fn first_above<T: Real>(
     deps: &[&Event],
 ) -> Result<Event> {
     let queue = &queue.call("first_above");
-    queue
-        .kernel::<T>(programs::OPS, "first_above")?
-        .value(threshold)
-        .read(&x)
-        .write(index)
-        .run_groups(queue, 1, 1, deps)
+    Program::new(queue, &[])?.first_above(threshold, &x, index).run_groups(queue, 1, 1, deps)
 }
 
 /// The first index at which `sign·|x|` is largest or NaN, or −1 for an empty `x`.
@@ -44,13 +40,13 @@ pub(crate) fn find_extreme<T: Real>(
     /// The least that is worth a group of its own.
     const MIN_SEGMENT: usize = 4096;
     let ready = queue.admit(&[x.access()], &[index.as_mat_mut().access()], deps)?;
-    let segment = x.nrows().div_ceil(8 * queue.profile().compute_units).max(MIN_SEGMENT);
+    let segment = x.nrows().div_ceil(8 * queue.capabilities().cores).max(MIN_SEGMENT);
     let groups = x.nrows().div_ceil(segment);
-    let kernel = || Ok(queue.kernel::<T>(programs::OPS, "find_extreme")?.value(sign));
+    let program = Program::new(queue, &[])?;
 
     let mut shortlist = Vector::<i64>::workspace(queue, groups, &[&ready])?;
     let unread = shortlist.share();
-    let heats = kernel()?.index(segment).flag(false).read(&x).read(&unread).write(&mut shortlist);
+    let heats = program.find_extreme(sign, segment, false, &x, &unread, &mut shortlist);
     let shortlisted = heats.run(queue, groups, &[&ready])?;
-    kernel()?.index(groups).flag(true).read(&x).read(&shortlist).write(index).run(queue, 1, &[&shortlisted])
+    program.find_extreme(sign, groups, true, &x, &shortlist, index).run(queue, 1, &[&shortlisted])
 }

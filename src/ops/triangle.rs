@@ -2,7 +2,8 @@
 
 use crate::array::{AsMatMut, MatMut, Real, Tiles, Uplo};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::ops::Program;
+use crate::runtime::{Event, Launch, Queue};
 
 /// Copies the triangle `from` of the square matrix `a` over the other one, which is not read.
 ///
@@ -16,7 +17,7 @@ use crate::runtime::{Event, Queue, programs};
 /// ```
 #[track_caller]
 pub fn mirror<T: Real>(queue: &Queue, from: Uplo, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    overwrite_other(&queue.call("mirror"), "mirror_lower", from, a.as_mat_mut(), deps)
+    overwrite_other(&queue.call("mirror"), from, a.as_mat_mut(), deps, Program::mirror_lower)
 }
 
 /// Sets the square matrix `a` to zero outside the triangle `uplo`.
@@ -31,19 +32,18 @@ pub fn mirror<T: Real>(queue: &Queue, from: Uplo, mut a: impl AsMatMut<T>, deps:
 /// ```
 #[track_caller]
 pub fn keep_triangle<T: Real>(queue: &Queue, uplo: Uplo, mut a: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
-    overwrite_other(&queue.call("keep_triangle"), "keep_lower", uplo, a.as_mat_mut(), deps)
+    overwrite_other(&queue.call("keep_triangle"), uplo, a.as_mat_mut(), deps, Program::keep_lower)
 }
 
-fn overwrite_other<T: Real>(
+fn overwrite_other<'m, T: Real>(
     queue: &Queue,
-    name: &'static str,
     kept: Uplo,
-    a: MatMut<'_, T>,
+    a: MatMut<'m, T>,
     deps: &[&Event],
+    kernel: impl for<'a> FnOnce(&Program<T>, Tiles, &'a mut MatMut<'m, T>) -> Launch<'a>,
 ) -> Result<Event> {
     a.view().side("A", queue.site())?;
     let ready = queue.admit(&[], &[a.access()], deps)?;
     let (tiles, count) = Tiles::cover(a.shape(), true, queue.group_size());
-    let kernel = queue.kernel::<T>(programs::OPS, name)?;
-    kernel.bytes(tiles).write(&mut a.with_lower(kept)).run(queue, count, &[&ready])
+    kernel(&Program::new(queue, &[])?, tiles, &mut a.with_lower(kept)).run(queue, count, &[&ready])
 }

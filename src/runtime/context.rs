@@ -11,8 +11,10 @@ use super::pinned::Slot;
 use super::pool::{Pool, PoolOptions};
 use super::program::Programs;
 use super::staging::Ring;
-use super::tuning::{Sizes, Tuning};
-use super::{Allocator, Device, MemoryUsage, Program, Source, Variant, disk_cache, lock, programs};
+use super::{
+    Allocator, Capabilities, Device, MemoryUsage, Program, Source, Variant, disk_cache, environment, f64_rate, lock,
+    programs,
+};
 use crate::error::{CallSite, Result};
 
 /// One device's programs, memory pool and pinned upload ring. Clones share them. Arrays and events work with any
@@ -34,10 +36,9 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     pool: Arc<Pool>,
     programs: Programs,
-    variant: Variant,
-    tuning: Mutex<Tuning>,
-    /// The work whose own kernels have failed here.
-    failed: Mutex<Vec<&'static str>>,
+    capabilities: Capabilities,
+    /// The work whose own kernels have failed here, if that is remembered.
+    failed: Option<Mutex<Vec<&'static str>>>,
     poison: bool,
     stacks_groups: bool,
     macros: String,
@@ -65,6 +66,8 @@ impl Drop for Inner {
 pub struct ContextBuilder {
     device: Option<Device>,
     variant: Option<Variant>,
+    f64_rate: Option<f64>,
+    remembers_failures: bool,
     pool: PoolOptions,
     poison: bool,
     cache_dir: Option<PathBuf>,
@@ -76,9 +79,22 @@ impl ContextBuilder {
         Self { device: Some(device), ..self }
     }
 
-    /// Forces one of the device's [`variants`](Device::variants). By default, the first.
+    /// Forces one of the device's [`variants`](Device::variants). By default, the one that `CLFLOW_VARIANT` names, or
+    /// else the first. The matrix units are passed over if the device's f64 is slow.
     pub fn variant(self, variant: Variant) -> Self {
         Self { variant: Some(variant), ..self }
+    }
+
+    /// Takes the device to run f64 at this share of its f32 rate, as `CLFLOW_F64_RATE` does.
+    #[cfg(test)]
+    pub(crate) fn f64_rate(self, rate: f64) -> Self {
+        Self { f64_rate: Some(rate), ..self }
+    }
+
+    /// Has every call try the variant's own kernels, however often they have failed.
+    #[cfg(test)]
+    pub(crate) fn retry_failures(self) -> Self {
+        Self { remembers_failures: false, ..self }
     }
 
     /// Caps the bytes that the pool holds, in use and cached. By default there is no cap.
@@ -119,22 +135,27 @@ impl ContextBuilder {
     }
 
     pub(super) fn assemble(self, raw: RawContext, device: Device, site: CallSite) -> Result<Context> {
-        let variants = device.variants();
-        let variant = self.variant.unwrap_or(variants[0]);
-        if !variants.contains(&variant) {
-            return Err(site.unsupported(format!("{} cannot run the {variant} kernels", device.name())));
+        let variant = self.variant.map_or_else(|| environment::variant(site), |variant| Ok(Some(variant)))?;
+        if let Some(variant) = variant.filter(|variant| !device.variants().contains(variant)) {
+            let asker = if self.variant.is_none() { " that CLFLOW_VARIANT asks for" } else { "" };
+            let others = device.variants().iter().map(Variant::to_string).collect::<Vec<_>>().join(" or ");
+            let name = device.name();
+            return Err(site.unsupported(format!("{name} cannot run the {variant} kernels{asker}; use {others}")));
         }
+        let (given, folder) = (self.f64_rate.or(environment::f64_rate(site)?), self.cache_dir.as_deref());
+        let f64_rate = given.unwrap_or_else(|| f64_rate::of(&device, folder));
+        let capabilities = Capabilities::new(device.profile(), variant, f64_rate, folder);
+        log::info!("{}: {capabilities}", device.name());
         if device.profile().cuts_loops_short() {
             log::warn!("{} stops long loops early, so results on large arrays can be wrong", device.name());
         }
         Ok(Context(Arc::new(Inner {
-            tuning: Mutex::new(Tuning::open(self.cache_dir.as_deref(), device.profile(), variant)),
-            failed: Mutex::default(),
+            capabilities,
+            failed: self.remembers_failures.then(Mutex::default),
             stacks_groups: device.profile().stacks_groups(),
             macros: device.profile().macros(),
             pool: Arc::new(Pool::new(Arc::new(raw), device, self.pool)),
             programs: Programs::new(self.cache_dir),
-            variant,
             poison: self.poison,
             ring: Mutex::default(),
             mailbox: Mutex::default(),
@@ -154,7 +175,15 @@ impl Context {
     /// Starts from the default options.
     pub fn builder() -> ContextBuilder {
         let cache_dir = disk_cache::default_folder();
-        ContextBuilder { device: None, variant: None, pool: PoolOptions::default(), poison: false, cache_dir }
+        ContextBuilder {
+            device: None,
+            variant: None,
+            f64_rate: None,
+            remembers_failures: true,
+            pool: PoolOptions::default(),
+            poison: false,
+            cache_dir,
+        }
     }
 
     /// The device.
@@ -164,7 +193,7 @@ impl Context {
 
     /// The kernels in use.
     pub fn variant(&self) -> Variant {
-        self.0.variant
+        self.0.capabilities.variant
     }
 
     /// Where compiled programs and tuned tile sizes are kept, if anywhere.
@@ -218,22 +247,26 @@ impl Context {
         self.0.programs.get(self, source, options, site)
     }
 
-    /// The sizes that tuning found best for `work` in `T`.
-    pub(crate) fn tuned<T>(&self, work: &str) -> Option<Sizes> {
-        lock(&self.0.tuning).get(work, size_of::<T>() as u8)
+    pub(crate) fn capabilities(&self) -> &Capabilities {
+        &self.0.capabilities
     }
 
-    pub(crate) fn store_tuning<T>(&self, winners: &[(&str, Sizes)]) -> Result<()> {
-        lock(&self.0.tuning).store(size_of::<T>() as u8, winners)
+    /// The name and the options of each program that has been given to the compiler, whether or not it built.
+    #[cfg(test)]
+    pub(crate) fn attempted_builds(&self) -> std::collections::BTreeSet<(String, String)> {
+        lock(&self.0.programs.attempted).clone()
     }
 
-    pub(super) fn failed_work(&self) -> MutexGuard<'_, Vec<&'static str>> {
-        lock(&self.0.failed)
+    pub(super) fn has_failed(&self, work: &'static str) -> bool {
+        self.0.failed.as_ref().is_some_and(|failed| lock(failed).contains(&work))
     }
 
-    /// Whether kernels read host arrays where they lie. A CPU that is made to run GPU kernels uploads as a GPU would.
+    pub(super) fn note_failure(&self, work: &'static str) {
+        self.0.failed.iter().for_each(|failed| lock(failed).push(work));
+    }
+
     pub(crate) fn reads_host_memory(&self) -> bool {
-        self.device().profile().shares_host_memory && self.variant() == self.device().variants()[0]
+        self.0.capabilities.reads_host_memory
     }
 
     pub(crate) fn macros(&self) -> &str {

@@ -129,7 +129,7 @@ impl Device {
         self.profile.fp64
     }
 
-    /// The kernel variants that it can run, best first.
+    /// The kernel variants that it can run, best first. A context passes over the matrix units if it finds f64 slow.
     pub fn variants(&self) -> Vec<Variant> {
         self.profile.variants()
     }

@@ -12,11 +12,11 @@ impl Queue {
         mut attempt: impl FnMut(Variant, bool) -> Result<R>,
     ) -> Result<R> {
         let context = self.context();
-        if !context.failed_work().contains(&work) {
+        if !context.has_failed(work) {
             match attempt(self.variant(), true) {
                 Err(error) if is_refusal(&error) && context.device().variants().contains(&Variant::PortableGpu) => {
                     log::warn!("the {} kernel for {work} gives way to the portable one: {error}", self.variant());
-                    context.failed_work().push(work);
+                    context.note_failure(work);
                 }
                 outcome => return outcome,
             }

@@ -2,13 +2,16 @@
 
 mod allocation;
 mod allocator;
+mod capabilities;
 mod clock;
 mod context;
 mod device;
 mod disk_cache;
 mod download;
 mod driver;
+mod environment;
 mod event;
+mod f64_rate;
 mod fallback;
 mod gate;
 mod hazards;
@@ -32,6 +35,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use allocation::{Access, Allocation};
 pub use allocator::{Allocator, Buffer, BufferRequest};
+pub(crate) use capabilities::Capabilities;
 pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceKind};
 pub(crate) use download::host_vec;
@@ -43,8 +47,8 @@ pub(crate) use interop::cl_mem;
 pub use launch::Launch;
 pub use pending::Pending;
 pub use pool::MemoryUsage;
+pub(crate) use profile::Profile;
 pub use profile::Variant;
-pub(crate) use profile::{Profile, Vendor};
 pub use program::Program;
 pub(crate) use program::{Source, programs};
 pub use queue::{Queue, QueueBuilder};

@@ -1,10 +1,11 @@
-//! What a device is like, and the kernel variants that follow from that.
+//! What a driver says of its device, its habits, and the kernel variants that it can run.
 
 use std::fmt;
 
 use super::DeviceKind;
 
-/// A family of kernels. A context uses its device's best unless [`ContextBuilder::variant`] forces another.
+/// A family of kernels. A context uses its device's best unless [`ContextBuilder::variant`] or `CLFLOW_VARIANT`
+/// forces another.
 ///
 /// [`ContextBuilder::variant`]: crate::ContextBuilder::variant
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +20,8 @@ pub enum Variant {
 }
 
 impl Variant {
+    pub(super) const ALL: [Self; 3] = [Self::Cpu, Self::PortableGpu, Self::NvidiaMma];
+
     /// Work-items in a group, for kernels that do not choose their own number.
     pub(crate) fn group_size(self) -> usize {
         match self {
@@ -38,24 +41,19 @@ impl fmt::Display for Variant {
     }
 }
 
-/// Who made a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Vendor {
-    Amd,
-    Intel,
-    Nvidia,
-    Other,
-}
-
-/// The facts about a device that kernels and their geometry are chosen from.
+/// The facts about a device and its driver. A context's `Capabilities` follow from them.
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub name: String,
     pub platform: String,
     pub driver: String,
     pub kind: DeviceKind,
-    pub vendor: Vendor,
+    /// As the driver counts them.
     pub compute_units: usize,
+    /// The units that each run whole work-groups, with local memory of their own.
+    pub cores: usize,
+    /// The 32-bit registers that a work-item can use without spilling, or starving its core of work-items.
+    pub registers: usize,
     pub memory_bytes: u64,
     pub max_allocation_bytes: usize,
     pub max_group_size: usize,
@@ -71,7 +69,7 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
-    /// The variants that the device can run, best first.
+    /// The variants that the device can run, best first if its f64 is fast.
     pub fn variants(&self) -> Vec<Variant> {
         // The data-centre chips. The others have slow f64 matrix units or none.
         let mma = matches!(self.nvidia_capability, Some((8..=10, 0)));
@@ -148,8 +146,9 @@ impl Profile {
             platform: "example".into(),
             driver: "1".into(),
             kind,
-            vendor: Vendor::Other,
             compute_units,
+            cores: compute_units,
+            registers: 64,
             memory_bytes: 8 << 30,
             max_allocation_bytes: 2 << 30,
             max_group_size: 1024,

@@ -64,14 +64,17 @@ impl fmt::Debug for Program {
 type Cell = Arc<Mutex<Option<Program>>>;
 
 /// A context's programs, by a hash of their source and options.
+#[derive(Default)]
 pub(super) struct Programs {
     pub folder: Option<PathBuf>,
     built: Mutex<HashMap<u128, Cell>>,
+    #[cfg(test)]
+    pub attempted: Mutex<std::collections::BTreeSet<(String, String)>>,
 }
 
 impl Programs {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, built: Mutex::default() }
+        Self { folder, ..Self::default() }
     }
 
     /// `options` are written out only if the program must be built.
@@ -99,6 +102,8 @@ impl Programs {
         // OpenCL lets an f32 division be 2.5 ulp off unless asked.
         let division = if profile.exact_f32_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
         let options = format!("-cl-std=CL1.2 {division} {options}");
+        #[cfg(test)]
+        lock(&self.attempted).insert((source.name.into(), options.clone()));
         let entry = self.folder.clone().map(|folder| Entry::new(folder, source, &options, profile));
 
         if let Some(binary) = entry.as_ref().and_then(Entry::load)

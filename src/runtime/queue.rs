@@ -9,7 +9,7 @@ use super::event::{Command, Past};
 use super::lanes::Lanes;
 use super::pool::Moment;
 use super::trace::Record;
-use super::{Access, Context, Event, Hazards, Profile, Trace, Variant, lock};
+use super::{Access, Capabilities, Context, Event, Hazards, Profile, Trace, Variant, lock};
 use crate::error::{CallSite, Result};
 
 /// Where work is submitted. Calls run in the order that their dependencies and the [`Hazards`] policy demand, and may
@@ -174,12 +174,16 @@ impl Queue {
         self.context().device().profile()
     }
 
+    pub(crate) fn capabilities(&self) -> &Capabilities {
+        self.context().capabilities()
+    }
+
     pub(crate) fn variant(&self) -> Variant {
         self.context().variant()
     }
 
     pub(crate) fn group_size(&self) -> usize {
-        self.variant().group_size()
+        self.capabilities().group_size
     }
 
     pub(super) fn with_lanes<R>(&self, work: impl FnOnce(&mut Lanes) -> R) -> R {

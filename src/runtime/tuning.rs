@@ -28,7 +28,7 @@ impl Contents for Vec<Choice> {
 }
 
 /// The choices for one device, driver and variant.
-pub(super) struct Tuning {
+pub(crate) struct Tuning {
     path: Option<PathBuf>,
     choices: Vec<Choice>,
 }

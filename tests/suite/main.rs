@@ -12,6 +12,7 @@ mod cholesky;
 mod cli;
 mod eigen;
 mod elementwise;
+mod environment;
 mod events;
 mod faults;
 #[cfg(feature = "cli")]

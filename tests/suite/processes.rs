@@ -34,7 +34,7 @@ fn two_processes_fill_one_cache_at_once_and_a_third_mends_it() {
         (predict(), other.join().unwrap())
     });
     assert!(first == second && first.lines().count() == 10, "{first}");
-    let entries = || fs::read_dir(folder.path().join("cache")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = || crate::programs::binaries_in(&folder.path().join("cache"));
     let written = || entries().map(|path| (fs::metadata(&path).unwrap().modified().unwrap(), path)).collect::<Vec<_>>();
     let before = written();
     assert!(predict() == first && written() == before && !before.is_empty(), "the cache was not whole");

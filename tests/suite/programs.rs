@@ -81,6 +81,12 @@ fn a_variant_that_the_device_cannot_run_is_refused() {
     assert_eq!(refused, !can_run);
 }
 
+/// The programs in a cache folder, which on a GPU also holds its f64 rate.
+pub fn binaries_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_none_or(|extension| extension != "clflow"))
+}
+
 /// Builds and runs a kernel in a new context that caches in `folder`.
 fn run_with_cache(folder: &Path) {
     let queue = Context::builder().cache_dir(Some(folder.into())).build().unwrap().queue();
@@ -94,7 +100,7 @@ fn run_with_cache(folder: &Path) {
 fn the_disk_cache_is_reused_and_damage_only_costs_a_rebuild() {
     let folder = tempfile::tempdir().unwrap();
     run_with_cache(folder.path());
-    let entries: Vec<PathBuf> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let entries: Vec<PathBuf> = binaries_in(folder.path()).collect();
     let [entry] = &entries[..] else { panic!("{entries:?}") };
     let written_at = || fs::metadata(entry).unwrap().modified().unwrap();
     let (whole, first_written) = (fs::read(entry).unwrap(), written_at());

@@ -14,7 +14,7 @@ fn context(folder: Option<&Path>) -> Context {
 
 fn tuning_file(folder: &Path) -> PathBuf {
     let mut paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.find(|path| path.extension().is_some_and(|extension| extension == "clflow")).unwrap()
+    paths.find(|path| path.file_name().unwrap().to_string_lossy().starts_with("tuning-")).unwrap()
 }
 
 /// Its last bits depend on the tiles.

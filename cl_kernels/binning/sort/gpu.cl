@@ -2,8 +2,9 @@
 // Unless `loads` is empty, its columns move with them. Equal values keep their order.
 #include "binning/values.h"
 
-// Odd, so that neighbouring work-items write to different banks. Mirrors `EACH` in src/binning/sort.rs.
-#define EACH (REAL_BITS == 64 ? 7 : 11)
+/// The values that a work-item sorts. Odd, so that neighbouring work-items write to different banks.
+enum { SORTED_F32S = 11, SORTED_F64S = 7 };
+#define EACH (REAL_BITS == 64 ? SORTED_F64S : SORTED_F32S)
 #define TILE (GROUP * EACH)
 
 // How many of the first `taken` values of the merge of the sorted a and b come from a.

@@ -6,7 +6,7 @@
 // The vectors in a column of the register tile.
 #define DOWN (OWN_ROWS / VECTOR)
 
-// Mirrors `Blocks` in src/blas/gemm/product.rs. Rows and columns are whole register tiles.
+/// A group's tile, and the blocks that it packs. Rows and columns are whole register tiles.
 typedef struct { int tile_rows, tile_cols, rows, cols, depth; } Blocks;
 
 // Packs `depth` steps of `count` lines into strips of `width` lines, each stored step by step and padded with zeros.

@@ -4,11 +4,10 @@
 // and those lie side by side.
 #include "include/real.h"
 
-// Mirrors `Product::pass_to` in src/blas/gemm/product.rs.
-enum { PART_ALL, PART_LOWER, PART_UPPER };
+ENUM(Part) { PART_ALL, PART_LOWER, PART_UPPER };
 
 #define PRODUCT \
-    int part, real alpha, real beta, long split_steps, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)
+    Part part, real alpha, real beta, long split_steps, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)
 #define PASS_PRODUCT part, alpha, beta, split_steps, PASS(a), PASS(b), PASS(c)
 
 // The lines of an operand that a group multiplies, rows of A or columns of B, and the steps along them.

@@ -2,7 +2,7 @@
 #include "blas/gemm/product.h"
 #include "include/tiles.h"
 
-KERNEL void add_splits(Tiles tiles, int part, real alpha, real beta, MATRIX(const real, partials), MATRIX(real, c)) {
+KERNEL void add_splits(Tiles tiles, Part part, real alpha, real beta, MATRIX(const real, partials), MATRIX(real, c)) {
     int splits = COLS(partials) / COLS(c);
     FOR_EACH(i, j, c, tiles) {
         if (part != PART_ALL && (part == PART_LOWER ? i < j : i > j)) continue;

@@ -2,7 +2,7 @@
 // upper triangle is a lower one read backwards.
 #include "blas/trsm/strips.h"
 
-CPU_KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {
+CPU_KERNEL void trsm_leaf(flag upper, flag unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {
     __local real triangle[PACKED_SIZE], strip[LEAF * STRIP];
     int n = ROWS(a), first = upper ? n - 1 : 0, direction = upper ? -1 : 1;
     for (int j = 0; j < n; j++)

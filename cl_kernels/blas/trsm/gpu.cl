@@ -2,11 +2,11 @@
 // work-item holds four elements of one row. An upper triangle is a lower one read backwards.
 #include "blas/leaf.h"
 
-// Mirrors `PANEL` in src/blas/trsm.rs.
+/// The right-hand sides that a GPU's group solves for.
 #define PANEL 16
 #define PIECES (PANEL / 4)
 
-KERNEL void trsm_leaf(int upper, int unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {
+KERNEL void trsm_leaf(flag upper, flag unit, real alpha, MATRIX(const real, a), MATRIX(real, b)) {
     __local real triangle[PACKED_SIZE], inverses[LEAF];
     __local real4 pieces[GROUP];
     __local real *x = (__local real *)pieces;

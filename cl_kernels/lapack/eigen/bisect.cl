@@ -1,10 +1,11 @@
 // The eigenvalues of a tridiagonal matrix of about unit size, by bisection on Sturm counts.
 #include "include/real.h"
 
-// A work-item finds SOUGHT of them side by side, as `syevd_values` in src/lapack/eigen/mod.rs expects. Each count is
-// one long chain of divisions, which alone would leave a CPU's core waiting.
+/// The values that a CPU's work-item finds side by side. Each count is one long chain of divisions, which alone would
+/// leave its core waiting.
+#define SOUGHT_ON_CPU 16
 #if GROUP == 1
-#define SOUGHT 16
+#define SOUGHT SOUGHT_ON_CPU
 typedef JOIN(REAL, SOUGHT) Sought;
 #else
 #define SOUGHT 1

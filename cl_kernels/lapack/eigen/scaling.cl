@@ -2,7 +2,7 @@
 #include "include/real.h"
 #include "include/tiles.h"
 
-// Mirrors `NOT_FINITE` in src/lapack/info.rs.
+/// The `info` of a matrix with NaN or infinity.
 #define INFO_NOT_FINITE (-1)
 
 // A matrix with NaN or infinity becomes zero, so that no later step meets either.

@@ -6,7 +6,7 @@
 
 typedef struct { long start, middle, end; } Block;
 
-// Mirrors `boundary` in src/lapack/eigen/divide.rs.
+// Block k of a level starts at row k·n / 2^level, rounded down.
 INLINE Block block_at(long index, int level, long n) {
     Block block = {index * n >> level, (2 * index + 1) * n >> (level + 1), (index + 1) * n >> level};
     return block;
@@ -19,7 +19,8 @@ INLINE real coupling_of(Block block, MATRIX(const real, couplings)) {
     return block.start < block.middle && block.middle < block.end ? ITEM(couplings, block.middle - 1) : 0;
 }
 
-// Each merge uses its block's rows of two tables, `reals` and `links`, whose widths divide.rs repeats.
+/// The widths of two tables, `reals` and `links`. Each merge uses its block's rows of them.
+enum { REAL_COLUMNS = 9, LINK_COLUMNS = 6 };
 // Sorted by pole:
 #define SORTED_POLE(i) AT(reals, i, 0)
 #define SORTED_Z(i) AT(reals, i, 1)

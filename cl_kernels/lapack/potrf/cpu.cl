@@ -2,7 +2,7 @@
 #include "blas/trsm/strips.h"
 #include "lapack/potrf/panel.h"
 
-CPU_KERNEL void potrf_panel(PANEL_PARAMETERS) {
+CPU_KERNEL void potrf_panel(TRAPEZOID) {
     __local real triangle[PACKED_SIZE], strip[LEAF * STRIP];
     int n = COLS(a), failure = LEAF;
     for (int j = 0; j < n; j++) {

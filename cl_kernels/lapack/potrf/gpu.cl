@@ -38,7 +38,7 @@ INLINE void eliminate(Held *held, __local real *triangle, __local real (*columns
     }
 }
 
-KERNEL void potrf_panel(PANEL_PARAMETERS) {
+KERNEL void potrf_panel(TRAPEZOID) {
     __local real triangle[PACKED_SIZE], columns_below[2][LEAF], roots[LEAF];
     __local int failure;
     int n = COLS(a);

@@ -5,7 +5,7 @@
 // The top's factor goes to `corner`. That is the top itself only if no other group could still be reading it.
 #include "blas/leaf.h"
 
-#define PANEL_PARAMETERS int first, MATRIX(real, a), MATRIX(real, corner), MATRIX(int, info)
+#define TRAPEZOID int first, MATRIX(real, a), MATRIX(real, corner), MATRIX(int, info)
 
 INLINE bool is_good_root(real root) { return root > 0 && isfinite(root); }
 

@@ -3,9 +3,11 @@
 #include "include/cpu.h"
 #include "ops/fold/terms.h"
 
-// These two mirror `Stage::plan_on_cpu` in src/ops/fold.rs.
-#define MAX_ACROSS (32768 * 8 / REAL_BITS)
-#define RUN 64
+/// The room for a group's totals.
+#define FOLD_TOTALS_BYTES 32768
+#define MAX_ACROSS (FOLD_TOTALS_BYTES * 8 / REAL_BITS)
+/// The most terms in one sum.
+#define FOLD_RUN 64
 // How many lines ahead to ask for memory.
 #define AHEAD 20
 // The rows that are read side by side when they are contiguous.
@@ -53,10 +55,10 @@ INLINE real fold_line(Stage stage, Line x) {
 
 // Folds whole lines of rows into the totals of `count` columns, `gap` apart from j on.
 INLINE void fold_down(Stage stage, OPERANDS, Share share, int j, int gap, const int count, __local real *totals) {
-    for (int top = 0; top + LINE <= share.rows; top += RUN * LINE) {
+    for (int top = 0; top + LINE <= share.rows; top += FOLD_RUN * LINE) {
         Line runs[4] = {(Line)identity_of(stage), (Line)identity_of(stage), (Line)identity_of(stage),
                         (Line)identity_of(stage)};
-        for (long i = share.top + top; i + LINE <= share.top + min(share.rows, top + RUN * LINE); i += LINE) {
+        for (long i = share.top + top; i + LINE <= share.top + min(share.rows, top + FOLD_RUN * LINE); i += LINE) {
             Line factor = LENGTH(factors) > 0 ? load_line(&ITEM(factors, i), ROW_STRIDE(factors)) : (Line)share.factor;
             Line centre = LENGTH(centres) > 0 ? load_line(&ITEM(centres, i), ROW_STRIDE(centres)) : (Line)0;
             #pragma unroll
@@ -113,9 +115,9 @@ CPU_KERNEL void reduce(REDUCE) {
     for (int j = 0; j < share.cols; j++) totals[j] = identity_of(stage);
     int2 done = 0;
     bool by_lines = stage.term != TERM_LOGARITHM && (stage.rows_fastest || COL_STRIDE(a) == 1);
-    if (by_lines && stage.term == TERM_VALUE && stage.fold == FOLD_SUM) {
+    if (by_lines && stage.term == TERM_VALUE && stage.combine == COMBINE_SUM) {
         // The commonest case, with no choices left in its loops.
-        Stage sum = {TERM_VALUE, FOLD_SUM, .rows_fastest = stage.rows_fastest};
+        Stage sum = {TERM_VALUE, COMBINE_SUM, .rows_fastest = stage.rows_fastest};
         done = fold_lines(sum, PASS_OPERANDS, share, totals);
     } else if (by_lines) {
         done = fold_lines(stage, PASS_OPERANDS, share, totals);
@@ -127,9 +129,9 @@ CPU_KERNEL void reduce(REDUCE) {
     for (int j = 0; j < (is_plain ? done.y : 0); j++) to[j] = fma(finish.alpha, totals[j], finish.offset);
     for (int j = is_plain ? done.y : 0; j < share.cols; j++) {
         real total = totals[j];
-        for (int top = j < done.y ? done.x : 0; top < share.rows; top += RUN) {
+        for (int top = j < done.y ? done.x : 0; top < share.rows; top += FOLD_RUN) {
             real run = identity_of(stage);
-            for (int i = top; i < min(share.rows, top + RUN); i++)
+            for (int i = top; i < min(share.rows, top + FOLD_RUN); i++)
                 run = fold_real(stage, run, term_at(stage, PASS_OPERANDS, share, i, j));
             total = fold_real(stage, total, run);
         }

@@ -6,10 +6,16 @@
 // size.
 #include "include/real.h"
 
-// These mirror src/ops/fold.rs.
-enum { TERM_VALUE, TERM_SQUARE, TERM_MAGNITUDE, TERM_LOGARITHM };
-enum { FOLD_SUM, FOLD_MIN, FOLD_MAX };
-typedef struct { int term, fold, root, segment_rows, across, rows_fastest, abreast; uint column_tiles; } Stage;
+ENUM(Term) { TERM_VALUE, TERM_SQUARE, TERM_MAGNITUDE, TERM_LOGARITHM };
+/// How terms combine.
+ENUM(Combine) { COMBINE_SUM, COMBINE_MIN, COMBINE_MAX };
+typedef struct {
+    Term term;
+    Combine combine;
+    flag root, rows_fastest;
+    int segment_rows, across, abreast;
+    uint column_tiles;
+} Stage;
 typedef struct { real alpha, divisor, offset, beta; } Finish;
 
 #define OPERANDS MATRIX(const real, a), MATRIX(const real, factors), MATRIX(const real, centres)
@@ -25,15 +31,15 @@ typedef JOIN(REAL, 16) real16;
         return stage.term == TERM_SQUARE ? x * x : fabs(x);                      \
     }                                                                            \
     INLINE type JOIN(fold_, type)(Stage stage, type a, type b) {                 \
-        if (stage.fold == FOLD_SUM) return a + b;                                \
-        return (stage.fold == FOLD_MIN ? b < a : b > a) || b != b ? b : a;       \
+        if (stage.combine == COMBINE_SUM) return a + b;                                \
+        return (stage.combine == COMBINE_MIN ? b < a : b > a) || b != b ? b : a;       \
     }
 DEFINE_STEPS(real)
 DEFINE_STEPS(real4)
 DEFINE_STEPS(real16)
 
 INLINE real identity_of(Stage stage) {
-    return stage.fold == FOLD_SUM ? 0 : stage.fold == FOLD_MIN ? INFINITY : -INFINITY;
+    return stage.combine == COMBINE_SUM ? 0 : stage.combine == COMBINE_MIN ? INFINITY : -INFINITY;
 }
 
 INLINE real4 fold_quarters(Stage stage, real16 x) {

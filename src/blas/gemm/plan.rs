@@ -1,7 +1,7 @@
-//! Choosing a product's tile and how its terms are split, from the device's profile and the shape alone.
+//! Choosing a product's tile and how its terms are split, from the device's capabilities and the shape alone.
 
 use super::tiles::{Role, Tile};
-use crate::runtime::Profile;
+use crate::runtime::Capabilities;
 
 /// A kernel counts a tile's rows and columns, and a split's terms, in an `int`.
 const MAX_TILE_SIDE: usize = 1 << 27;
@@ -43,14 +43,14 @@ impl Plan {
     }
 
     /// One large tile for each core, cut across the longer side so that little is packed twice.
-    pub fn on_cpu(profile: &Profile, shape: Shape, blocks: Tile) -> Self {
+    pub fn on_cpu(device: &Capabilities, shape: Shape, blocks: Tile) -> Self {
         /// Waking another core costs about as much as this many multiplications.
         const LEAST_WORK: usize = 1 << 18;
         /// A tile with shorter sides spends more on packing than a split spends on its partial sums.
         const LEAST_SIDE: usize = 96;
 
         let Shape { rows, cols, terms, .. } = shape;
-        let cores = ((rows * cols).saturating_mul(terms) / LEAST_WORK).clamp(1, profile.compute_units);
+        let cores = ((rows * cols).saturating_mul(terms) / LEAST_WORK).clamp(1, device.cores);
         let room = (rows / LEAST_SIDE).max(1) * (cols / LEAST_SIDE).max(1);
         let splits = (cores / room).min(terms / MIN_SPLIT_TERMS).max(1);
         // A triangle's tiles are unequal, so each core takes several.
@@ -62,9 +62,9 @@ impl Plan {
     }
 
     /// Splits the terms if `tile` leaves the device short of groups.
-    pub fn on_gpu(profile: &Profile, shape: Shape, tile: Tile) -> Self {
+    pub fn on_gpu(device: &Capabilities, shape: Shape, tile: Tile) -> Self {
         // A core has registers for the sums of about one 128×128 tile, and memory for four small ones.
-        let resident = (128 * 128 / (tile.rows * tile.cols)).clamp(1, 4) * profile.compute_units;
+        let resident = (128 * 128 / (tile.rows * tile.cols)).clamp(1, 4) * device.cores;
         Self::new(shape, tile.rows, tile.cols, resident / Self::new(shape, tile.rows, tile.cols, 1).busy_groups(shape))
     }
 
@@ -77,7 +77,7 @@ impl Plan {
 }
 
 /// The role whose tile would finish first on a GPU.
-pub(super) fn choose_role(profile: &Profile, shape: Shape, tile_for: impl Fn(Role) -> Tile) -> Role {
+pub(super) fn choose_role(device: &Capabilities, shape: Shape, tile_for: impl Fn(Role) -> Tile) -> Role {
     /// The kernel that adds splits up takes about as long as this many multiplications on one core.
     const ADDING_SPLITS: f64 = 1e6;
 
@@ -87,8 +87,8 @@ pub(super) fn choose_role(profile: &Profile, shape: Shape, tile_for: impl Fn(Rol
     // Each role's share of the best speed, and what starting and storing a tile costs, in terms.
     let times =
         [(Role::Large, 1.0, 48), (Role::Medium, 0.8, 16), (Role::Small, 0.45, 16)].map(|(role, speed, ends)| {
-            let plan = Plan::on_gpu(profile, shape, tile_for(role));
-            let rounds = plan.busy_groups(shape).div_ceil(profile.compute_units);
+            let plan = Plan::on_gpu(device, shape, tile_for(role));
+            let rounds = plan.busy_groups(shape).div_ceil(device.cores);
             let work =
                 (rounds * plan.tile_rows * plan.tile_cols) as f64 * (plan.split_terms.min(shape.terms) + ends) as f64;
             (role, work / speed + if plan.splits(shape) > 1 { ADDING_SPLITS } else { 0.0 })
@@ -99,7 +99,7 @@ pub(super) fn choose_role(profile: &Profile, shape: Shape, tile_for: impl Fn(Rol
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::{DeviceKind, Variant};
+    use crate::runtime::Variant;
 
     fn shape(rows: usize, cols: usize, terms: usize) -> Shape {
         Shape { rows, cols, terms, is_triangle: false }
@@ -107,11 +107,11 @@ mod tests {
 
     #[test]
     fn a_gpu_gets_the_tile_that_fills_it_and_splits_only_deep_products() {
-        let profile = Profile::example(DeviceKind::Gpu, 132);
-        let tile = |role| Tile::candidates(&profile, Variant::NvidiaMma, 8, role)[0];
+        let device = Capabilities::example(Variant::NvidiaMma, 132);
+        let tile = |role| Tile::candidates(&device, Variant::NvidiaMma, 8, role)[0];
         let choose = |shape| {
-            let role = choose_role(&profile, shape, tile);
-            (role, Plan::on_gpu(&profile, shape, tile(role)).splits(shape))
+            let role = choose_role(&device, shape, tile);
+            (role, Plan::on_gpu(&device, shape, tile(role)).splits(shape))
         };
         assert_eq!(choose(shape(6000, 6000, 6000)), (Role::Large, 1));
         assert_eq!(choose(shape(200, 200, 200)), (Role::Small, 1));
@@ -121,11 +121,11 @@ mod tests {
 
     #[test]
     fn a_cpu_shares_any_large_product_among_all_its_cores() {
-        let profile = Profile::example(DeviceKind::Cpu, 12);
-        let blocks = Tile::candidates(&profile, Variant::Cpu, 8, Role::Large)[0];
+        let device = Capabilities::example(Variant::Cpu, 12);
+        let blocks = Tile::candidates(&device, Variant::Cpu, 8, Role::Large)[0];
         for shape in [shape(3000, 3000, 3000), shape(500_000, 3, 50), shape(3, 500_000, 50), shape(50, 50, 5_000_000)] {
-            assert_eq!(Plan::on_cpu(&profile, shape, blocks).groups(shape), 12, "{shape:?}");
+            assert_eq!(Plan::on_cpu(&device, shape, blocks).groups(shape), 12, "{shape:?}");
         }
-        assert_eq!(Plan::on_cpu(&profile, shape(20, 20, 20), blocks).groups(shape(20, 20, 20)), 1);
+        assert_eq!(Plan::on_cpu(&device, shape(20, 20, 20), blocks).groups(shape(20, 20, 20)), 1);
     }
 }

@@ -1,13 +1,14 @@
 //! Launching a product with one variant's kernel.
 
-use bytemuck::{Pod, Zeroable};
 use smallvec::{SmallVec, smallvec};
 
 use super::plan::{Plan, Shape, choose_role};
 use super::tiles::{Role, Tile};
 use crate::array::{MatMut, MatRef, Matrix, Real, Tiles, Uplo};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue, Variant, programs};
+use crate::kernels::gemm::Program;
+use crate::kernels::shared::{self, Blocks, Part};
+use crate::runtime::{Event, Queue, Variant};
 
 /// α·A·B + β·C, on one triangle of C or all of it. C need not be square for that.
 #[derive(Clone, Copy)]
@@ -17,17 +18,6 @@ pub(crate) struct Product<'a, T> {
     pub b: MatRef<'a, T>,
     pub beta: T,
     pub part: Option<Uplo>,
-}
-
-/// As `Blocks` in cl_kernels/blas/gemm/cpu.cl.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Blocks {
-    tile_rows: u32,
-    tile_cols: u32,
-    rows: u32,
-    cols: u32,
-    depth: u32,
 }
 
 impl<T: Real> Product<'_, T> {
@@ -51,14 +41,14 @@ impl<T: Real> Product<'_, T> {
 
         queue.or_portable("gemm", |variant, is_tuned| {
             let tile_for = |role: Role| {
-                let candidates = Tile::candidates(queue.profile(), variant, size_of::<T>(), role);
-                let tuned = queue.context().tuned::<T>(role.name()).filter(|_| is_tuned);
+                let candidates = Tile::candidates(queue.capabilities(), variant, size_of::<T>(), role);
+                let tuned = queue.capabilities().tuned::<T>(role.name()).filter(|_| is_tuned);
                 *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
             };
             let role = if variant == Variant::Cpu {
                 Role::Large
             } else {
-                choose_role(queue.profile(), product.shape(), tile_for)
+                choose_role(queue.capabilities(), product.shape(), tile_for)
             };
             product.store_with(queue, variant, tile_for(role), c.view_mut(), &ready)
         })
@@ -72,10 +62,8 @@ impl<T: Real> Product<'_, T> {
         Shape { rows: self.a.nrows(), cols: self.b.ncols(), terms: self.a.ncols(), is_triangle: self.part.is_some() }
     }
 
-    /// Passes the part, α and β, as cl_kernels/blas/gemm/product.h has them.
-    fn pass_to(self, launch: Launch<'static>) -> Launch<'static> {
-        let part: i32 = self.part.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { 2 });
-        launch.value(part).value(self.alpha).value(self.beta)
+    fn part(self) -> Part {
+        self.part.map_or(Part::All, |uplo| if uplo == Uplo::Lower { Part::Lower } else { Part::Upper })
     }
 
     pub(super) fn store_with(
@@ -86,10 +74,10 @@ impl<T: Real> Product<'_, T> {
         mut c: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let (profile, shape) = (queue.profile(), self.shape());
+        let (device, shape) = (queue.capabilities(), self.shape());
         let plan = match variant {
-            Variant::Cpu => Plan::on_cpu(profile, shape, tile),
-            _ => Plan::on_gpu(profile, shape, tile),
+            Variant::Cpu => Plan::on_cpu(device, shape, tile),
+            _ => Plan::on_gpu(device, shape, tile),
         };
         let splits = plan.splits(shape);
         if splits == 1 {
@@ -99,8 +87,12 @@ impl<T: Real> Product<'_, T> {
         let plain = Self { alpha: T::ONE, beta: T::ZERO, ..self };
         let multiplied = plain.multiply(queue, variant, tile, plan, partials.view_mut(), ready)?;
         let (tiles, groups) = Tiles::one_each(c.shape(), queue.group_size());
-        let add = self.pass_to(self.kernel(queue, variant, tile, "add_splits")?.bytes(tiles));
-        add.read(&partials).write(&mut c).run(queue, groups, &[&multiplied])
+        let program = self.program(queue, variant, tile)?;
+        program.add_splits(tiles, self.part(), self.alpha, self.beta, &partials, &mut c).run(
+            queue,
+            groups,
+            &[&multiplied],
+        )
     }
 
     fn multiply(
@@ -109,28 +101,34 @@ impl<T: Real> Product<'_, T> {
         variant: Variant,
         tile: Tile,
         plan: Plan,
-        mut c: MatMut<'_, T>,
+        c: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let (kernel, groups) = (self.pass_to(self.kernel(queue, variant, tile, "gemm")?), plan.groups(self.shape()));
-        let kernel = kernel.index(plan.split_terms).read(&self.a).read(&self.b).write(&mut c);
+        let (program, groups) = (self.program(queue, variant, tile)?, plan.groups(self.shape()));
+        let Self { alpha, a, b, beta, .. } = self;
+        let product = shared::Product { part: self.part(), alpha, beta, split_steps: plan.split_terms, a, b, c };
         if variant != Variant::Cpu {
-            return kernel.run_groups(queue, groups, tile.threads(variant), &[ready]);
+            return program.gemm(product).run_groups(queue, groups, tile.threads(variant), &[ready]);
         }
         // Equal blocks, so that the last is no sliver.
         let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most).max(1)).max(1);
         let rows = even(plan.tile_rows, tile.rows).next_multiple_of(tile.own_rows);
         let cols = even(plan.tile_cols, tile.cols).next_multiple_of(tile.own_cols);
         let depth = even(plan.split_terms.min(self.a.ncols()), tile.depth);
-        let blocks: Blocks =
-            bytemuck::cast([plan.tile_rows, plan.tile_cols, rows, cols, depth].map(|size| size as u32));
+        let blocks = Blocks {
+            tile_rows: plan.tile_rows as i32,
+            tile_cols: plan.tile_cols as i32,
+            rows: rows as i32,
+            cols: cols as i32,
+            depth: depth as i32,
+        };
         // Each group's share starts a cache line.
         let mut scratch =
             Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
-        kernel.bytes(blocks).write(&mut scratch).run_groups(queue, groups, 1, &[ready])
+        program.gemm_on_cpu(product, blocks, &mut scratch).run_groups(queue, groups, 1, &[ready])
     }
 
-    fn kernel(self, queue: &Queue, variant: Variant, tile: Tile, name: &'static str) -> Result<Launch<'static>> {
+    fn program(self, queue: &Queue, variant: Variant, tile: Tile) -> Result<Program<T>> {
         // A variant is given only what it uses, so that it has few programs.
         let mut parameters: SmallVec<[_; 12]> = smallvec![("VARIANT", variant as usize)];
         if variant != Variant::Cpu {
@@ -144,9 +142,9 @@ impl<T: Real> Product<'_, T> {
         }
         if variant == Variant::NvidiaMma {
             parameters.extend([("A_CHUNK", a_chunk), ("B_CHUNK", b_chunk), ("STAGES", tile.stages(size_of::<T>()))]);
-            parameters.push(("COMPUTE_CAPABILITY", queue.profile().nvidia_generation()));
+            parameters.push(("COMPUTE_CAPABILITY", queue.capabilities().matrix_units));
         }
-        queue.kernel_with::<T>(programs::GEMM, name, &parameters)
+        Program::new(queue, &parameters)
     }
 }
 

@@ -1,8 +1,8 @@
-//! The tile sizes that products use, as data: the candidates, and each family's default.
+//! The tile sizes that products use, as data: the candidates, and each device's default.
 
 use std::fmt;
 
-use crate::runtime::{Profile, Variant, Vendor};
+use crate::runtime::{Capabilities, Variant};
 
 /// The products that a tile is for. A CPU's blocks serve them all, as `Large`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ const CPU_BLOCKS: [[usize; 3]; 6] =
     [[128, 1536, 256], [192, 1536, 256], [64, 1536, 256], [64, 1536, 512], [128, 1536, 384], [384, 768, 384]];
 
 /// The first that fits the device is the default.
-fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<Sizes> {
+fn gpu_sizes(variant: Variant, registers: usize, is_f64: bool, role: Role) -> Vec<Sizes> {
     const PORTABLE: [Sizes; 7] = [
         [128, 128, 64, 8, 8],
         [128, 128, 32, 8, 8],
@@ -80,11 +80,11 @@ fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<
         (Variant::NvidiaMma, Role::Small) => vec![[32, 32, 256, 16, 16], [32, 32, 128, 16, 16]],
         (Variant::NvidiaMma, Role::Thin) => vec![[128, 16, 64, 32, 16], [64, 16, 128, 16, 16], [64, 16, 64, 16, 16]],
         (_, Role::Large) => {
-            // The largest whose sums leave the family's registers room to spare.
-            let default = match (vendor, is_f64) {
-                (Vendor::Nvidia, true) => 0,
-                (Vendor::Nvidia | Vendor::Amd, false) => 1,
-                (Vendor::Amd, true) => 3,
+            // The largest whose sums leave about half of the registers to spare.
+            let default = match (registers, is_f64) {
+                (255.., true) => 0,
+                (128.., false) => 1,
+                (128.., true) => 3,
                 (_, false) => 4,
                 (_, true) => 6,
             };
@@ -98,11 +98,11 @@ fn gpu_sizes(variant: Variant, vendor: Vendor, is_f64: bool, role: Role) -> Vec<
 
 impl Tile {
     /// The tiles worth trying for `role`, the default first.
-    pub fn candidates(profile: &Profile, variant: Variant, element_bytes: usize, role: Role) -> Vec<Self> {
+    pub fn candidates(device: &Capabilities, variant: Variant, element_bytes: usize, role: Role) -> Vec<Self> {
         if variant == Variant::Cpu {
             // With AVX-512 come twice the registers and a larger L2 cache.
-            let (vectors, default) = if profile.vector_width(1) == 64 { (4, 1) } else { (2, 0) };
-            let (own_rows, own_cols) = (vectors * profile.vector_width(element_bytes), 6);
+            let (vectors, default) = if device.vector_width(1) == 64 { (4, 1) } else { (2, 0) };
+            let (own_rows, own_cols) = (vectors * device.vector_width(element_bytes), 6);
             let mut tiles = CPU_BLOCKS.map(|[rows, cols, depth]| Self { rows, cols, depth, own_rows, own_cols });
             tiles.swap(0, default);
             return tiles.into();
@@ -114,8 +114,8 @@ impl Tile {
             own_rows,
             own_cols,
         };
-        let tiles = gpu_sizes(variant, profile.vendor, element_bytes == size_of::<f64>(), role).into_iter().map(tile);
-        tiles.filter(|tile| tile.local_bytes(variant, element_bytes) <= profile.local_bytes).collect()
+        let tiles = gpu_sizes(variant, device.registers, element_bytes == size_of::<f64>(), role).into_iter().map(tile);
+        tiles.filter(|tile| tile.local_bytes(variant, element_bytes) <= device.local_bytes).collect()
     }
 
     /// As it is stored.
@@ -147,22 +147,34 @@ impl Tile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::DeviceKind;
+
+    fn gpu(registers: usize, local_bytes: usize) -> Capabilities {
+        Capabilities { registers, local_bytes, ..Capabilities::example(Variant::PortableGpu, 10) }
+    }
+
+    #[test]
+    fn the_sums_of_the_default_tile_take_about_half_of_the_registers_at_most() {
+        for (registers, sums) in [(255, [64, 64]), (128, [64, 32]), (64, [32, 16])] {
+            let default =
+                |bytes| Tile::candidates(&gpu(registers, 48 << 10), Variant::PortableGpu, bytes, Role::Large)[0];
+            assert_eq!([4, 8].map(default).map(|tile| tile.own_rows * tile.own_cols), sums);
+        }
+    }
 
     #[test]
     fn every_role_has_a_tile_on_the_least_device_and_every_candidate_suits_its_kernel() {
-        for (vendor, bytes) in [Vendor::Nvidia, Vendor::Amd, Vendor::Intel].into_iter().flat_map(|v| [(v, 4), (v, 8)]) {
+        for (registers, bytes) in [255, 128, 64].into_iter().flat_map(|count| [(count, 4), (count, 8)]) {
             for &role in Role::all(Variant::PortableGpu) {
-                let profile = |local_bytes| Profile { vendor, local_bytes, ..Profile::example(DeviceKind::Gpu, 10) };
-                assert!(!Tile::candidates(&profile(32 << 10), Variant::PortableGpu, bytes, role).is_empty());
-                for tile in Tile::candidates(&profile(64 << 10), Variant::PortableGpu, bytes, role) {
+                let device = |local_bytes| gpu(registers, local_bytes);
+                assert!(!Tile::candidates(&device(32 << 10), Variant::PortableGpu, bytes, role).is_empty());
+                for tile in Tile::candidates(&device(64 << 10), Variant::PortableGpu, bytes, role) {
                     let threads = tile.threads(Variant::PortableGpu);
                     assert!(threads <= 256 && threads % tile.depth == 0, "{tile}");
                     for lines in [tile.rows, tile.cols] {
                         assert!(threads % lines == 0 && lines * tile.depth % threads == 0, "{tile}");
                     }
                 }
-                for tile in Tile::candidates(&profile(48 << 10), Variant::NvidiaMma, bytes, role) {
+                for tile in Tile::candidates(&device(48 << 10), Variant::NvidiaMma, bytes, role) {
                     assert!(tile.stages(bytes) >= 3 && tile.threads(Variant::NvidiaMma) >= tile.rows, "{tile}");
                 }
             }

@@ -52,7 +52,7 @@ pub fn tune<T: Real>(queue: &Queue, mut progress: impl FnMut(usize, usize)) -> R
     let queue = &queue.call("tune");
     queue.require::<T>()?;
     let roles = Role::all(queue.variant());
-    let candidates = |role| Tile::candidates(queue.profile(), queue.variant(), size_of::<T>(), role);
+    let candidates = |role| Tile::candidates(queue.capabilities(), queue.variant(), size_of::<T>(), role);
     let count = roles.iter().map(|&role| candidates(role).len()).sum();
 
     let (mut trials, mut winners) = (Vec::new(), Vec::new());
@@ -73,7 +73,7 @@ pub fn tune<T: Real>(queue: &Queue, mut progress: impl FnMut(usize, usize)) -> R
         }));
     }
     progress(count, count);
-    queue.context().store_tuning::<T>(&winners)?;
+    queue.capabilities().store_tuning::<T>(&winners)?;
     Ok(trials)
 }
 
@@ -97,7 +97,7 @@ struct Problem<T> {
 
 impl<T: Real> Problem<T> {
     fn new(queue: &Queue, role: Role) -> Result<Self> {
-        let units = queue.profile().compute_units;
+        let units = queue.capabilities().cores;
         // About `rounds` tiles of `side` for each core, with a ragged edge.
         let square = |side: usize, rounds: usize| [side * (rounds * units).isqrt().max(2) - 8; 3];
         let [m, n, k] = match role {

@@ -1,15 +1,18 @@
 //! The symmetric eigenproblem: scale, reduce to tridiagonal form, solve that, and transform back.
 
 mod divide;
+mod program;
 mod tridiagonal;
 
+use program::program;
 use tridiagonal::Tridiagonal;
 
 use crate::array::{AsMatMut, AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, Scalar, Tiles, Uplo};
 use crate::error::Result;
+use crate::kernels::shared::SOUGHT_ON_CPU;
 use crate::ops::fold::{Combine, Fold, Term};
 use crate::ops::{copy, mirror};
-use crate::runtime::{Event, Launch, Queue, Vendor, programs};
+use crate::runtime::{Event, Queue};
 
 /// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left
 /// in the columns of `a`. The method is Householder reduction, then divide and conquer.
@@ -70,9 +73,9 @@ pub fn syevd_values<T: Real>(
     let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
     through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, mut values, ready| {
-        let kernel = kernel::<T>(queue, "bisect")?.read(&reduced.diagonal).read(&reduced.couplings);
-        let sought = if queue.group_size() == 1 { 16 } else { 1 };
-        kernel.write(&mut values).run_items(queue, a.nrows().div_ceil(sought), &[ready])
+        let bisect = program(queue)?.bisect(&reduced.diagonal, &reduced.couplings, &mut values);
+        let sought = if queue.capabilities().is_serial() { SOUGHT_ON_CPU } else { 1 };
+        bisect.run_items(queue, a.nrows().div_ceil(sought), &[ready])
     })
 }
 
@@ -104,19 +107,10 @@ fn through_tridiagonal<T: Real>(
     let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;
     let sized = Fold::new(Term::Magnitude, Combine::Max).all(queue, work.view(), largest.as_mat_mut(), &[&mirrored])?;
     let (tiles, count) = Tiles::cover((n, n), false, queue.group_size());
-    let scale = kernel::<T>(queue, "scale_to_unit")?.bytes(tiles);
-    let scaled = scale.read(&largest).write(&mut work).write(info).run(queue, count, &[&sized])?;
+    let program = program(queue)?;
+    let scaled = program.scale_to_unit(tiles, &largest, &mut work, info).run(queue, count, &[&sized])?;
 
     let (tridiagonal, reduced) = Tridiagonal::reduce(queue, whole, &scaled)?;
     let solved = solve(&tridiagonal, values.view_mut(), &reduced)?;
-    kernel::<T>(queue, "scale_back")?.read(&largest).write(&mut values).run_items(queue, n, &[&solved])
-}
-
-/// The rows and columns that a GPU's work-item holds for the reduction's last steps. NVIDIA's have the most registers.
-fn held_side(queue: &Queue) -> usize {
-    if queue.profile().vendor == Vendor::Nvidia { 8 } else { 4 }
-}
-
-fn kernel<T: Real>(queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
-    queue.kernel_with::<T>(programs::EIGEN, name, &[("HELD", held_side(queue))])
+    program.scale_back(&largest, &mut values).run_items(queue, n, &[&solved])
 }

@@ -1,15 +1,12 @@
 //! Householder reduction to tridiagonal form, and the way back.
 
-use std::ops::Range;
-
-use super::{held_side, kernel};
-use crate::array::{MatMut, Matrix, Real, Uplo, Vector};
-use crate::blas::{Diag, LEAF, gemm, syrk, trsm};
+use super::program::{held_side, program};
+use crate::array::{AsMatMut, MatMut, Matrix, Real, Uplo, Vector};
+use crate::blas::{Diag, gemm, syrk, trsm};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, Variant};
+use crate::kernels::shared::{LEAF, Reduction, SQUARE, STEP_COLUMNS};
+use crate::runtime::{Event, Queue};
 
-/// The columns that a group updates in a step, as in cl_kernels/lapack/eigen/reduce/gpu.cl.
-const GPU_COLUMNS: usize = 8;
 /// A CPU's core takes at least this many in a step, or waking it costs more than it saves.
 const CPU_COLUMNS: usize = 192;
 
@@ -25,21 +22,28 @@ pub(super) struct Tridiagonal<T> {
 impl<T: Real> Tridiagonal<T> {
     /// Reduces the matrix in all but the first column of `work`, which holds both of its triangles.
     pub fn reduce(queue: &Queue, mut work: Matrix<T>, ready: &Event) -> Result<(Self, Event)> {
-        let (n, is_cpu, cores) = (work.nrows(), queue.variant() == Variant::Cpu, queue.profile().compute_units);
-        let groups =
-            |j: usize| if is_cpu { ((n - j) / CPU_COLUMNS).clamp(1, cores) } else { (n - j - 1).div_ceil(GPU_COLUMNS) };
-        let shared_steps = n.saturating_sub(if is_cpu { 2 * CPU_COLUMNS } else { 16 * held_side(queue) });
+        let (n, is_cpu, cores) = (work.nrows(), queue.capabilities().is_serial(), queue.capabilities().cores);
+        let groups = |j: usize| {
+            if is_cpu { ((n - j) / CPU_COLUMNS).clamp(1, cores) } else { (n - j - 1).div_ceil(STEP_COLUMNS) }
+        };
+        let shared_steps = n.saturating_sub(if is_cpu { 2 * CPU_COLUMNS } else { SQUARE * held_side(queue) });
 
         let vector = || Vector::<T>::workspace(queue, n, &[ready]);
         let (mut diagonal, mut couplings) = (vector()?, vector()?);
         let mut products = Matrix::<T>::workspace(queue, n, 2 + if is_cpu { 2 * groups(0) } else { 0 }, &[ready])?;
         let cleared = products.zero(queue, &[ready])?;
-        let mut run = |name, steps: Range<usize>, groups: &dyn Fn(usize) -> usize, ready: &Event| {
-            let step = kernel::<T>(queue, name)?.index(0).write(&mut work).write(&mut products);
-            step.write(&mut diagonal).write(&mut couplings).run_steps(queue, steps, groups, &[ready])
+        let program = program(queue)?;
+        let [work_view, products, diagonal_view, couplings_view] =
+            [work.view_mut(), products.view_mut(), diagonal.as_mat_mut(), couplings.as_mat_mut()];
+        let step = |j| Reduction {
+            j,
+            work: work_view.share(),
+            products: products.share(),
+            diagonal: diagonal_view.share(),
+            couplings: couplings_view.share(),
         };
-        let stepped = run("reduce_column", 0..shared_steps, &groups, &cleared)?;
-        let reduced = run("reduce_rest", shared_steps..shared_steps + 1, &|_| 1, &stepped)?;
+        let stepped = program.reduce_column(step(0)).run_steps(queue, 0..shared_steps, groups, &[&cleared])?;
+        let reduced = program.reduce_rest(step(shared_steps)).run(queue, 1, &[&stepped])?;
         Ok((Self { diagonal, couplings, reflectors: work }, reduced))
     }
 

@@ -1,18 +1,24 @@
 //! From moments to components.
 
-use ndarray::{Array2, ArrayView1, s};
+use ndarray::aview1;
 
+use super::keep::Keep;
 use super::model::{PcaModel, Record};
-use super::options::{Keep, Options};
 use crate::array::{Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::gemm;
-use crate::error::{CallSite, Error, Result};
+use crate::error::{Error, Result};
+use crate::kernels::Record as _;
+use crate::kernels::shared::ComponentFigures;
 use crate::lapack::syevd;
-use crate::runtime::{Queue, programs};
+use crate::runtime::{Launch, Queue, programs};
 use crate::stats::State;
 
-/// The columns of figures, as in cl_kernels/models/pca.cl.
-const FIGURES: usize = 4;
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Options {
+    pub keep: Keep,
+    pub centred: bool,
+    pub whitened: bool,
+}
 
 pub(super) fn decompose<T: Real, W: Real>(
     queue: &Queue,
@@ -21,23 +27,25 @@ pub(super) fn decompose<T: Real, W: Real>(
     features: usize,
 ) -> Result<PcaModel<T>> {
     let site = queue.site();
-    let table = describe(queue, options.centred, moments, features, options.keep.at_most(features, site)?)?;
+    let (figures, mut components) =
+        describe(queue, options.centred, moments, features, options.keep.at_most(features, site)?)?;
     let rows = match moments.checked_rows(queue, features)? {
         0 => return Err(Error::NoRows { at: site }),
         1 if options.centred => return Err(site.shape("there is 1 row, which has no variance; at least 2 are needed")),
         rows => rows,
     };
-    let [singular_values, deviations, shares, mean] = std::array::from_fn(|figure| table.column(figure));
-    let possible = rows.min(features);
-    let count = options.keep.count(shares.slice(s![..possible]), site)?;
-    let leading = |figures: ArrayView1<'_, f64>| figures.slice(s![..count]).to_vec();
-    let left_out = deviations.slice(s![count..possible]).mapv(|deviation| deviation * deviation);
+    let each =
+        |figure: fn(&ComponentFigures<W>) -> W| figures.iter().map(|it| figure(it).into_f64()).collect::<Vec<_>>();
+    let (deviations, shares, possible) = (each(|it| it.deviation), each(|it| it.share), rows.min(features));
+    let count = options.keep.count(&shares[..possible], site)?;
+    let left_out = aview1(&deviations[count..possible]).mapv(|deviation| deviation * deviation);
+    components.truncate(count);
     Ok(PcaModel::new(Record {
-        components: (0..count).map(|c| table.column(FIGURES + c).to_vec()).collect(),
-        mean: mean.to_vec(),
-        singular_values: leading(singular_values),
-        deviations: leading(deviations),
-        shares: leading(shares),
+        components,
+        mean: each(|it| it.feature_mean),
+        singular_values: each(|it| it.singular_value)[..count].into(),
+        deviations: deviations[..count].into(),
+        shares: shares[..count].into(),
         noise_variance: if options.centred { left_out.mean().unwrap_or(0.0) } else { f64::NAN },
         rows,
         is_centred: options.centred,
@@ -46,21 +54,23 @@ pub(super) fn decompose<T: Real, W: Real>(
     }))
 }
 
-/// `[figures | components]`, for the leading `count` components.
+/// The figures of all components, and the entries of the leading ones.
+type Described<W> = (Vec<ComponentFigures<W>>, Vec<Vec<f64>>);
+
 fn describe<W: Real>(
     queue: &Queue,
     centred: bool,
     moments: &State<W>,
     features: usize,
     count: usize,
-) -> Result<Array2<f64>> {
+) -> Result<Described<W>> {
     let summed = &[&moments.ready];
     let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, summed);
-    let kernel = |name, centred| Ok(queue.kernel::<W>(programs::PCA, name)?.flag(centred).moments(moments));
+    let kernel = |name, centred| on_moments(queue, name, centred, moments);
     let products =
         |centred, to: &mut Matrix<W>| kernel("common_products", centred)?.write(to).run(queue, features, summed);
 
-    let (mut vectors, mut table) = (matrix(features)?, matrix(FIGURES + count)?);
+    let mut vectors = matrix(features)?;
     let (mut values, mut info) = (Vector::workspace(queue, features, summed)?, Scalar::workspace(queue, summed)?);
     let formed = products(centred, &mut vectors)?;
     // It can fail only on NaN, which the moments report better.
@@ -73,43 +83,25 @@ fn describe<W: Real>(
         let (leading, formed) = (vectors.view().block(.., features - count..)?, products(true, &mut scatter)?);
         done = gemm(queue, W::ONE, &scatter, leading, W::ZERO, &mut scattered, &[&done, &formed])?;
     }
-    let (mut figures, mut components) = table.view_mut().split_at_col(FIGURES)?;
+    // Both lie in one array, so that one download fetches them.
+    let (figure_rows, head) = (ComponentFigures::<W>::LEN, ComponentFigures::<W>::LEN * features);
+    let mut both = Vector::<W>::workspace(queue, head + features * count, summed)?;
+    let (figures, components) = both.view_mut().as_col().split_at_row(head)?;
+    let mut figures = figures.col(0)?.as_matrix((figure_rows, features), (1, figure_rows))?;
+    let mut components = components.col(0)?.as_matrix((features, count), (1, features))?;
     let describe = kernel("describe_components", centred)?.read(&values).read(&vectors).read(&scatter).read(&scattered);
     let described = describe.write(&mut components).write(&mut figures).run(queue, features, &[&done])?;
-    Ok(table.to_ndarray(queue, &[&described])?.mapv(W::into_f64))
+    let both = both.to_ndarray(queue, &[&described])?.to_vec();
+    let components = both[head..].chunks(features).map(|entries| entries.iter().map(|x| x.into_f64()).collect());
+    Ok((ComponentFigures::all_in(&both[..head]).to_vec(), components.collect()))
 }
 
-impl Keep {
-    /// The most components that this can come to.
-    fn at_most(self, features: usize, site: CallSite) -> Result<usize> {
-        match self {
-            Self::Count(count) if count == 0 || count > features => Err(site
-                .invalid(format!("{count} components were asked for, but {features} features give 1 to {features}"))),
-            Self::Count(count) => Ok(count),
-            Self::Share(share) if !(0.0 < share && share < 1.0) => {
-                Err(site.invalid(format!("the share of variance to explain is {share}, but must be between 0 and 1")))
-            }
-            Self::Share(_) | Self::All => Ok(features),
-        }
-    }
-
-    /// How many it does come to, given the `shares` of all that the rows allow.
-    fn count(self, shares: ArrayView1<'_, f64>, site: CallSite) -> Result<usize> {
-        let possible = shares.len();
-        match self {
-            Self::All => Ok(possible),
-            Self::Count(count) if count <= possible => Ok(count),
-            Self::Count(count) => {
-                Err(site.shape(format!("{count} components were asked for, but there are only {possible} rows")))
-            }
-            Self::Share(wanted) => {
-                let mut explained = 0.0;
-                let short = shares.iter().take_while(|&share| {
-                    explained += share;
-                    explained <= wanted
-                });
-                Ok(possible.min(short.count() + 1))
-            }
-        }
-    }
+/// Starts a launch of a kernel whose parameters begin with `centred` and the moments.
+fn on_moments<'a, W: Real>(
+    queue: &Queue,
+    name: &'static str,
+    centred: bool,
+    moments: &'a State<W>,
+) -> Result<Launch<'a>> {
+    Ok(queue.kernel::<W>(programs::PCA, name)?.flag(centred).moments(moments))
 }

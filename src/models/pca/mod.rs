@@ -1,6 +1,7 @@
 //! Principal components and the truncated SVD: one pass for the moments, and an eigendecomposition of those.
 
 mod decompose;
+mod keep;
 mod model;
 mod options;
 mod transform;

@@ -1,30 +1,13 @@
 //! The options of a decomposition, and the ways to start one.
 
-use super::PcaModel;
-use super::decompose::decompose;
+use super::decompose::{Options, decompose};
+use super::keep::Keep;
+use super::model::PcaModel;
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::Queue;
 use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, Runs, fit_across, in_wide};
 use crate::team::Team;
-
-/// How many components to keep.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) enum Keep {
-    /// As many as there are rows or features, whichever is fewer.
-    #[default]
-    All,
-    Count(usize),
-    /// The fewest that explain more than this share of the variance.
-    Share(f64),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Options {
-    pub keep: Keep,
-    pub centred: bool,
-    pub whitened: bool,
-}
 
 /// Options for a principal component analysis. The results are scikit-learn's, signs included.
 ///

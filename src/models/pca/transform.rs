@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::PcaModel;
+use super::model::PcaModel;
 use crate::array::{AsMatMut, AsMatRef, Real};
 use crate::error::Result;
 use crate::models::affine::Affine;

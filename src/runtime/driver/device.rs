@@ -9,9 +9,13 @@ use opencl3::platform::get_platforms;
 
 use super::{DriverResult, During, from, handle};
 use crate::error::{CallSite, Error, Result};
-use crate::runtime::{DeviceKind, Profile, Vendor};
+use crate::runtime::{DeviceKind, Profile};
 
 const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+const EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
+/// PCI's vendor numbers.
+const AMD: u32 = 0x1002;
+const NVIDIA: u32 = 0x10de;
 const NO_LOADER: &str = "no OpenCL loader (libOpenCL) was found; install your GPU's OpenCL driver, or PoCL to run on \
                          the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)";
 const NO_DEVICE: &str = "the OpenCL loader found no device; install your GPU's OpenCL driver, or PoCL to run on the \
@@ -61,19 +65,25 @@ impl RawDevice {
             false => Vec::new(),
         };
         let sub_group_sizes = sub_group_sizes.as_chunks().0.iter().map(|&size| usize::from_ne_bytes(size));
+        let (name, compute_units) = (device.name()?.trim().to_owned(), device.max_compute_units()?.max(1) as usize);
+        let units_in_core = match kind == DeviceKind::Gpu && extensions.contains("cl_intel_device_attribute_query") {
+            true => cl::get_device_data(device.id(), EUS_PER_SUB_SLICE_INTEL).unwrap_or_default(),
+            false => Vec::new(),
+        };
+        let units_in_core = units_in_core.first_chunk().map_or(1, |&count| u32::from_ne_bytes(count) as usize);
         Ok(Profile {
-            name: device.name()?.trim().to_owned(),
+            cores: cores_of(&name, compute_units, units_in_core),
+            name,
             platform: opencl3::platform::Platform::new(device.platform()?).name()?.trim().to_owned(),
             driver: device.driver_version()?.trim().to_owned(),
             kind,
-            // PCI's vendor numbers.
-            vendor: match device.vendor_id()? {
-                0x1002 => Vendor::Amd,
-                0x8086 => Vendor::Intel,
-                0x10de => Vendor::Nvidia,
-                _ => Vendor::Other,
+            compute_units,
+            // AMD's can have 256 only with half of the waves. On Intel's, 16 work-items share 4 KiB.
+            registers: match device.vendor_id()? {
+                NVIDIA => 255,
+                AMD => 128,
+                _ => 64,
             },
-            compute_units: device.max_compute_units()?.max(1) as usize,
             memory_bytes: device.global_mem_size()?,
             max_allocation_bytes: usize::try_from(device.max_mem_alloc_size()?).unwrap_or(usize::MAX),
             max_group_size: device.max_work_group_size()?,
@@ -89,11 +99,32 @@ impl RawDevice {
     }
 }
 
+/// Intel's drivers count the execution units within cores. AMD's counts pairs of cores from RDNA on, whose chips are
+/// named gfx1010 and up.
+fn cores_of(name: &str, compute_units: usize, units_in_core: usize) -> usize {
+    let is_rdna =
+        name.strip_prefix("gfx").is_some_and(|chip| chip.chars().take_while(char::is_ascii_digit).count() == 4);
+    if is_rdna { 2 * compute_units } else { compute_units.div_ceil(units_in_core.max(1)) }
+}
+
 handle!(RawContext, cl_context::release_context);
 
 impl RawContext {
     pub fn new(device: RawDevice) -> DriverResult<Self> {
         let created = cl_context::create_context(&[device.0.id()], ptr::null(), None, ptr::null_mut());
         created.map(Self).map_err(from("clCreateContext"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cores_are_counted_alike_whatever_the_driver_calls_a_unit() {
+        assert_eq!(cores_of("Intel(R) Arc(TM) A770 Graphics", 512, 16), 32);
+        assert_eq!(cores_of("gfx1030", 40, 1), 80);
+        assert_eq!(cores_of("gfx942:sramecc+:xnack-", 304, 1), 304);
+        assert_eq!(cores_of("NVIDIA H100 80GB HBM3", 132, 0), 132);
     }
 }
