@@ -1,12 +1,23 @@
-// The Gram matrix of a batch in its frame: the hot path of a fit.
-//
-// Each variant cuts the rows into shares of `share_rows`, and leaves partial sums of the lower triangle in the columns
-// of `partials`, `side` entries a row. It sums runs of RUN rows in `real` and adds each run to a wide partial, since
-// one long sum would drift. With `again` set it does nothing unless the frame has been changed.
-#ifndef BLOCK
-#include "stats/gram/cpu.cl"
-#elif BORDER
-#include "stats/gram/mma.cl"
+// The weighted Gram matrix of a batch in its frame: the hot path of a fit. Needs METHOD, and what its file asks for.
+#include "include/pair.h"
+
+/// The CPUs' engine.
+#define ON_CPU 0
+/// The portable engine.
+#define IN_PANELS 1
+/// The matrix units, on narrow data.
+#define NARROW 2
+/// The matrix units' engine.
+#define WIDE_TILES 3
+
+#if METHOD == ON_CPU
+#include "blas/gram/cpu.cl"
+#elif METHOD == IN_PANELS
+#include "blas/gram/portable.cl"
+#elif METHOD == NARROW
+#include "blas/gram/narrow/multiply.cl"
 #else
-#include "stats/gram/portable.cl"
+#include "blas/gram/wide/border.cl"
+#include "blas/gram/wide/multiply.cl"
 #endif
+#include "blas/gram/totals.cl"

@@ -12,15 +12,18 @@
 // Values of `ranks` and `solvers`, which src/models/regression/groups.rs documents.
 #define NO_FIT (-1)
 enum { UNSETTLED = -1, BY_CHOLESKY, BY_SPECTRUM };
-// Mirrors `Solver`.
-enum { ANY_SOLVER, ONLY_CHOLESKY, ONLY_SPECTRAL };
+/// The solvers that a group may use.
+ENUM(Allowed) { ALLOWED_ANY, ALLOWED_CHOLESKY, ALLOWED_SPECTRAL };
+
+/// Work-items in a GPU's group of `fit_groups`.
+#define FITTING_GROUP 64
 
 // Fills `slopes` in the frame's units and gives the rank, or NO_FIT.
 INLINE int solve(Work *work, const Frame *frame, int allowed, long most, real slopes[FEATURES], int *solver) {
-    int rank = allowed == ONLY_SPECTRAL ? NO_FIT : solve_by_cholesky(work, frame, most, slopes);
+    int rank = allowed == ALLOWED_SPECTRAL ? NO_FIT : solve_by_cholesky(work, frame, most, slopes);
     *solver = BY_CHOLESKY;
 #if CAREFUL
-    if (rank == NO_FIT && allowed != ONLY_CHOLESKY) {
+    if (rank == NO_FIT && allowed != ALLOWED_CHOLESKY) {
         rank = solve_by_spectrum(work, frame, most, slopes);
         *solver = BY_SPECTRUM;
     }
@@ -29,10 +32,10 @@ INLINE int solve(Work *work, const Frame *frame, int allowed, long most, real sl
 }
 
 // With `all` unset, only the groups marked UNSETTLED are fitted. Row w of `scratch` is work-item w's.
-KERNEL_OF(GROUP > 1 ? 64 : 1) void fit_groups(int all, int centred, int allowed, MATRIX(const datum, x),
-                                              MATRIX(const datum, y), MATRIX(const long, offsets),
-                                              MATRIX(real, scratch), MATRIX(datum, coefficients),
-                                              MATRIX(datum, intercepts), MATRIX(int, ranks), MATRIX(int, solvers)) {
+KERNEL_OF(GROUP > 1 ? FITTING_GROUP : 1)
+void fit_groups(flag all, flag centred, Allowed allowed, MATRIX(const datum, x), MATRIX(const datum, y),
+                MATRIX(const long, offsets), MATRIX(real, scratch), MATRIX(datum, coefficients),
+                MATRIX(datum, intercepts), MATRIX(int, ranks), MATRIX(int, solvers)) {
     Work work;
 #if CAREFUL
     work.cells = &AT(scratch, GLOBAL_ID, 0);

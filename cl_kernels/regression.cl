@@ -1,6 +1,9 @@
 // The program that solves a regression from its moments. It computes in the wide type.
 #include "include/pair.h"
 #include "models/regression/equations.cl"
+#include "models/regression/factor/copy.cl"
 #include "models/regression/condition.cl"
 #include "models/regression/step.cl"
-#include "models/regression/report.cl"
+#include "models/regression/diagnostics.cl"
+#include "models/regression/inference.cl"
+#include "models/regression/score.cl"

@@ -13,7 +13,7 @@ typedef JOIN(REAL, VECTOR) realv;
 #endif
 
 // A hint, which may name any address. OpenCL's own `prefetch` does nothing on PoCL.
-INLINE void prefetch_line(const __global real *at) {
+INLINE void prefetch_line(const __global void *at) {
 #if defined(__x86_64__) || defined(__aarch64__)
     __builtin_prefetch((const void *)(size_t)at);
 #endif

@@ -15,6 +15,27 @@ INLINE void warp_multiply(double c[4], double2 a, double b) {
 #endif
 }
 
+// A 16×16 square of sums. Of each operand's 16 lines a lane holds 2g and 2g + 1, at step t of four. They serve as the
+// instruction's rows g and g + 8, and as column g of two products, one for each parity. So a lane has two rows by four
+// columns of the square.
+typedef struct { double of[2][4]; } Square;
+
+INLINE int lane_step(void) { return get_local_id(0) % 4; }
+INLINE int2 lane_corner(void) { return (int2)(get_local_id(0) % 32 / 4 * 2, get_local_id(0) % 4 * 4); }
+
+INLINE void multiply_square(Square *sums, double2 a, double2 b) {
+    warp_multiply(sums->of[0], a, b.x);
+    warp_multiply(sums->of[1], a, b.y);
+}
+
+INLINE double2 square_column(Square s, int col) {
+    return (double2)(s.of[col % 2][col / 2], s.of[col % 2][col / 2 + 2]);
+}
+
+INLINE double4 square_row(Square s, int row) {
+    return (double4)(s.of[0][2 * row], s.of[1][2 * row], s.of[0][2 * row + 1], s.of[1][2 * row + 1]);
+}
+
 // A work-group barrier that whole warps may reach from different places in the code, which OpenCL's own forbids.
 INLINE void sync_warps(void) { asm volatile("bar.sync 0;" ::: "memory"); }
 

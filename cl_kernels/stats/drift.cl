@@ -1,28 +1,38 @@
 // Measures how far f32 runs drift. Rounding errors average out over varied data, but a column with few distinct values
 // rounds the same way again and again, and ends up to a hundred times further off. A group for each column.
 #include "include/group.h"
-#include "stats/batch.h"
+#include "include/pair.h"
+#include "blas/gram/batch.h"
 
 #define SAMPLED_RUNS 32
 
-// drift(j) is the relative error of column j's squares over some runs of `run` rows, summed as the Gram kernel does.
-KERNEL void measure_drift(long run, BATCH, MATRIX(const real, frame), MATRIX(real, drift)) {
+// drift(j) is the relative error of column j's squares over some runs of `run` rows, summed as the Gram kernel does,
+// and at least f32's ε. Uneven weights leave fewer runs to average over, and raise it in proportion; `weight_squares`
+// adds up to the sum of their squares.
+KERNEL void measure_drift(long run, BATCH, MATRIX(const real, frame), MATRIX(const real, totals),
+                          MATRIX(const real, weight_squares), MATRIX(real, drift)) {
     __local real scratch[GROUP];
     Column column = column_of(PASS_BATCH, GROUP_ID);
-    real exact = 0, error = 0;
+    float scale = SCALE(GROUP_ID), shift = SHIFT(GROUP_ID);
+    real exact = 0, error = 0, squares = 0;
     FOR_SHARE(s, 0, SAMPLED_RUNS) {
         long first = s * ROWS(x) / SAMPLED_RUNS;
         float narrow = 0;
         real sum = 0;
+        #pragma unroll 16
         for (long i = first; i < min(first + run, ROWS(x)); i++) {
-            float z = fma((float)column.start[i * column.step], (float)SCALE(GROUP_ID), -(float)SHIFT(GROUP_ID));
-            narrow = fma(z, z, narrow);
-            sum += square(z);
+            float value = column.start[i * column.step], weight = WEIGHT_AT(i);
+            float z = weight > 0 ? fma(value, scale, -shift) : 0;
+            narrow = fma(z * weight, z, narrow);
+            sum += square(z) * weight;
         }
         exact += sum;
         error += narrow - sum;
     }
+    FOR_SHARE(part, 0, LENGTH(weight_squares)) squares += ITEM(weight_squares, part);
     exact = group_sum(exact, scratch);
     error = group_sum(error, scratch);
-    if (LOCAL_ID == 0) ITEM(drift, GROUP_ID) = exact > 0 ? fabs(error) / exact : 0;
+    real unevenness = sqrt(group_sum(squares, scratch) * ROWS(x)) / PAIR_AT(totals, VARIABLES, VARIABLES).x;
+    real measured = fmax(exact > 0 ? fabs(error) / exact : 0, (real)FLT_EPSILON);
+    if (LOCAL_ID == 0) ITEM(drift, GROUP_ID) = measured * fmax(unevenness, (real)1);
 }

@@ -17,7 +17,7 @@ INLINE Aligned align(MOMENTS(a), MOMENTS(b), bool takes_b, long j) {
 }
 
 // With `reject` set, a b that met a fault adds nothing but the fault.
-KERNEL void merge(Tiles tiles, int reject, MOMENTS(a), MOMENTS(b), NEW_MOMENTS(m)) {
+KERNEL void merge(Tiles tiles, flag reject, MOMENTS(a), MOMENTS(b), NEW_MOMENTS(m)) {
     bool takes_b = WEIGHT(b).x > 0 && !(reject && FAULT_ROW(b) >= 0);
     pair weight = takes_b ? pair_add(WEIGHT(a), WEIGHT(b)) : WEIGHT(a);
     pair share_of_b = takes_b ? pair_divide(WEIGHT(b), weight) : pair_of(0);

@@ -1,5 +1,4 @@
-// The layout of the moments (src/stats/state.rs). Column j is held in units of 2^EXPONENT(j), in which it is at most
-// about 1.
+// The layout of the moments. Column j is held in units of 2^EXPONENT(j), in which it is at most about 1.
 #include "include/pair.h"
 
 #define MOMENTS_(access, m) \
@@ -11,22 +10,32 @@
 #define COLUMN_COUNT(m) COLS(m##_scatter)
 // The sum of (z_i - mean_i)·(z_j - mean_j), in both triangles.
 #define SCATTER(m, i, j) PAIR_AT(m##_scatter, i, j)
-#define MEAN(m, j) PAIR_AT(m##_columns, 0, j)
-#define EXPONENT(m, j) AT(m##_columns, 2, j)
-// A bound on the rounding error of SCATTER(j, j).
-#define ROUNDING(m, j) AT(m##_columns, 3, j)
-#define WEIGHT(m) PAIR_AT(m##_columns, 0, COLUMN_COUNT(m))
-#define ROW_COUNT(m) ITEM(m##_counts, 0)
-// Where the first NaN, infinity or bad weight was met; the weights count as one more column. FAULT_ROW is -1 if none
-// was.
-#define FAULT_ROW(m) ITEM(m##_counts, 1)
-#define FAULT_COLUMN(m) ITEM(m##_counts, 2)
 
-// Mirrors `ROUNDING_MARGIN` in src/stats/gram/mod.rs: ROUNDING over the error to expect.
+/// What the moments hold for one column. After the last comes one more, whose mean is the sum of the weights.
+typedef struct {
+    pair mean;
+    real exponent;
+    /// A bound on the rounding error of the column's sum of squares.
+    real rounding;
+} ColumnMoments;
+
+#define MEAN(m, j) RECORD(ColumnMoments, m##_columns, j).mean
+#define EXPONENT(m, j) RECORD(ColumnMoments, m##_columns, j).exponent
+#define ROUNDING(m, j) RECORD(ColumnMoments, m##_columns, j).rounding
+#define WEIGHT(m) MEAN(m, COLUMN_COUNT(m))
+
+/// The places among the counts: the rows with weight, and where the first NaN, infinity or bad weight was met. The
+/// weights count as one more column, and the row is -1 if there was no fault.
+enum { ROWS_PLACE, FAULT_ROW_PLACE, FAULT_COLUMN_PLACE, COUNT_PLACES };
+#define ROW_COUNT(m) ITEM(m##_counts, ROWS_PLACE)
+#define FAULT_ROW(m) ITEM(m##_counts, FAULT_ROW_PLACE)
+#define FAULT_COLUMN(m) ITEM(m##_counts, FAULT_COLUMN_PLACE)
+
+/// A column's bound on rounding, over the error to expect.
 #define ROUNDING_MARGIN 8
 
-// The exponent of a column of zeros: below any other, so that it never decides the units of a merge.
-#define NO_EXPONENT (-4 * MAX_EXPONENT)
+/// The exponent of a column of zeros: below any other, so that it never decides the units of a merge.
+#define NO_EXPONENT (-4096)
 
 // The sum of z_i·z_j, about the means or about zero.
 INLINE pair cross_product(MOMENTS(m), long i, long j, bool centred) {

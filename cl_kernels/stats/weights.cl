@@ -1,26 +1,22 @@
-// Prepares and checks a batch's weights.
+// Checks a batch's weights. The groups share the rows evenly.
 #include "include/group.h"
-#include "stats/batch.h"
+#include "stats/findings.h"
 
-// Shares the rows evenly among the groups.
-#define FOR_OWN_ROWS(i, rows)                                                                            \
-    for (long share = ((rows) + GROUP_COUNT - 1) / GROUP_COUNT, i = GROUP_ID * share + LOCAL_ID; \
-         i < min((long)(rows), (GROUP_ID + 1) * share); i += GROUP)
-
-// A weight that is negative or not finite gets the root -1.
-KERNEL void take_roots(MATRIX(const datum, weights), MATRIX(real, roots)) {
-    FOR_OWN_ROWS(i, LENGTH(roots)) {
-        real weight = ITEM(weights, i);
-        ITEM(roots, i) = weight >= 0 && isfinite(weight) ? sqrt(weight) : -1;
-    }
-}
-
-KERNEL void check_roots(MATRIX(const real, roots), MATRIX(int, flags)) {
+// Unless `squares` is empty, each group leaves the sum of its weights' squares there.
+KERNEL void check_weights(MATRIX(const datum, weights), MATRIX(int, findings), MATRIX(real, squares)) {
+    __local real scratch[GROUP];
+    long share = (LENGTH(weights) + GROUP_COUNT - 1) / GROUP_COUNT, end = min(LENGTH(weights), (GROUP_ID + 1) * share);
     int zeros = 0, bad = INT_MAX;
-    FOR_OWN_ROWS(i, LENGTH(roots)) {
-        zeros += ITEM(roots, i) == 0;
-        if (ITEM(roots, i) < 0) bad = min(bad, (int)i);
+    real sum = 0;
+    #pragma unroll 8
+    FOR_SHARE(i, GROUP_ID * share, end) {
+        datum weight = ITEM(weights, i);
+        zeros += weight == 0;
+        if (!(weight >= 0 && isfinite(weight))) bad = min(bad, (int)i);
+        if (LENGTH(squares) > 0) sum += square(weight);
     }
-    if (zeros > 0) atomic_add(&ZERO_WEIGHTS, zeros);
-    if (bad < INT_MAX) atomic_min(&BAD_WEIGHT, bad);
+    if (zeros > 0) atomic_add(&FOUND(ZERO_WEIGHTS), zeros);
+    if (bad < INT_MAX) atomic_min(&FOUND(BAD_WEIGHT), bad);
+    sum = group_sum(sum, scratch);
+    if (LOCAL_ID == 0 && LENGTH(squares) > 0) ITEM(squares, GROUP_ID) = sum;
 }

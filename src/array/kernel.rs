@@ -35,16 +35,6 @@ impl<'a> Launch<'a> {
         self.push_value(view.layout().for_kernel());
     }
 
-    /// Passes a count or an index, as a `long`.
-    pub(crate) fn index(self, value: usize) -> Self {
-        self.bytes(value as i64)
-    }
-
-    /// Passes a truth value, as an `int`.
-    pub(crate) fn flag(self, value: bool) -> Self {
-        self.bytes(i32::from(value))
-    }
-
     /// Enqueues one of the library's kernels on at least `items` work-items.
     pub(crate) fn run_items(self, queue: &Queue, items: usize, deps: &[&crate::Event]) -> Result<crate::Event> {
         self.run(queue, items.div_ceil(queue.group_size()), deps)
@@ -68,23 +58,6 @@ impl Display for Options<'_> {
 }
 
 impl Queue {
-    /// Starts a launch of one of the library's kernels, computing in `T`.
-    pub(crate) fn kernel<T: Real>(&self, program: Source<'_>, name: &'static str) -> Result<Launch<'static>> {
-        self.kernel_with::<T>(program, name, &[])
-    }
-
-    /// As [`Self::kernel`], for a program with compile-time parameters of its own.
-    pub(crate) fn kernel_with<T: Real>(
-        &self,
-        program: Source<'_>,
-        name: &'static str,
-        parameters: &[(&str, usize)],
-    ) -> Result<Launch<'static>> {
-        self.require::<T>()?;
-        let common = [("REAL_BITS", 8 * size_of::<T>()), ("VECTOR", self.vector_width::<T>())];
-        Ok(self.program(program, [&common, parameters])?.kernel(name))
-    }
-
     /// One of the library's programs, built with the macros in `lists`.
     pub(crate) fn program(&self, source: Source<'_>, lists: [&[(&str, usize)]; 2]) -> Result<Program> {
         let options = Options { group_size: self.group_size(), for_driver: self.context().macros(), lists };

@@ -63,6 +63,12 @@ impl<'a, T: Element> MatRef<'a, T> {
         self.with(Layout { cols, col_stride: 0, ..self.layout })
     }
 
+    /// Every `step`th row.
+    pub(crate) fn every(self, step: usize) -> Self {
+        let Layout { rows, row_stride, .. } = self.layout;
+        self.with(Layout { rows: rows.div_ceil(step), row_stride: row_stride * step, ..self.layout })
+    }
+
     pub(crate) fn without_columns(self) -> Self {
         self.with(Layout { cols: 0, ..self.layout })
     }

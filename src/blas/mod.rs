@@ -5,12 +5,18 @@
 
 mod gemm;
 mod gemv;
+mod gram;
+mod trial;
 mod trsm;
+mod tune;
 mod vector;
 
-pub(crate) use gemm::{Product, staging_of};
-pub use gemm::{Trial, gemm, syrk, tune};
+pub(crate) use gemm::Product;
+pub use gemm::{gemm, syrk};
 pub use gemv::gemv;
+pub(crate) use gram::{Gram, Summation};
+pub use trial::Trial;
 pub use trsm::{Diag, trsm};
 pub(crate) use trsm::{leaf_groups, split_point};
+pub use tune::tune;
 pub use vector::{axpy, dot, iamax, iamin, nrm2, scale};

@@ -9,6 +9,7 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 use super::data::{Data, Table};
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::{CallSite, Result};
+use crate::kernels::shared;
 use crate::ops::copy;
 use crate::runtime::{Event, Queue};
 
@@ -50,6 +51,10 @@ impl<'a, T: Real> Rows<'a, T> {
     /// The weights, or a matrix with no rows.
     pub fn weights_or_none(&self) -> Result<MatRef<'a, T>> {
         self.weights.map_or(self.x.block(..0, ..), Ok)
+    }
+
+    pub fn for_kernel(self) -> Result<shared::Batch<'a, T>> {
+        Ok(shared::Batch { x: self.x, y: self.y, weights: self.weights_or_none()? })
     }
 
     pub fn range(self, rows: Range<usize>) -> Result<Self> {
@@ -132,7 +137,16 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// Some of the rows of a checked batch.
     pub(super) fn range(&self, rows: Range<usize>) -> Result<Self> {
-        let part = |table: &Table<'a, T>| table.block(rows.clone(), 0..table.shape().1);
+        self.map(|table| table.block(rows.clone(), 0..table.shape().1))
+    }
+
+    /// Every `step`th row.
+    pub(crate) fn every(&self, step: usize, site: CallSite) -> Result<Self> {
+        self.check(site)?;
+        self.map(|table| Ok(table.every(step)))
+    }
+
+    fn map(&self, part: impl Fn(&Table<'a, T>) -> Result<Table<'a, T>> + Copy) -> Result<Self> {
         let x = self.x.iter().map(part).collect::<Result<_>>()?;
         Ok(Self {
             x,

@@ -18,7 +18,12 @@ use crate::team::{Portable, Ranks, Team};
 /// What the leader sends.
 #[derive(Serialize, Deserialize)]
 enum Order<M> {
-    Sum { name: String, parcel: Vec<u8> },
+    Sum {
+        name: String,
+        parcel: Vec<u8>,
+    },
+    /// To get ready for a pass, and say whether another could follow.
+    Rewind,
     Finish(M),
 }
 
@@ -94,11 +99,17 @@ pub(crate) fn fit_across<'a, T: Real, M: Serialize + DeserializeOwned>(
         0 => return finished(ranks.broadcast(lead(data), |model| Ok(Order::Finish(model)))?, site),
         _ => await_order(ranks, Ok(()))?,
     };
-    while let Order::Sum { name, parcel } = &order {
-        let Some(duty) = duties.iter().find(|duty| duty.name == name) else { break };
-        order = await_order(ranks, (duty.run)(&mut data, queue, ranks, parcel))?;
+    loop {
+        let outcome = match &order {
+            Order::Rewind => data.rewind_all(ranks, Ok(())).map(drop),
+            Order::Sum { name, parcel } => match duties.iter().find(|duty| duty.name == name) {
+                Some(duty) => (duty.run)(&mut data, queue, ranks, parcel),
+                None => return finished(order, site),
+            },
+            Order::Finish(_) => return finished(order, site),
+        };
+        order = await_order(ranks, outcome)?;
     }
-    finished(order, site)
 }
 
 fn await_order<M: Serialize + DeserializeOwned>(ranks: Ranks<'_>, last: Result<()>) -> Result<Order<M>> {
@@ -108,11 +119,22 @@ fn await_order<M: Serialize + DeserializeOwned>(ranks: Ranks<'_>, last: Result<(
 fn finished<M>(order: Order<M>, site: CallSite) -> Result<M> {
     match order {
         Order::Finish(model) => Ok(model),
+        Order::Rewind => unreachable!("every rank obeys that order"),
         Order::Sum { name, .. } => Err(site.invalid(format!("rank 0 asked for {name}, which is no part of this fit"))),
     }
 }
 
 impl<T: Real> Reader<'_, T> {
+    /// Whether every rank's rows can be read more than once.
+    pub(super) fn rewind_with_followers(&mut self, ranks: Ranks<'_>) -> Result<bool> {
+        self.rewind_all(ranks, ranks.broadcast(Ok(()), |()| Ok(Order::<()>::Rewind)).map(drop))
+    }
+
+    fn rewind_all(&mut self, ranks: Ranks<'_>, ordered: Result<()>) -> Result<bool> {
+        let own = ranks.guard(|| ordered.and_then(|()| self.rewind()));
+        ranks.reduce(own, |&own| Ok(own), |own, theirs| Ok(own && theirs))
+    }
+
     /// The leader's side of a pass.
     pub(super) fn sum_with_followers<K: Task<T>>(
         &mut self,

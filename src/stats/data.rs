@@ -60,6 +60,14 @@ impl<T: Real> Table<'_, T> {
         })
     }
 
+    /// Every `step`th row.
+    pub(super) fn every(self, step: usize) -> Self {
+        match self {
+            Self::Host(array) => Self::Host(array.slice_move(s![..;step, ..])),
+            Self::Device(view) => Self::Device(view.every(step)),
+        }
+    }
+
     pub(super) fn without_columns(self) -> Self {
         match self {
             Self::Host(array) => Self::Host(array.slice_move(s![.., ..0])),

@@ -3,11 +3,11 @@
 mod batch;
 mod collective;
 mod data;
-mod gram;
 mod moments;
 mod reader;
 mod schedule;
 mod sharing;
+mod slab;
 mod source;
 mod state;
 mod task;
@@ -16,7 +16,6 @@ pub use batch::Batch;
 pub(crate) use batch::Rows;
 pub(crate) use collective::{Duty, Widths, fit_across};
 pub use data::Data;
-pub(crate) use gram::Runs;
 pub use moments::Moments;
 pub(crate) use reader::Reader;
 pub use source::{BatchSource, Batches};
@@ -26,7 +25,7 @@ pub(crate) use task::{Gather, Task};
 /// Evaluates `$body` with `$W` as the widest type that the queue's device computes in.
 macro_rules! in_wide {
     ($queue:expr, $W:ident => $body:expr) => {
-        if $queue.profile().fp64 {
+        if $queue.capabilities().fp64 {
             type $W = f64;
             $body
         } else {

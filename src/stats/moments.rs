@@ -9,8 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::state::{Faulty, Stored};
-use super::{Batch, Runs, State, in_wide};
+use super::{Batch, State, in_wide};
 use crate::array::Real;
+use crate::blas::Summation;
 use crate::error::Result;
 use crate::runtime::{Event, Queue};
 use crate::storage::{Contents, Format};
@@ -41,6 +42,7 @@ pub struct Moments<T> {
     targets: usize,
     /// A `State` of the device's wide type. It is never changed, only replaced.
     state: Arc<dyn Any + Send + Sync>,
+    summation: Summation,
     data: PhantomData<T>,
 }
 
@@ -72,7 +74,15 @@ impl<T: Real> Moments<T> {
     }
 
     pub(crate) fn of<W: Real>(features: usize, state: State<W>) -> Self {
-        Self { features, targets: state.width() - features, state: Arc::new(state), data: PhantomData }
+        let targets = state.width() - features;
+        Self { features, targets, state: Arc::new(state), summation: Summation::Wide, data: PhantomData }
+    }
+
+    /// Says how many digits are wanted of what is fitted from these moments. With fewer than 6, a device whose f64 is
+    /// slow sums f32 batches in pairs of f32, which serves up to a condition number of about 1000. It is not saved.
+    #[must_use]
+    pub fn digits(self, digits: u32) -> Self {
+        Self { summation: Summation::of_stream(Some(digits)), ..self }
     }
 
     pub(crate) fn state<W: Real>(&self, queue: &Queue) -> Result<&State<W>> {
@@ -105,7 +115,7 @@ impl<T: Real> Moments<T> {
     fn update_in<W: Real>(&mut self, queue: &Queue, batch: &Batch<'_, T>) -> Result<Event> {
         let mut added = None;
         let read = batch.for_each_part(queue, usize::MAX, |first_row, rows, ready| {
-            State::<W>::accumulate(queue, &mut added, rows, first_row, Runs::Wide, ready)
+            State::<W>::accumulate(queue, &mut added, rows, first_row, self.summation, ready)
         })?;
         match added {
             Some(added) => self.absorb(queue, &added, Faulty::Reject),

@@ -1,8 +1,9 @@
 //! Making passes over data.
 
 use super::sharing::Crew;
-use super::{Batch, BatchSource, Gather, Rows, Runs, State, Task};
+use super::{Batch, BatchSource, Gather, Rows, State, Task};
 use crate::array::Real;
+use crate::blas::Summation;
 use crate::error::{Error, Result};
 use crate::runtime::{Event, Queue};
 use crate::team::Team;
@@ -19,6 +20,8 @@ pub(crate) struct Reader<'a, T> {
     needs_rewind: bool,
     /// Whether another pass can be made.
     pub can_rewind: bool,
+    /// Whether the source has been reset since its last pass.
+    is_at_start: bool,
 }
 
 enum Origin<'a, T> {
@@ -36,6 +39,7 @@ impl<'a, T: Real> Reader<'a, T> {
             needs_targets: true,
             needs_rewind: false,
             can_rewind: true,
+            is_at_start: false,
         }
     }
 
@@ -64,6 +68,28 @@ impl<'a, T: Real> Reader<'a, T> {
         self.widths.map_or(0, |(features, _)| features)
     }
 
+    /// Readies this process's rows for a pass, and says whether another can follow it.
+    pub(super) fn rewind(&mut self) -> Result<bool> {
+        if let (Origin::Source(source), false) = (&mut self.origin, self.is_at_start) {
+            (self.can_rewind, self.is_at_start) = (source.reset()?, true);
+        }
+        Ok(self.can_rewind)
+    }
+
+    /// The cheapest summation that keeps the data's digits, or after which the data can still be summed again. If that
+    /// many `digits` were asked for, fewer may do.
+    pub fn careful_summation(&mut self, queue: &Queue, digits: Option<u32>) -> Result<Summation> {
+        let others = self.team.map_or(&[][..], |team| team.queues());
+        if !others.iter().chain([queue]).any(|queue| Summation::Compensated.on::<T>(queue) == Summation::Compensated) {
+            return Ok(Summation::Wide);
+        }
+        let can_repeat = match self.team.map(|team| team.ranks(queue)).filter(|ranks| ranks.are_many()) {
+            Some(ranks) => self.rewind_with_followers(ranks)?,
+            None => self.rewind()?,
+        };
+        Ok(if can_repeat { Summation::Compensated } else { Summation::of_stream(digits) })
+    }
+
     /// Calls `work(index, first_row, batch)` on each batch, and gives the number of rows. A source's next batch is
     /// asked for once the event that `work` returned is complete.
     pub fn for_each_batch(
@@ -72,6 +98,8 @@ impl<'a, T: Real> Reader<'a, T> {
         mut work: impl FnMut(usize, usize, &Batch<'_, T>) -> Result<Event>,
     ) -> Result<usize> {
         let (site, mut rows) = (queue.site(), 0);
+        self.rewind()?;
+        self.is_at_start = false;
         let mut take = |index: usize, batch: &Batch<'_, T>| {
             let ((features, targets), first) = (batch.widths(), *self.widths.get_or_insert(batch.widths()));
             if (features, targets) != first {
@@ -94,7 +122,6 @@ impl<'a, T: Real> Reader<'a, T> {
         match &mut self.origin {
             Origin::Whole(batch) => drop(take(0, batch)?),
             Origin::Source(source) => {
-                self.can_rewind = source.reset()?;
                 if self.needs_rewind && !self.can_rewind {
                     return Err(site.invalid("the source cannot go back to its start, and must be read twice"));
                 }
@@ -142,7 +169,9 @@ impl<'a, T: Real> Reader<'a, T> {
     pub(super) fn own_sum<K: Task<T>>(&mut self, queue: &Queue, task: &K) -> Result<Option<K::Sum>> {
         let Some(team) = self.team else {
             let mut sum = None;
-            self.pass(queue, task.most_rows(), |first, rows, ready| task.add(queue, &mut sum, first, rows, ready))?;
+            self.pass(queue, task.most_rows(queue), |first, rows, ready| {
+                task.add(queue, &mut sum, first, rows, ready)
+            })?;
             return Ok(sum);
         };
         let mut crew = Crew::new(queue, &team.queues()[1..], task)?;
@@ -152,7 +181,7 @@ impl<'a, T: Real> Reader<'a, T> {
         crew.into_sum()
     }
 
-    pub fn moments<W: Real>(&mut self, queue: &Queue, runs: Runs) -> Result<State<W>> {
-        self.sum(queue, &Gather::new(runs))
+    pub fn moments<W: Real>(&mut self, queue: &Queue, summation: Summation) -> Result<State<W>> {
+        self.sum(queue, &Gather::new(summation))
     }
 }

@@ -89,7 +89,7 @@ impl<T: Real, K: Task<T>> Member<T, K> {
     fn add(&mut self, shared: &K, first_row: usize, batch: &Batch<'_, T>) -> Result<Event> {
         let (queue, task) = (&self.queue, self.task.as_ref().unwrap_or(shared));
         self.rows += batch.len();
-        batch.for_each_part(queue, task.most_rows(), |first, rows, ready| {
+        batch.for_each_part(queue, task.most_rows(queue), |first, rows, ready| {
             task.add(queue, &mut self.sum, first_row + first, rows, ready)
         })
     }

@@ -2,11 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Rows;
-use super::gram::{Gram, Round, Runs};
+use super::batch::Rows;
+use super::slab::moments_of;
 use crate::array::{Matrix, Real, Tiles, Vector};
+use crate::blas::{Gram, Summation};
 use crate::error::{CallSite, Error, Result};
-use crate::runtime::{Event, Launch, Queue, programs};
+use crate::kernels::Record;
+use crate::kernels::shared::{
+    COUNT_PLACES, ColumnMoments, FAULT_COLUMN_PLACE, FAULT_ROW_PLACE, Moments, NO_EXPONENT, NewMoments, ROWS_PLACE,
+};
+use crate::kernels::stats::Program;
+use crate::runtime::{Event, Queue};
 use crate::team::{Packed, Portable};
 
 /// The count, means and centred cross-products of the columns of `[x | y]`, on the device.
@@ -40,27 +46,18 @@ pub(super) struct Stored {
 impl Stored {
     pub fn has_width(&self, width: usize) -> bool {
         self.scatter.len() == width.saturating_mul(width).saturating_mul(2)
-            && self.columns.len() == 4 * (width + 1)
+            && self.columns.len() == ColumnMoments::<f64>::LEN * (width + 1)
             && i64::try_from(self.rows).is_ok()
-    }
-}
-
-impl<'a> Launch<'a> {
-    /// Passes moments for a parameter declared `MOMENTS`.
-    pub(crate) fn moments<W: Real>(self, moments: &'a State<W>) -> Self {
-        self.read(&moments.scatter).read(&moments.columns).read(&moments.counts)
     }
 }
 
 impl<W: Real> State<W> {
     /// The moments of no rows.
     pub fn empty(queue: &Queue, width: usize) -> Result<Self> {
-        /// As `NO_EXPONENT` in moments.h, for either type.
-        const NO_EXPONENT: f64 = -4096.0;
-
         let too_wide = || queue.site().shape(format!("{width} columns are too many"));
         let scatter = Matrix::zeros(queue, width.checked_mul(2).ok_or_else(too_wide)?, width)?;
-        Self::with_columns(queue, scatter, (0..=width).flat_map(|_| [0.0, 0.0, NO_EXPONENT, 0.0]).collect(), 0)
+        let column = ColumnMoments { mean: [0.0; 2], exponent: f64::from(NO_EXPONENT), rounding: 0.0 };
+        Self::with_columns(queue, scatter, bytemuck::cast_vec(vec![column; width + 1]), 0)
     }
 
     /// Merges the moments of `rows` into `state`, or starts it with them. There is at least one row, and it is number
@@ -70,18 +67,19 @@ impl<W: Real> State<W> {
         state: &mut Option<Self>,
         rows: Rows<'_, T>,
         first_row: usize,
-        runs: Runs,
+        summation: Summation,
         ready: &Event,
     ) -> Result<Event> {
         // Each slab waits for the last, so that they share one workspace.
         let mut ready = Event::join([ready].into_iter().chain(state.as_ref().map(|earlier| &earlier.ready)))?;
         let mut done = 0;
         while done < rows.len() {
-            let rest = rows.range(done..rows.len())?;
-            let (slab, taken) = queue.or_portable("the Gram matrix", |variant, _| {
-                let mut gram = Gram::<T, W>::plan(queue, variant, runs, rest, &ready)?;
-                Ok((Self::of_slab(queue, &mut gram, rest, first_row + done, ready.clone())?, gram.x.nrows()))
-            })?;
+            let (slab, taken) =
+                Gram::with(queue, rows.range(done..rows.len())?.for_kernel()?, summation, &ready, |gram| {
+                    let (taken, width) = (gram.batch.x.nrows(), rows.x.ncols() + rows.y.ncols());
+                    let write = |moments: NewMoments<'_, W>| moments_of(queue, gram, first_row + done, moments, &ready);
+                    Ok((Self::written_by(queue, width, &ready, write)?, taken))
+                })?;
             let merged = match state {
                 Some(earlier) => earlier.merge(queue, &slab, Faulty::Keep)?,
                 None => slab,
@@ -91,80 +89,42 @@ impl<W: Real> State<W> {
         Ok(ready)
     }
 
-    /// Frames the columns, sums their products, and centres the sums. If a sum has left the range, the device changes
-    /// that column's frame and sums again; otherwise the second round's kernels return at once.
-    fn of_slab<T: Real>(
-        queue: &Queue,
-        gram: &mut Gram<'_, T, W>,
-        rows: Rows<'_, T>,
-        first_row: usize,
-        mut ready: Event,
-    ) -> Result<Self> {
-        let (x, width) = (gram.x, gram.x.ncols() + gram.y.ncols());
-        let mut frame = Matrix::<W>::workspace(queue, width, 2, &[&ready])?;
-        let mut totals = Matrix::<W>::workspace(queue, 2 * (width + 1), width + 1, &[&ready])?;
-        let (mut flags, mut bad_rows) =
-            (Vector::<i32>::workspace(queue, 4, &[&ready])?, Vector::<i64>::workspace(queue, width, &[&ready])?);
-
-        let weight_groups = gram.roots.len().div_ceil(4096);
-        if let Some(weights) = rows.weights {
-            ready = gram.kernel(queue, "take_roots")?.read(&weights).write(&mut gram.roots).run(
-                queue,
-                weight_groups,
-                &[&ready],
-            )?;
-        }
-        let surveyed = gram.pass_to(gram.kernel(queue, "survey")?).write(&mut frame).write(&mut flags).run(
-            queue,
-            width,
-            &[&ready],
-        )?;
-        let framed = gram.kernel(queue, "check_roots")?.read(&gram.roots).write(&mut flags).run(
-            queue,
-            weight_groups,
-            &[&surveyed],
-        )?;
-        let summed = gram.sum(queue, Round { again: false, frame: &frame, flags: &flags }, &mut totals, &framed)?;
-        let audit = gram.pass_to(gram.kernel(queue, "audit")?.value(gram.smallest_safe_sum())).read(&totals);
-        let audited = audit.write(&mut frame).write(&mut flags).write(&mut bad_rows).run(queue, width, &[&summed])?;
-        let settled = gram.sum(queue, Round { again: true, frame: &frame, flags: &flags }, &mut totals, &audited)?;
-
-        let (drift, measured) = gram.measure_drift(queue, &frame, &settled)?;
-
-        Self::written_by(queue, width, &measured, |tiles| {
-            let centre =
-                gram.kernel(queue, "centre")?.bytes(tiles).value(gram.rounding()).index(first_row).index(x.nrows());
-            Ok(centre.read(&totals).read(&frame).read(&flags).read(&bad_rows).read(&drift))
-        })
-    }
-
     /// The moments of both sets of rows together.
     pub fn merge(&self, queue: &Queue, other: &Self, faulty: Faulty) -> Result<Self> {
-        Self::written_by(queue, self.width(), &Event::join([&self.ready, &other.ready])?, |tiles| {
-            let bits = 8 * size_of::<W>();
-            let merge = queue.kernel_with::<W>(
-                programs::STATS,
-                "merge",
-                &[("DATA_BITS", bits), ("RUN_BITS", bits), ("WIDE_BITS", bits)],
-            )?;
-            Ok(merge.bytes(tiles).flag(faulty == Faulty::Reject).moments(self).moments(other))
+        let (width, ready) = (self.width(), Event::join([&self.ready, &other.ready])?);
+        let (tiles, groups) = Tiles::one_each((width, width), queue.group_size());
+        Self::written_by(queue, width, &ready, |merged| {
+            let merge = Program::<W>::new(queue, &[])?.merge(
+                tiles,
+                faulty == Faulty::Reject,
+                self.view(),
+                other.view(),
+                merged,
+            );
+            merge.run(queue, groups, &[&ready])
         })
     }
 
-    /// New moments from a kernel that visits every pair of columns, and lacks only its last argument.
-    fn written_by<'a>(
+    /// New moments, from work that comes after `ready`.
+    fn written_by(
         queue: &Queue,
         width: usize,
         ready: &Event,
-        kernel: impl FnOnce(Tiles) -> Result<Launch<'a>>,
+        write: impl FnOnce(NewMoments<'_, W>) -> Result<Event>,
     ) -> Result<Self> {
         let mut scatter = Matrix::workspace(queue, 2 * width, width, &[ready])?;
-        let (mut columns, mut counts) =
-            (Matrix::workspace(queue, 4, width + 1, &[ready])?, Vector::workspace(queue, 3, &[ready])?);
-        let (tiles, count) = Tiles::one_each((width, width), queue.group_size());
-        let ready =
-            kernel(tiles)?.write(&mut scatter).write(&mut columns).write(&mut counts).run(queue, count, &[ready])?;
+        let mut columns = Matrix::workspace(queue, ColumnMoments::<W>::LEN, width + 1, &[ready])?;
+        let mut counts = Vector::workspace(queue, COUNT_PLACES, &[ready])?;
+        let ready = write(NewMoments {
+            scatter: scatter.view_mut(),
+            columns: columns.view_mut(),
+            counts: counts.view_mut().as_col(),
+        })?;
         Ok(Self { scatter, columns, counts, ready })
+    }
+
+    pub fn view(&self) -> Moments<'_, W> {
+        Moments { scatter: self.scatter.view(), columns: self.columns.view(), counts: self.counts.view().as_col() }
     }
 
     /// The number of columns.
@@ -175,15 +135,15 @@ impl<W: Real> State<W> {
     /// Waits, and gives the number of rows with weight. Fails if the moments met a bad value.
     pub fn checked_rows(&self, queue: &Queue, features: usize) -> Result<usize> {
         let counts = self.counts.to_ndarray(queue, &[&self.ready])?;
-        match usize::try_from(counts[1]) {
-            Ok(row) => Err(bad_value(row, counts[2] as usize, features, self.width(), queue.site())),
-            Err(_) => Ok(counts[0] as usize),
+        match usize::try_from(counts[FAULT_ROW_PLACE]) {
+            Ok(row) => Err(bad_value(row, counts[FAULT_COLUMN_PLACE] as usize, features, self.width(), queue.site())),
+            Err(_) => Ok(counts[ROWS_PLACE] as usize),
         }
     }
 
     /// The same moments with no fault on record, after a wait.
     pub fn without_fault(&self, queue: &Queue) -> Result<Self> {
-        let counts = Vector::from_ndarray(queue, &[self.counts.get(queue, 0, &[&self.ready])?, -1, -1])?;
+        let counts = faultless(queue, self.counts.get(queue, ROWS_PLACE, &[&self.ready])?)?;
         Ok(Self { scatter: self.scatter.share(), columns: self.columns.share(), counts, ready: self.ready.clone() })
     }
 
@@ -194,7 +154,8 @@ impl<W: Real> State<W> {
         };
         let (scatter, mut columns) = (list(&self.scatter)?, list(&self.columns)?);
         // The weight's column has two entries that no kernel writes.
-        columns[4 * self.width() + 2..].fill(0.0);
+        let weight: &mut ColumnMoments<f64> = &mut bytemuck::cast_slice_mut(&mut columns)[self.width()];
+        (weight.exponent, weight.rounding) = (0.0, 0.0);
         Ok(Stored { scatter, columns, rows })
     }
 
@@ -207,8 +168,9 @@ impl<W: Real> State<W> {
 
     fn with_columns(queue: &Queue, scatter: Matrix<W>, columns: Vec<f64>, rows: i64) -> Result<Self> {
         let columns = Vector::from_ndarray(queue, &columns.into_iter().map(W::from_f64).collect::<Vec<W>>())?;
-        let columns = Matrix::from_buffer(columns, 4, scatter.ncols() + 1, ndarray::Order::ColumnMajor)?;
-        Ok(Self { scatter, columns, counts: Vector::from_ndarray(queue, &[rows, -1, -1])?, ready: Event::default() })
+        let columns =
+            Matrix::from_buffer(columns, ColumnMoments::<W>::LEN, scatter.ncols() + 1, ndarray::Order::ColumnMajor)?;
+        Ok(Self { scatter, columns, counts: faultless(queue, rows)?, ready: Event::default() })
     }
 }
 
@@ -228,6 +190,14 @@ impl<W: Real> Portable for State<W> {
         let (scatter, columns, counts) = (scatter.matrix(queue)?, columns.matrix(queue)?, counts.matrix(queue)?);
         Ok(Self { scatter, columns, counts: counts.into_buffer(), ready: Event::default() })
     }
+}
+
+/// The counts of `rows` rows with no fault.
+fn faultless(queue: &Queue, rows: i64) -> Result<Vector<i64>> {
+    Vector::from_ndarray(
+        queue,
+        &std::array::from_fn::<_, COUNT_PLACES, _>(|place| if place == ROWS_PLACE { rows } else { -1 }),
+    )
 }
 
 /// The error for a bad value at `row` and `column` of `[X | y | weights]`, where X and y have `width` columns together.

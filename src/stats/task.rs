@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 
-use super::state::Faulty;
-use super::{Rows, Runs, State};
+use super::batch::Rows;
+use super::state::{Faulty, State};
 use crate::array::Real;
+use crate::blas::Summation;
 use crate::error::Result;
 use crate::runtime::{Event, Queue};
 use crate::team::Portable;
@@ -15,8 +16,8 @@ pub(crate) trait Task<T>: Portable {
     const NAME: &'static str;
     type Sum: Portable;
 
-    /// The most rows to add at a time.
-    fn most_rows(&self) -> usize;
+    /// The most rows to add at a time on `queue`.
+    fn most_rows(&self, queue: &Queue) -> usize;
 
     /// Adds `rows`, the first of which is number `first_row`, to `sum`, or starts it with them.
     fn add(
@@ -37,23 +38,23 @@ pub(crate) trait Task<T>: Portable {
 }
 
 /// The first pass, which gathers the moments.
-pub(crate) struct Gather<W>(Runs, PhantomData<W>);
+pub(crate) struct Gather<W>(Summation, PhantomData<W>);
 
 impl<W> Gather<W> {
-    pub fn new(runs: Runs) -> Self {
-        Self(runs, PhantomData)
+    pub fn new(summation: Summation) -> Self {
+        Self(summation, PhantomData)
     }
 }
 
 impl<W: Real> Portable for Gather<W> {
-    type Parcel = Runs;
+    type Parcel = Summation;
 
-    fn pack(&self, _: &Queue) -> Result<Runs> {
+    fn pack(&self, _: &Queue) -> Result<Summation> {
         Ok(self.0)
     }
 
-    fn unpack(_: &Queue, runs: Runs) -> Result<Self> {
-        Ok(Self::new(runs))
+    fn unpack(_: &Queue, summation: Summation) -> Result<Self> {
+        Ok(Self::new(summation))
     }
 }
 
@@ -61,7 +62,7 @@ impl<T: Real, W: Real> Task<T> for Gather<W> {
     const NAME: &'static str = "moments";
     type Sum = State<W>;
 
-    fn most_rows(&self) -> usize {
+    fn most_rows(&self, _: &Queue) -> usize {
         usize::MAX
     }
 

@@ -1,10 +1,9 @@
-// gemm for CPUs. Each work-item owns a large tile of C. It packs blocks of B and of A into its own column of `scratch`,
-// and multiplies them in register tiles of OWN_ROWS × OWN_COLS, whose columns are whole vectors.
+// gemm for CPUs. Each work-item owns a large tile of C, and packs blocks of B and of A into its own column of
+// `scratch`.
+#define B_STRIP OWN_COLS
+#define STREAMS true
 #include "blas/gemm/product.h"
-#include "include/cpu.h"
-
-// The vectors in a column of the register tile.
-#define DOWN (OWN_ROWS / VECTOR)
+#include "blas/tile/cpu.h"
 
 /// A group's tile, and the blocks that it packs. Rows and columns are whole register tiles.
 typedef struct { int tile_rows, tile_cols, rows, cols, depth; } Blocks;
@@ -40,32 +39,25 @@ INLINE void pack(__global real *restrict to, Operand x, int count, int depth, co
                 ? from[(whole + i) * x.next_line + k * x.next_step] : 0;
 }
 
-INLINE void multiply_strips(realv sums[OWN_COLS][DOWN], const __global real *a, const __global real *b, int depth) {
+// The block of C that the packed blocks add to.
+struct Hooks { Output c; real alpha, beta; };
+
+INLINE int wanted_vectors(const Hooks *hooks, int i, int j) {
+    Output own = output_from(hooks->c, i, j);
+    if (!any_wanted(own, OWN_ROWS, OWN_COLS)) return 0;
     #pragma unroll
-    for (int piece = 0; piece < DOWN * OWN_COLS; piece++) sums[piece / DOWN][piece % DOWN] = 0;
-    #pragma unroll 2
-    for (int k = 0; k < depth; k++, a += OWN_ROWS, b += OWN_COLS) {
-        realv column[DOWN];
-        #pragma unroll
-        for (int i = 0; i < DOWN; i++) {
-            column[i] = load_vector(a + i * VECTOR);
-            prefetch_line(a + 8 * OWN_ROWS + i * VECTOR);
-        }
-        // The next strip of B.
-        prefetch_line(b + depth * OWN_COLS);
-        #pragma unroll
-        for (int j = 0; j < OWN_COLS; j++)
-            #pragma unroll
-            for (int i = 0; i < DOWN; i++) sums[j][i] = fma(column[i], (realv)b[j], sums[j][i]);
-    }
+    for (int e = 0; e < DOWN * OWN_COLS; e++) prefetch_line(place_in(own, e % DOWN * VECTOR + VECTOR - 1, e / DOWN));
+    return DOWN;
 }
 
-INLINE void store_sums(Output c, real alpha, realv sums[OWN_COLS][DOWN], real beta) {
+INLINE void store_sums(const Hooks *hooks, const Sums *sums, int row, int col, const int vectors) {
+    Output c = output_from(hooks->c, row, col);
+    real alpha = hooks->alpha, beta = hooks->beta;
     if (c.next_row == 1 && all_wanted(c, OWN_ROWS, min(c.cols, OWN_COLS))) {
         #pragma unroll
         for (int piece = 0; piece < DOWN * OWN_COLS; piece++) {
             __global real *to = c.start + piece % DOWN * VECTOR + piece / DOWN * c.next_col;
-            realv product = sums[piece / DOWN][piece % DOWN];
+            realv product = sums->at[piece / DOWN][piece % DOWN];
             if (piece / DOWN < c.cols)
                 store_vector(beta == 0 ? alpha * product : fma((realv)alpha, product, beta * load_vector(to)), to);
         }
@@ -74,30 +66,9 @@ INLINE void store_sums(Output c, real alpha, realv sums[OWN_COLS][DOWN], real be
     real tile[OWN_COLS][OWN_ROWS];
     #pragma unroll
     for (int piece = 0; piece < DOWN * OWN_COLS; piece++)
-        store_vector(sums[piece / DOWN][piece % DOWN], &tile[piece / DOWN][piece % DOWN * VECTOR]);
+        store_vector(sums->at[piece / DOWN][piece % DOWN], &tile[piece / DOWN][piece % DOWN * VECTOR]);
     for (int j = 0; j < min(c.cols, OWN_COLS); j++)
         for (int i = 0; i < OWN_ROWS; i++) store_at(c, result_at(c, alpha, tile[j][i], beta, i, j), i, j);
-}
-
-// Adds the product of the packed blocks to the first `rows` × `cols` of `c`.
-INLINE void multiply_blocks(Output c, real alpha, const __global real *a, const __global real *b, real beta, int rows,
-                            int cols, int depth) {
-    for (int j = 0; j < cols; j += OWN_COLS)
-        for (int i = 0; i < rows; i += OWN_ROWS) {
-            Output own = output_from(c, i, j);
-            if (!any_wanted(own, OWN_ROWS, OWN_COLS)) continue;
-            #pragma unroll
-            for (int e = 0; e < DOWN * OWN_COLS; e++)
-                prefetch_line(place_in(own, e % DOWN * VECTOR + VECTOR - 1, e / DOWN));
-            realv sums[OWN_COLS][DOWN];
-            multiply_strips(sums, a + i * depth, b + j * depth, depth);
-            store_sums(own, alpha, sums, beta);
-        }
-}
-
-INLINE Operand operand_from(Operand x, int line, int step) {
-    x.start += line * x.next_line + step * x.next_step;
-    return x;
 }
 
 CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
@@ -112,10 +83,12 @@ CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
             pack(packed_b, operand_from(task.b, col, step), cols, depth, OWN_COLS);
             for (int row = 0; row < task.c.rows; row += blocks.rows) {
                 int rows = min(blocks.rows, task.c.rows - row);
-                Output block = output_from(task.c, row, col);
-                if (!any_wanted(block, rows, cols)) continue;
+                Hooks block = {output_from(task.c, row, col), alpha, step == 0 ? beta : 1};
+                if (!any_wanted(block.c, rows, cols)) continue;
                 pack(packed_a, operand_from(task.a, row, step), rows, depth, OWN_ROWS);
-                multiply_blocks(block, alpha, packed_a, packed_b, step == 0 ? beta : 1, rows, cols, depth);
+                for (int j = 0; j < cols; j += OWN_COLS)
+                    for (int i = 0; i < rows; i += OWN_ROWS)
+                        multiply_tile(&block, packed_a, packed_b, depth, depth, i, j);
             }
         }
     }

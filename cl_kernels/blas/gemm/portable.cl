@@ -1,17 +1,11 @@
-// gemm for any GPU. A group owns TILE_ROWS × TILE_COLS of C, and a work-item OWN_ROWS × OWN_COLS of those, in runs of
-// 16 bytes. Slices of DEPTH steps pass through two stages of local memory: the next is read into registers while the
-// current one is multiplied.
-#include "blas/gemm/product.h"
-
+// gemm for any GPU. A group owns TILE_ROWS × TILE_COLS of C.
 #define DOWN (TILE_ROWS / OWN_ROWS)
 #define ACROSS (TILE_COLS / OWN_COLS)
 #define THREADS (DOWN * ACROSS)
-#if REAL_BITS == 64
-#define RUN 2
-#else
-#define RUN 4
-#endif
-typedef JOIN(REAL, RUN) Run;
+#define SPLITS 1
+#define SLICES 2
+#include "blas/gemm/product.h"
+#include "blas/tile/portable.h"
 
 // Whether each operand's memory runs along the steps. The host may say so in advance.
 #ifndef A_BY_STEPS
@@ -19,9 +13,6 @@ typedef JOIN(REAL, RUN) Run;
 #define B_BY_STEPS (ROW_STRIDE(b) < COL_STRIDE(b))
 #endif
 
-// The padding keeps stores along the steps off one bank.
-#define PITCH(lines) ((lines) + RUN)
-#define STAGE_SIZE (DEPTH * (PITCH(TILE_ROWS) + PITCH(TILE_COLS)))
 #define LOADS(lines) (((lines) * DEPTH + THREADS - 1) / THREADS)
 
 // A work-item's loads of one operand. Neighbours read neighbouring addresses, whichever way the operand lies, so its
@@ -53,62 +44,50 @@ INLINE void stage_slice(__local real *slice, const Feed *feed, const real *value
     for (int load = 0; load < LOADS(lines); load++) slice[feed->place + load * feed->place_gap] = values[load];
 }
 
-INLINE void multiply_slices(real sums[OWN_COLS][OWN_ROWS], const __local real *a, const __local real *b) {
-    #pragma unroll
-    for (int k = 0; k < DEPTH; k++) {
-        union { Run runs[OWN_ROWS / RUN]; real at[OWN_ROWS]; } left;
-        union { Run runs[OWN_COLS / RUN]; real at[OWN_COLS]; } right;
-        #pragma unroll
-        for (int i = 0; i < OWN_ROWS / RUN; i++)
-            left.runs[i] = ((const __local Run *)(a + k * PITCH(TILE_ROWS)))[i * DOWN];
-        #pragma unroll
-        for (int j = 0; j < OWN_COLS / RUN; j++)
-            right.runs[j] = ((const __local Run *)(b + k * PITCH(TILE_COLS)))[j * ACROSS];
-        #pragma unroll
-        for (int j = 0; j < OWN_COLS; j++)
-            #pragma unroll
-            for (int i = 0; i < OWN_ROWS; i++) sums[j][i] = fma(left.at[i], right.at[j], sums[j][i]);
+// `c` starts at the work-item's first element. A tile that is `inside` has all of its lines.
+struct Hooks {
+    Feed left, right;
+    real next_a[LOADS(TILE_ROWS)], next_b[LOADS(TILE_COLS)];
+    bool inside;
+    Output c;
+    real alpha, beta;
+};
+
+INLINE void fetch_stage(Hooks *hooks, int steps) {
+    if (hooks->inside && steps >= DEPTH) {
+        read_slice(hooks->next_a, &hooks->left, steps, TILE_ROWS, true);
+        read_slice(hooks->next_b, &hooks->right, steps, TILE_COLS, true);
+    } else {
+        read_slice(hooks->next_a, &hooks->left, steps, TILE_ROWS, false);
+        read_slice(hooks->next_b, &hooks->right, steps, TILE_COLS, false);
     }
 }
 
+INLINE void write_stage(const Hooks *hooks, __local real *stage, int steps) {
+    stage_slice(stage, &hooks->left, hooks->next_a, TILE_ROWS);
+    stage_slice(stage + RIGHT_SLICE, &hooks->right, hooks->next_b, TILE_COLS);
+}
+
 // A column's old values are all read before any is written, so that the reads overlap.
-INLINE void store_sums(Output c, real alpha, real sums[OWN_COLS][OWN_ROWS], real beta) {
+INLINE void store_sums(const Hooks *hooks, Sums *sums, bool is_first) {
     #pragma unroll
     for (int j = 0; j < OWN_COLS; j++) {
-        Output column = output_from(c, 0, j / RUN * ACROSS * RUN + j % RUN);
+        Output column = output_from(hooks->c, 0, own_line(j, ACROSS));
         #pragma unroll
         for (int i = 0; i < OWN_ROWS; i++)
-            sums[j][i] = result_at(column, alpha, sums[j][i], beta, i / RUN * DOWN * RUN + i % RUN, 0);
+            sums->at[j][i] = result_at(column, hooks->alpha, sums->at[j][i], hooks->beta, own_line(i, DOWN), 0);
         #pragma unroll
-        for (int i = 0; i < OWN_ROWS; i++) store_at(column, sums[j][i], i / RUN * DOWN * RUN + i % RUN, 0);
+        for (int i = 0; i < OWN_ROWS; i++) store_at(column, sums->at[j][i], own_line(i, DOWN), 0);
     }
 }
 
 KERNEL_OF(THREADS) void gemm(PRODUCT) {
     __local real stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
     Task task = task_of(PASS_PRODUCT, TILE_ROWS, TILE_COLS);
-    int steps = any_wanted(task.c, TILE_ROWS, TILE_COLS) ? task.steps : 0;
-    Feed left = open_feed(task.a, TILE_ROWS, A_BY_STEPS), right = open_feed(task.b, TILE_COLS, B_BY_STEPS);
-    bool inside = task.a.lines == TILE_ROWS && task.b.lines == TILE_COLS;
-    int own_row = LOCAL_ID % DOWN * RUN, own_col = LOCAL_ID / DOWN * RUN;
-
-    real sums[OWN_COLS][OWN_ROWS] = {{0}}, next_a[LOADS(TILE_ROWS)], next_b[LOADS(TILE_COLS)];
-    read_slice(next_a, &left, steps, TILE_ROWS, false);
-    read_slice(next_b, &right, steps, TILE_COLS, false);
-    for (int stage = 0; steps > 0; stage = STAGE_SIZE - stage) {
-        __local real *slice_a = stages + stage, *slice_b = slice_a + DEPTH * PITCH(TILE_ROWS);
-        stage_slice(slice_a, &left, next_a, TILE_ROWS);
-        stage_slice(slice_b, &right, next_b, TILE_COLS);
-        sync_local();
-        steps -= DEPTH;
-        if (inside && steps >= DEPTH) {
-            read_slice(next_a, &left, steps, TILE_ROWS, true);
-            read_slice(next_b, &right, steps, TILE_COLS, true);
-        } else {
-            read_slice(next_a, &left, steps, TILE_ROWS, false);
-            read_slice(next_b, &right, steps, TILE_COLS, false);
-        }
-        multiply_slices(sums, slice_a + own_row, slice_b + own_col);
-    }
-    store_sums(output_from(task.c, own_row, own_col), alpha, sums, beta);
+    int own_row = LOCAL_ID % DOWN * PIECE, own_col = LOCAL_ID / DOWN * PIECE;
+    Hooks hooks = {open_feed(task.a, TILE_ROWS, A_BY_STEPS), open_feed(task.b, TILE_COLS, B_BY_STEPS), {0}, {0},
+                   task.a.lines == TILE_ROWS && task.b.lines == TILE_COLS, output_from(task.c, own_row, own_col),
+                   alpha, beta};
+    Places places = {own_row, RIGHT_SLICE + own_col, 0, false};
+    multiply_tile(&hooks, stages, places, any_wanted(task.c, TILE_ROWS, TILE_COLS) ? task.steps : 0);
 }

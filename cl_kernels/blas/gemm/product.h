@@ -2,16 +2,13 @@
 //
 // A group owns a tile of C and one split: `split_steps` of A's columns. With several splits, each has a C of its own,
 // and those lie side by side.
-#include "include/real.h"
+#include "blas/tile/operand.h"
 
 ENUM(Part) { PART_ALL, PART_LOWER, PART_UPPER };
 
 #define PRODUCT \
     Part part, real alpha, real beta, long split_steps, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)
 #define PASS_PRODUCT part, alpha, beta, split_steps, PASS(a), PASS(b), PASS(c)
-
-// The lines of an operand that a group multiplies, rows of A or columns of B, and the steps along them.
-typedef struct { const __global real *start; long next_line, next_step; int lines; } Operand;
 
 // A block of C. The elements to write are those within its shape whose row less their column lies in `band`.
 typedef struct { __global real *start; long next_row, next_col; int rows, cols; int2 band; } Output;

@@ -1,5 +1,5 @@
 // One group's normal equations at unit scale. The target is column FEATURES.
-#include "stats/batch.h"
+#include "blas/gram/batch.h"
 
 #define SIDE (FEATURES + 1)
 #define TRIANGLE (SIDE * (SIDE + 1) / 2)

@@ -1,21 +1,30 @@
-// What the solvers know about each column: a table with a row for each feature and then each target.
+// What the solvers know about each column: features first, and then targets.
 #include "include/group.h"
 #include "stats/moments.h"
 
-// The factor that takes the column from the units of the moments to unit length; 0 if it is constant to working
-// precision.
-#define UNIT(j) AT(columns, j, 0)
-// The noise in its entries of the scaled matrix A: from rounding the sums, relative to ‖A‖₁, and from rounding the
-// data.
-#define SUM_NOISE(j) AT(columns, j, 1)
-#define DATA_NOISE(j) AT(columns, j, 2)
-// The sum of the magnitudes in its column of A.
-#define ABSOLUTE_SUM(j) AT(columns, j, 3)
+/// How a column enters the scaled equations A·z = B.
+typedef struct {
+    /// The factor that takes it from the units of the moments to unit length; 0 if it is constant to working precision.
+    real unit;
+    /// The noise in its entries of A: from rounding the sums, relative to ‖A‖₁, and from rounding the data.
+    real sum_noise, data_noise;
+    /// The ridge penalty's share of its diagonal entry of A.
+    real penalty;
+    /// The sum of the magnitudes in its column of A.
+    real absolute_sum;
+    /// The factor that takes the data to the units of the moments; 0 for a constant feature.
+    real factor;
+} Scaling;
 
-// The ridge penalty's share of its diagonal entry of A.
-#define PENALTY(j) AT(columns, j, 4)
-// The factor that takes the data to the units of the moments; 0 for a constant feature.
-#define FACTOR(j) AT(columns, j, 5)
+/// The moments, and a `Scaling` for each of their columns.
+#define COLUMNS MOMENTS(m), MATRIX(const real, columns)
+#define PASS_COLUMNS PASS_MOMENTS(m), PASS(columns)
+
+#define UNIT(j) RECORD(Scaling, columns, j).unit
+#define SUM_NOISE(j) RECORD(Scaling, columns, j).sum_noise
+#define DATA_NOISE(j) RECORD(Scaling, columns, j).data_noise
+#define PENALTY(j) RECORD(Scaling, columns, j).penalty
+#define FACTOR(j) RECORD(Scaling, columns, j).factor
 #define TARGET_UNIT(j) (UNIT(j) > 0 ? UNIT(j) : 1)
 
 // A solution, in pairs and in the units of the moments: a column for each target, with a row for each feature and then
@@ -25,9 +34,17 @@
 #define INTERCEPT(k) SLOPE(SLOPE_COUNT, k)
 // The slope for the scaled equations.
 #define SCALED_SLOPE(j, k) (UNIT(j) > 0 ? SLOPE(j, k).x * TARGET_UNIT(SLOPE_COUNT + (k)) / UNIT(j) : 0)
-// How each target's solution stands: 1 - R², and the size of the last step relative to the solution.
-#define UNEXPLAINED(k) AT(progress, 0, k)
-#define LAST_STEP(k) AT(progress, 1, k)
+
+/// How one target's solution stands.
+typedef struct {
+    /// 1 - R².
+    real unexplained;
+    /// The size of the last step, relative to the solution.
+    real last_step;
+} Progress;
+
+#define UNEXPLAINED(k) RECORD(Progress, progress, k).unexplained
+#define LAST_STEP(k) RECORD(Progress, progress, k).last_step
 // The weighted sums of the residuals times each feature, of the residuals, and of their squares.
 #define GRADIENT(j, k) PAIR_AT(gradient, j, k)
 #define RESIDUAL_SUM(k) GRADIENT(SLOPE_COUNT, k)
@@ -40,14 +57,14 @@ DEFINE_GROUP_FOLD(group_plain_sum, real2, plus_both)
 
 // Errors are measured in two norms: of the scaled solution, and of the coefficients in the data's units. The second is
 // taken relative to the largest unit, 2 to this power.
-INLINE int largest_unit(MOMENTS(m), MATRIX(const real, columns), long features, __local real *scratch) {
+INLINE int largest_unit(COLUMNS, long features, __local real *scratch) {
     real top = NO_EXPONENT;
     FOR_SHARE(j, 0, features) if (UNIT(j) > 0) top = fmax(top, ilogb(UNIT(j)) - EXPONENT(m, j));
     return group_max(top, scratch);
 }
 
 // What entry j of a scaled vector adds to the squares of both norms.
-INLINE real2 both_squares(real z, MOMENTS(m), MATRIX(const real, columns), long j, int top) {
+INLINE real2 both_squares(real z, COLUMNS, long j, int top) {
     return (real2)(square(z), square(ldexp(z * UNIT(j), -(int)EXPONENT(m, j) - top)));
 }
 
@@ -61,6 +78,6 @@ INLINE real relative_size(real2 part, real2 whole, __local pair *scratch) {
 // ‖A‖₁, and at least 1.
 INLINE real one_norm(MATRIX(const real, columns), long features, __local real *scratch) {
     real largest = 1;
-    FOR_SHARE(j, 0, features) largest = fmax(largest, ABSOLUTE_SUM(j));
+    FOR_SHARE(j, 0, features) largest = fmax(largest, RECORD(Scaling, columns, j).absolute_sum);
     return group_max(largest, scratch);
 }

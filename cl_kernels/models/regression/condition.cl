@@ -2,7 +2,7 @@
 // odd the other, each `down` rows of every product.
 #include "include/group.h"
 
-// Mirrors `POWER_STEPS` in src/models/regression/condition.rs.
+/// Brings each eigenvalue within about a third, and so the condition number within a third too.
 #define POWER_STEPS 6
 
 INLINE real starting_value(long i) {

@@ -1,8 +1,6 @@
 // The normal equations A·z = B of the columns scaled to unit length.
 #include "models/regression/columns.h"
 
-typedef struct { real unit, sum_noise, data_noise, penalty; } Scaling;
-
 // `data_epsilon` is the spacing of the data's type. A feature whose spread is within the noise counts as constant; a
 // target keeps whatever spread it has.
 INLINE Scaling scaling_of(MOMENTS(m), long j, bool centred, bool feature, real data_epsilon, real alpha) {
@@ -11,16 +9,16 @@ INLINE Scaling scaling_of(MOMENTS(m), long j, bool centred, bool feature, real d
     // A penalty beyond the range leaves as good as nothing of the coefficient either way.
     real penalty = feature ? fmin(ldexp(alpha, -2 * (int)EXPONENT(m, j)), EPSILON / SMALLEST_NORMAL) : 0;
     real total = squares + penalty;
-    Scaling flat = {0, ROUNDING_MARGIN * EPSILON, 0, 0};
+    Scaling flat = {0, ROUNDING_MARGIN * EPSILON, 0, 0, 0, 0};
     Scaling varying = {1 / sqrt(total), fmax(ROUNDING(m, j) / total, ROUNDING_MARGIN * EPSILON), data_noise / total,
-                       penalty / total};
+                       penalty / total, 0, 0};
     return squares > ROUNDING(m, j) + (feature ? data_noise : 0) ? varying : flat;
 }
 
-// Writes `scaled` = [A | B | m], where m is the features' means, with zeros for constant features. For Cholesky,
-// `factor` is A with ones on the diagonal there, and `sides` is [I | B | m] with zeros there. A group for each column.
-KERNEL void scale_equations(int centred, real data_epsilon, real alpha, MOMENTS(m), MATRIX(real, columns),
-                            MATRIX(real, scaled), MATRIX(real, factor), MATRIX(real, sides)) {
+// Writes `scaled` = [A | B | m], where m is the features' means, with zeros for constant features. A group for each
+// column.
+KERNEL void scale_equations(flag centred, real data_epsilon, real alpha, MOMENTS(m), MATRIX(real, columns),
+                            MATRIX(real, scaled)) {
     __local real scratch[GROUP];
     long features = ROWS(scaled), j = min(GROUP_ID, COLUMN_COUNT(m) - 1);
     bool of_means = GROUP_ID > j;
@@ -33,18 +31,10 @@ KERNEL void scale_equations(int centred, real data_epsilon, real alpha, MOMENTS(
         if (i == j) entry += own.penalty;
         if (of_means) entry = centred ? MEAN(m, i).x * unit : 0;
         AT(scaled, i, GROUP_ID) = entry;
-        AT(sides, i, GROUP_ID) = j < features ? i == j && own.unit > 0 : entry;
-        if (j < features) AT(factor, i, j) = i == j && own.unit == 0 ? 1 : entry;
         absolute_sum += fabs(entry);
     }
-    absolute_sum = group_sum(absolute_sum, scratch);
-    if (LOCAL_ID == 0 && !of_means) {
-        real to_moments = ldexp((real)1, -(int)EXPONENT(m, j));
-        UNIT(j) = own.unit;
-        SUM_NOISE(j) = own.sum_noise;
-        DATA_NOISE(j) = own.data_noise;
-        ABSOLUTE_SUM(j) = absolute_sum;
-        PENALTY(j) = own.penalty;
-        FACTOR(j) = own.unit > 0 || (j >= features && isfinite(to_moments)) ? to_moments : 0;
-    }
+    own.absolute_sum = group_sum(absolute_sum, scratch);
+    real to_moments = ldexp((real)1, -(int)EXPONENT(m, j));
+    own.factor = own.unit > 0 || (j >= features && isfinite(to_moments)) ? to_moments : 0;
+    if (LOCAL_ID == 0 && !of_means) RECORD(Scaling, columns, j) = own;
 }

@@ -30,7 +30,7 @@ KERNEL void eliminate(long c, long basis, real tolerance, MATRIX(real, a)) {
 
 // Multiplies row i of `a`, scaled coefficients, by the factor that takes them to the data's units, or takes them
 // `back`.
-KERNEL void change_units(int back, MOMENTS(m), MATRIX(const real, columns), MATRIX(real, a)) {
+KERNEL void change_units(flag back, COLUMNS, MATRIX(real, a)) {
     FOR_SHARE(i, 0, ROWS(a)) {
         real x = AT(a, i, GROUP_ID);
         int exponent = EXPONENT(m, i);
@@ -40,7 +40,7 @@ KERNEL void change_units(int back, MOMENTS(m), MATRIX(const real, columns), MATR
 
 // Zeroes the entries within `tolerance` of nothing, and takes the rest to the data's units at a largest size near 1.
 // Without the zeroing, noise on a column of tiny scale would grow to dominate the vector.
-KERNEL void null_to_data_units(real tolerance, MOMENTS(m), MATRIX(const real, columns), MATRIX(real, a)) {
+KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(real, a)) {
     __local real scratch[GROUP];
     long j = GROUP_ID;
     real noise = tolerance * largest_in(PASS(a), j, scratch), top = -INFINITY;

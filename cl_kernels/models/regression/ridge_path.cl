@@ -9,7 +9,7 @@ INLINE int common_exponent(MOMENTS(m), long from, long to, __local real *scratch
 }
 
 // [C | Xᵀy] in the common units, with zeros for constant features. A group for each column.
-KERNEL void common_equations(int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(real, equations)) {
+KERNEL void common_equations(flag centred, COLUMNS, MATRIX(real, equations)) {
     __local real scratch[GROUP];
     long j = GROUP_ID, features = ROWS(equations);
     int of_x = common_exponent(PASS_MOMENTS(m), 0, features, scratch);
@@ -21,10 +21,12 @@ KERNEL void common_equations(int centred, MOMENTS(m), MATRIX(const real, columns
     }
 }
 
-// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors, and row a of
-// `scores` its generalised cross-validation score, n·RSS / (n - df)² summed over the targets, in the common units and
-// in the data's. A group for each penalty.
-KERNEL void shrink(int centred, int weights_are_counts, MOMENTS(m), MATRIX(const real, alphas),
+/// A penalty's generalised cross-validation score, n·RSS / (n - df)² summed over the targets.
+typedef struct { real in_common_units, in_data_units; } Score;
+
+// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors. A group for each
+// penalty.
+KERNEL void shrink(flag centred, flag weights_are_counts, MOMENTS(m), MATRIX(const real, alphas),
                    MATRIX(const real, values), MATRIX(const real, projections), MATRIX(real, shrunk),
                    MATRIX(real, scores)) {
     __local real scratch[GROUP];
@@ -47,8 +49,7 @@ KERNEL void shrink(int centred, int weights_are_counts, MOMENTS(m), MATRIX(const
         squares += ldexp(cross_product(PASS_MOMENTS(m), j, j, centred).x, 2 * ((int)EXPONENT(m, j) - of_y));
     real rows = weights_are_counts ? WEIGHT(m).x : ROW_COUNT(m), left = rows - centred - group_sum(df, scratch);
     squares = fmax(group_sum(squares, scratch), (real)0);
-    if (LOCAL_ID == 0) {
-        AT(scores, a, 0) = left > 0 ? rows * squares / square(left) : INFINITY;
-        AT(scores, a, 1) = ldexp(AT(scores, a, 0), 2 * of_y);
-    }
+    real common = left > 0 ? rows * squares / square(left) : INFINITY;
+    Score score = {common, ldexp(common, 2 * of_y)};
+    if (LOCAL_ID == 0) RECORD(Score, scores, a) = score;
 }

@@ -1,8 +1,16 @@
 // Measures the noise along each direction of an eigendecomposition. A group for each.
 #include "models/regression/columns.h"
 
-// Row i of `measures` holds eigenvalue i, the floor that rounding the sums puts under it, the floor that rounding the
-// data does, and the square of the direction's length.
+/// What is known about one direction v of the scaled features.
+typedef struct {
+    /// ‖X·v‖².
+    real value;
+    /// The floors under that, from rounding the sums and from rounding the data.
+    real sum_noise, data_noise;
+    /// ‖v‖².
+    real squares;
+} Measure;
+
 KERNEL void measure_directions(MATRIX(const real, columns), MATRIX(const real, values), MATRIX(const real, directions),
                                MATRIX(real, measures)) {
     __local real scratch[GROUP];
@@ -17,10 +25,6 @@ KERNEL void measure_directions(MATRIX(const real, columns), MATRIX(const real, v
     from_sums = norm * group_sum(from_sums, scratch);
     from_data = group_sum(from_data, scratch);
     squares = group_sum(squares, scratch);
-    if (LOCAL_ID == 0) {
-        AT(measures, i, 0) = ITEM(values, i);
-        AT(measures, i, 1) = from_sums;
-        AT(measures, i, 2) = from_data;
-        AT(measures, i, 3) = squares;
-    }
+    Measure measure = {ITEM(values, i), from_sums, from_data, squares};
+    if (LOCAL_ID == 0) RECORD(Measure, measures, i) = measure;
 }

@@ -4,14 +4,14 @@
 
 // The `first` step starts from zero, and needs no gradient. `whitened` is R times the right-hand side, where RᵀR is the
 // inverse of A, so its squares are what the step takes off the objective.
-KERNEL void take_step(int first, int centred, MOMENTS(m), MATRIX(const real, columns), MATRIX(const real, whitened),
+KERNEL void take_step(flag first, flag centred, COLUMNS, MATRIX(const real, whitened),
                       MATRIX(const real, z), MATRIX(const real, gradient), MATRIX(real, slopes),
                       MATRIX(real, progress)) {
     __local pair pair_scratch[GROUP];
     __local real scratch[GROUP];
     long k = GROUP_ID, features = ROWS(z), target = features + k;
     real unit = TARGET_UNIT(target), gain = 0;
-    int top = largest_unit(PASS_MOMENTS(m), PASS(columns), features, scratch);
+    int top = largest_unit(PASS_COLUMNS, features, scratch);
     FOR_SHARE(j, 0, features) gain += square(AT(whitened, j, k));
     gain = group_sum(gain, scratch);
     // Data too small for its factor to be represented gives a gradient of NaN, and keeps the solution that it has.
@@ -25,8 +25,8 @@ KERNEL void take_step(int first, int centred, MOMENTS(m), MATRIX(const real, col
         pair change = pair_of(AT(z, j, k) * UNIT(j) / unit);
         SLOPE(j, k) = first ? change : pair_add(SLOPE(j, k), change);
         at_means = pair_add(at_means, pair_multiply(MEAN(m, j), change));
-        step += both_squares(AT(z, j, k), PASS_MOMENTS(m), PASS(columns), j, top);
-        solution += both_squares(after, PASS_MOMENTS(m), PASS(columns), j, top);
+        step += both_squares(AT(z, j, k), PASS_COLUMNS, j, top);
+        solution += both_squares(after, PASS_COLUMNS, j, top);
         extra_penalty += PENALTY(j) * AT(z, j, k) * (before + after);
     }
     at_means = group_pair_sum(at_means, pair_scratch);

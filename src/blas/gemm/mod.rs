@@ -1,12 +1,15 @@
 //! Matrix products.
 
 mod plan;
+mod problem;
 mod product;
 mod tiles;
-mod tune;
 
 pub(crate) use product::{Product, staging_of};
-pub use tune::{Trial, tune};
+pub(super) use {
+    problem::Problem,
+    tiles::{Role, Tile},
+};
 
 use crate::array::{AsMatMut, AsMatRef, Real, Uplo};
 use crate::error::Result;

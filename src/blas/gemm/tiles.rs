@@ -6,7 +6,7 @@ use crate::runtime::{Capabilities, Variant};
 
 /// The products that a tile is for. A CPU's blocks serve them all, as `Large`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// Those that fill the device many times over.
     Large,
     Medium,
@@ -35,7 +35,7 @@ impl Role {
 /// A group multiplies `rows` × `depth` by `depth` × `cols` at a time, of which a work-item, or a warp on the matrix
 /// units, holds `own_rows` × `own_cols`. On a CPU those are the packed blocks and the register tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Tile {
+pub(crate) struct Tile {
     pub rows: usize,
     pub cols: usize,
     pub depth: usize,

@@ -8,9 +8,10 @@ use crate::array::{Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::gemm;
 use crate::error::{Error, Result};
 use crate::kernels::Record as _;
+use crate::kernels::pca::Program;
 use crate::kernels::shared::ComponentFigures;
 use crate::lapack::syevd;
-use crate::runtime::{Launch, Queue, programs};
+use crate::runtime::Queue;
 use crate::stats::State;
 
 #[derive(Clone, Copy, Debug)]
@@ -66,9 +67,9 @@ fn describe<W: Real>(
 ) -> Result<Described<W>> {
     let summed = &[&moments.ready];
     let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, summed);
-    let kernel = |name, centred| on_moments(queue, name, centred, moments);
+    let program = Program::new(queue, &[])?;
     let products =
-        |centred, to: &mut Matrix<W>| kernel("common_products", centred)?.write(to).run(queue, features, summed);
+        |centred, to: &mut Matrix<W>| program.common_products(centred, moments.view(), to).run(queue, features, summed);
 
     let mut vectors = matrix(features)?;
     let (mut values, mut info) = (Vector::workspace(queue, features, summed)?, Scalar::workspace(queue, summed)?);
@@ -89,19 +90,19 @@ fn describe<W: Real>(
     let (figures, components) = both.view_mut().as_col().split_at_row(head)?;
     let mut figures = figures.col(0)?.as_matrix((figure_rows, features), (1, figure_rows))?;
     let mut components = components.col(0)?.as_matrix((features, count), (1, features))?;
-    let describe = kernel("describe_components", centred)?.read(&values).read(&vectors).read(&scatter).read(&scattered);
-    let described = describe.write(&mut components).write(&mut figures).run(queue, features, &[&done])?;
+    let described = program
+        .describe_components(
+            centred,
+            moments.view(),
+            &values,
+            &vectors,
+            &scatter,
+            &scattered,
+            &mut components,
+            &mut figures,
+        )
+        .run(queue, features, &[&done])?;
     let both = both.to_ndarray(queue, &[&described])?.to_vec();
     let components = both[head..].chunks(features).map(|entries| entries.iter().map(|x| x.into_f64()).collect());
     Ok((ComponentFigures::all_in(&both[..head]).to_vec(), components.collect()))
-}
-
-/// Starts a launch of a kernel whose parameters begin with `centred` and the moments.
-fn on_moments<'a, W: Real>(
-    queue: &Queue,
-    name: &'static str,
-    centred: bool,
-    moments: &'a State<W>,
-) -> Result<Launch<'a>> {
-    Ok(queue.kernel::<W>(programs::PCA, name)?.flag(centred).moments(moments))
 }

@@ -2,11 +2,12 @@
 
 use super::decompose::{Options, decompose};
 use super::keep::Keep;
-use super::model::PcaModel;
+use super::model::{PcaModel, Record};
 use crate::array::Real;
+use crate::blas::Summation;
 use crate::error::Result;
 use crate::runtime::Queue;
-use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, Runs, fit_across, in_wide};
+use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, fit_across, in_wide};
 use crate::team::Team;
 
 /// Options for a principal component analysis. The results are scikit-learn's, signs included.
@@ -123,6 +124,22 @@ impl Options {
     fn read_and_fit<T: Real>(self, queue: &Queue, data: Reader<'_, T>) -> Result<PcaModel<T>> {
         queue.require::<T>()?;
         let mut data = data.allowing_no_targets();
-        in_wide!(queue, W => decompose(queue, self, &data.moments::<W>(queue, Runs::Wide)?, data.features()))
+        let summation = data.careful_summation(queue, None)?;
+        let mut fit = |summation| in_wide!(queue, W => decompose(queue, self, &data.moments::<W>(queue, summation)?, data.features()));
+        match fit(summation)? {
+            model if summation == Summation::Compensated && !suits_compensated_sums(&model) => fit(Summation::Wide),
+            model => Ok(model),
+        }
     }
+}
+
+/// Whether every variance that the model gives is large enough, beside the first, to have all of f32's digits.
+fn suits_compensated_sums<T>(model: &PcaModel<T>) -> bool {
+    /// Such sums are good to about 10⁻¹² of the largest variance.
+    const LEAST_SHARE: f64 = 1e-5;
+
+    let Record { deviations, noise_variance, singular_values, mean, .. } = &model.record;
+    let holds = |all: &[f64]| all.iter().all(|value| value.powi(2) >= LEAST_SHARE * all[0].powi(2));
+    let is_noise_lost = deviations.len() < mean.len() && *noise_variance < LEAST_SHARE * deviations[0].powi(2);
+    holds(singular_values) && holds(deviations) && !is_noise_lost
 }

@@ -2,10 +2,10 @@
 
 use crate::array::{MatRef, Matrix, Real, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::regression::Program;
+use crate::kernels::shared::POWER_STEPS;
+use crate::runtime::{Event, Queue};
 
-/// Brings each eigenvalue within about a third, and so the condition number within a third too.
-const POWER_STEPS: usize = 6;
 /// Up to this many rows, one group takes every step sooner than several could be launched.
 const ONE_GROUP_ROWS: usize = 128;
 
@@ -20,9 +20,8 @@ pub(super) fn largest_eigenvalues<W: Real>(
     let (mut vectors, mut largest) =
         (Matrix::<W>::workspace(queue, n, 4, &[ready])?, Vector::workspace(queue, 2, &[ready])?);
     let (launches, down) = if n <= ONE_GROUP_ROWS { (1, n.next_power_of_two().max(16)) } else { (steps, 16) };
-    let power = queue.kernel::<W>(programs::REGRESSION, "largest_eigenvalues")?.index(0);
-    let power = power.value((steps / launches) as i32).value(down as i32).read(&a).read(&inverse);
-    let groups = |_| 2 * n.div_ceil(down).max(1);
-    let found = power.write(&mut vectors).write(&mut largest).run_steps(queue, 0..launches, groups, &[ready])?;
+    let found = Program::new(queue, &[])?
+        .largest_eigenvalues(0, (steps / launches) as i32, down as i32, &a, &inverse, &mut vectors, &mut largest)
+        .run_steps(queue, 0..launches, |_| 2 * n.div_ceil(down).max(1), &[ready])?;
     Ok((largest, found))
 }

@@ -1,9 +1,11 @@
 //! The normal equations at unit scale.
 
-use super::inverse::Inverse;
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::Result;
-use crate::runtime::{Event, Launch, Queue, programs};
+use crate::kernels::Record;
+use crate::kernels::regression::Program;
+use crate::kernels::shared::{Columns, Scaling};
+use crate::runtime::{Event, Queue};
 use crate::stats::State;
 
 /// `A·z = B`, for the features and targets scaled to unit length.
@@ -11,44 +13,30 @@ pub(super) struct Equations<'a, W> {
     pub moments: &'a State<W>,
     pub centred: bool,
     pub alpha: f64,
-    /// The table of cl_kernels/models/regression/columns.h.
-    pub columns: Matrix<W>,
+    /// A `Scaling` for each feature and then each target.
+    pub scalings: Matrix<W>,
     /// `[A | B | m]`, where m is the features' means.
-    scaled: Matrix<W>,
+    pub scaled: Matrix<W>,
     pub formed: Event,
 }
 
-impl<'a> Launch<'a> {
-    /// Passes the moments and the table of columns.
-    pub(super) fn equations<W: Real>(self, equations: &'a Equations<'_, W>) -> Self {
-        self.moments(equations.moments).read(&equations.columns)
-    }
-}
-
 impl<'a, W: Real> Equations<'a, W> {
-    /// The equations for data of type `T` with the ridge penalty `alpha`, and their inverse by Cholesky, which may have
-    /// failed.
+    /// The equations for data of type `T` with the ridge penalty `alpha`.
     pub fn new<T: Real>(
         queue: &Queue,
         moments: &'a State<W>,
         features: usize,
         centred: bool,
         alpha: f64,
-    ) -> Result<(Self, Inverse<W>)> {
+    ) -> Result<Self> {
         let (width, summed) = (moments.width(), &[&moments.ready]);
-        let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, summed);
-        let (mut scaled, mut factor, mut sides) = (matrix(width + 1)?, matrix(features)?, matrix(width + 1)?);
-        let mut columns = Matrix::workspace(queue, width, 6, summed)?;
-
-        let scale = queue.kernel::<W>(programs::REGRESSION, "scale_equations")?.flag(centred);
-        let scale = scale.value(W::from_f64(T::epsilon().into_f64())).value(W::from_f64(alpha)).moments(moments);
-        let formed = scale.write(&mut columns).write(&mut scaled).write(&mut factor).write(&mut sides).run(
-            queue,
-            width + 1,
-            summed,
-        )?;
-        let inverse = Inverse::by_cholesky(queue, factor, sides, &formed)?;
-        Ok((Self { moments, centred, alpha, columns, scaled, formed }, inverse))
+        let mut scaled = Matrix::workspace(queue, features, width + 1, summed)?;
+        let mut scalings = Matrix::workspace(queue, Scaling::<W>::LEN, width, summed)?;
+        let (epsilon, penalty) = (W::from_f64(T::epsilon().into_f64()), W::from_f64(alpha));
+        let formed = Program::new(queue, &[])?
+            .scale_equations(centred, epsilon, penalty, moments.view(), &mut scalings, &mut scaled)
+            .run(queue, width + 1, summed)?;
+        Ok(Self { moments, centred, alpha, scalings, scaled, formed })
     }
 
     pub fn features(&self) -> usize {
@@ -57,6 +45,10 @@ impl<'a, W: Real> Equations<'a, W> {
 
     pub fn targets(&self) -> usize {
         self.moments.width() - self.features()
+    }
+
+    pub fn columns(&self) -> Columns<'_, W> {
+        Columns { m: self.moments.view(), columns: self.scalings.view() }
     }
 
     /// A, and `[B | m]`.

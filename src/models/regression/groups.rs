@@ -1,16 +1,17 @@
 //! Many small regressions in one call.
 
-use super::{LinearRegression, Solver};
+use super::kinds::{Rung, Solver};
+use super::options::LinearRegression;
 use crate::array::{AsMatRef, AsVecRef, MatRef, Matrix, Real, VecRef, Vector};
 use crate::error::Result;
-use crate::runtime::{Event, Queue, programs};
+use crate::kernels::groups::Program;
+use crate::kernels::shared::{Allowed, FITTING_GROUP};
+use crate::runtime::{Event, Queue};
 use crate::stats::in_wide;
 
 const MAX_FEATURES: usize = 32;
 /// Up to this many features, a group's sums fit a work-item's registers.
 const MAX_QUICK_FEATURES: usize = 12;
-/// Work-items in a GPU's group, as in cl_kernels/groups.cl.
-const GPU_GROUP: usize = 64;
 const SCRATCH_BYTES: usize = 128 << 20;
 
 /// The results of [`LinearRegression::fit_groups`], on the device, with a row or an element for each group.
@@ -83,7 +84,7 @@ impl LinearRegression {
         if !(1..=MAX_FEATURES).contains(&x.ncols()) {
             return Err(site.shape(format!("X has {} columns but must have from 1 to {MAX_FEATURES}", x.ncols())));
         }
-        if self.alphas.is_some() || self.rung > Some(super::Rung::OnePass) {
+        if self.alphas.is_some() || self.rung > Some(Rung::OnePass) {
             return Err(site.invalid("grouped fits make one pass with no penalty; fit each group by itself instead"));
         }
         let groups = offsets
@@ -110,12 +111,12 @@ impl LinearRegression {
         mut done: Event,
     ) -> Result<Event> {
         let (groups, features) = fits.coefficients.shape();
-        let is_gpu = queue.group_size() > 1;
-        let (size, per_unit) = if is_gpu { (GPU_GROUP, 4 * GPU_GROUP) } else { (1, 8) };
+        let is_gpu = !queue.capabilities().is_serial();
+        let (size, per_unit) = if is_gpu { (FITTING_GROUP, 4 * FITTING_GROUP) } else { (1, 8) };
         // Two triangles, and the eigenvectors with the solution.
         let cells = (features + 1) * (features + 2) + (features + 1) * features;
         let workers = groups
-            .min(per_unit * queue.profile().compute_units)
+            .min(per_unit * queue.capabilities().cores)
             .min(SCRATCH_BYTES / (cells * size_of::<W>()))
             .next_multiple_of(size);
         // A GPU's neighbours want their cells side by side, and a CPU's cores theirs apart.
@@ -124,29 +125,29 @@ impl LinearRegression {
         let mut scratch = if is_gpu { scratch.view_mut() } else { scratch.view_mut().t() };
 
         let has_quick = features <= MAX_QUICK_FEATURES && self.solver != Solver::Spectral;
+        let allowed = match self.solver {
+            Solver::Auto => Allowed::Any,
+            Solver::Cholesky => Allowed::Cholesky,
+            Solver::Spectral => Allowed::Spectral,
+        };
+        let GroupFits { coefficients, intercepts, ranks, solvers } = fits;
         for is_careful in [false, true].into_iter().filter(|&is_careful| is_careful || has_quick) {
-            let parameters = [
-                ("FEATURES", features),
-                ("DATA_BITS", 8 * size_of::<T>()),
-                ("WIDE_BITS", 8 * size_of::<W>()),
-                ("CAREFUL", is_careful.into()),
-            ];
-            let kernel =
-                queue.kernel_with::<W>(programs::GROUPS, "fit_groups", &parameters)?.flag(!(is_careful && has_quick));
-            let kernel = kernel
-                .flag(self.intercept)
-                .value(self.solver as i32)
-                .read(&x)
-                .read(&y)
-                .read(&offsets)
-                .write(&mut scratch);
-            let kernel = kernel
-                .write(&mut fits.coefficients)
-                .write(&mut fits.intercepts)
-                .write(&mut fits.ranks)
-                .write(&mut fits.solvers);
-            done =
-                kernel.run_groups(queue, (if is_careful { workers } else { groups }).div_ceil(size), size, &[&done])?;
+            let (all, centred) = (!(is_careful && has_quick), self.intercept);
+            done = Program::<W, T, W>::new(queue, &[("FEATURES", features), ("CAREFUL", is_careful.into())])?
+                .fit_groups(
+                    all,
+                    centred,
+                    allowed,
+                    &x,
+                    &y,
+                    &offsets,
+                    &mut scratch,
+                    coefficients,
+                    intercepts,
+                    ranks,
+                    solvers,
+                )
+                .run_groups(queue, (if is_careful { workers } else { groups }).div_ceil(size), size, &[&done])?;
         }
         Ok(done)
     }

@@ -1,25 +1,37 @@
 //! Least squares: one pass over the data, Cholesky or a spectral solve, and more passes only if accuracy calls for
 //! them.
+//!
+//! Data flows one way: moments → `equations` → `factor` → `solution` → `diagnostics` → `inference` → `model`. `ladder`
+//! reads the diagnostics, and decides whether a solution needs further passes before it goes on.
 
+mod candidate;
 mod condition;
+mod diagnostics;
 mod equations;
 mod estimate;
+mod factor;
+mod first_pass;
+mod fit;
+mod gradient;
 mod groups;
-mod inverse;
+mod inference;
+mod kinds;
 mod ladder;
 mod model;
 mod null_space;
 mod options;
 mod predict;
 mod refine;
-mod residuals;
 mod ridge_path;
+mod saved;
+mod second_gram;
 mod solution;
 mod spectrum;
 mod whiten;
 
 pub use estimate::Estimate;
 pub use groups::GroupFits;
+pub use kinds::{Rung, Solver};
 pub use model::LinearModel;
-pub use options::{LinearRegression, Rung, Solver};
+pub use options::LinearRegression;
 pub use ridge_path::RidgePath;

@@ -1,27 +1,19 @@
 //! A fitted linear model.
 
-use std::path::Path;
-
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
-use serde::{Deserialize, Serialize};
 
-use super::ridge_path::PathRecord;
-use super::{Estimate, RidgePath, Rung, Solver};
+use super::estimate::Estimate;
+use super::inference::{Inference, Target};
+use super::kinds::{Rung, Solver};
+use super::ridge_path::RidgePath;
 use crate::array::Real;
 use crate::error::{CallSite, Error, Result};
-use crate::storage::{Contents, Format};
 
-const FORMAT: Format = Format { letter: b'M', name: "models", version: 1 };
-
-/// Everything about a model, as it is saved. A change here or in a type within needs a new version of the format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub targets: Vec<TargetRecord>,
-    /// A point near the features' means. Predicting from it keeps digits that the intercept loses.
-    pub centre: Vec<f64>,
+/// How a fit went. The model's methods describe each field.
+#[derive(Clone, Debug)]
+pub(super) struct Outcome {
     pub has_intercept: bool,
     pub rows: usize,
-    pub residual_df: f64,
     pub solver: Solver,
     pub rank: usize,
     pub is_rank_in_doubt: bool,
@@ -30,37 +22,11 @@ pub(super) struct Record {
     pub rung: Rung,
     pub digits: f64,
     pub alpha: Option<f64>,
-    pub path: Option<PathRecord>,
-    /// Of the features, and of the targets.
-    pub names: Option<(Vec<String>, Vec<String>)>,
+    pub path: Option<RidgePath>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct TargetRecord {
-    pub coefficients: Vec<f64>,
-    pub std_errors: Vec<f64>,
-    pub intercept: f64,
-    pub intercept_std_error: f64,
-    /// The prediction at the centre.
-    pub offset: f64,
-    /// 1 − R².
-    pub unexplained: f64,
-    pub residual_sd: f64,
-}
-
-impl Contents for Record {
-    fn is_consistent(&self) -> bool {
-        let shape = (self.centre.len(), self.targets.len());
-        shape.0.min(shape.1) > 0
-            && self
-                .targets
-                .iter()
-                .all(|target| target.coefficients.len() == shape.0 && target.std_errors.len() == shape.0)
-            && self.names.as_ref().is_none_or(|(features, targets)| (features.len(), targets.len()) == shape)
-            && self.path.as_ref().is_none_or(|path| path.has_shape(shape))
-            && self.dependencies.iter().flatten().all(|&feature| feature < shape.0)
-    }
-}
+/// Of the features, and of the targets.
+type Names = (Vec<String>, Vec<String>);
 
 /// The result of a [`LinearRegression`](super::LinearRegression). It lives on the host, so any queue can apply it.
 ///
@@ -76,24 +42,26 @@ impl Contents for Record {
 /// ```
 #[derive(Clone, Debug)]
 pub struct LinearModel<T> {
-    pub(super) record: Record,
+    pub(super) inference: Inference,
+    pub(super) outcome: Outcome,
+    pub(super) names: Option<Names>,
     pub(super) coefficients: Array2<T>,
     pub(super) intercepts: Array1<T>,
 }
 
 impl<T: Real> LinearModel<T> {
-    fn new(record: Record) -> Self {
-        let shape = (record.centre.len(), record.targets.len());
-        let coefficients = Array2::from_shape_fn(shape, |(j, k)| T::from_f64(record.targets[k].coefficients[j]));
-        let intercepts = record.targets.iter().map(|target| T::from_f64(target.intercept)).collect();
-        Self { record, coefficients, intercepts }
+    pub(super) fn new(inference: Inference, outcome: Outcome, names: Option<Names>) -> Self {
+        let Inference { targets, centre, .. } = &inference;
+        let coefficients =
+            Array2::from_shape_fn((centre.len(), targets.len()), |(j, k)| T::from_f64(targets[k].coefficients[j]));
+        let intercepts = targets.iter().map(|target| T::from_f64(target.intercept)).collect();
+        Self { inference, outcome, names, coefficients, intercepts }
     }
 
     /// Fails if the solution is too large for `T`.
-    pub(super) fn checked(record: Record, at: CallSite) -> Result<Self> {
-        let model = Self::new(record);
-        if model.coefficients.iter().chain(&model.intercepts).all(|value| value.is_finite()) {
-            return Ok(model);
+    pub(super) fn checked(self, at: CallSite) -> Result<Self> {
+        if self.coefficients.iter().chain(&self.intercepts).all(|value| value.is_finite()) {
+            return Ok(self);
         }
         let message =
             format!("a coefficient is too large for {}; rescale the features or targets", std::any::type_name::<T>());
@@ -112,13 +80,13 @@ impl<T: Real> LinearModel<T> {
 
     /// Whether an intercept was fitted.
     pub fn has_intercept(&self) -> bool {
-        self.record.has_intercept
+        self.outcome.has_intercept
     }
 
     /// The coefficients with their standard errors, tests and intervals.
     pub fn coefficient_estimates(&self) -> Array2<Estimate> {
         let estimate = |(j, k): (usize, usize)| {
-            self.estimate(self.record.targets[k].coefficients[j], self.record.targets[k].std_errors[j])
+            self.estimate(self.inference.targets[k].coefficients[j], self.inference.targets[k].std_errors[j])
         };
         Array2::from_shape_fn(self.coefficients.dim(), estimate)
     }
@@ -130,12 +98,12 @@ impl<T: Real> LinearModel<T> {
 
     /// A penalised coefficient is biased, so it has no standard error in the usual sense.
     fn estimate(&self, value: f64, std_error: f64) -> Estimate {
-        let is_penalised = self.record.alpha.is_some_and(|alpha| alpha > 0.0);
-        Estimate::new(value, if is_penalised { f64::NAN } else { std_error }, self.record.residual_df)
+        let is_penalised = self.outcome.alpha.is_some_and(|alpha| alpha > 0.0);
+        Estimate::new(value, if is_penalised { f64::NAN } else { std_error }, self.inference.residual_df)
     }
 
-    fn for_each_target<U>(&self, figure: impl Fn(&TargetRecord) -> U) -> Array1<U> {
-        self.record.targets.iter().map(figure).collect()
+    fn for_each_target<U>(&self, figure: impl Fn(&Target) -> U) -> Array1<U> {
+        self.inference.targets.iter().map(figure).collect()
     }
 
     /// R² on the training data, for each target; NaN for a constant one. Without an intercept it is the uncentred R²,
@@ -146,9 +114,9 @@ impl<T: Real> LinearModel<T> {
 
     /// R² adjusted for the degrees of freedom; NaN if none are left.
     pub fn adjusted_r_squared(&self) -> Array1<f64> {
-        let Record { rows, has_intercept, residual_df, .. } = self.record;
+        let (Outcome { rows, has_intercept, .. }, residual_df) = (&self.outcome, self.inference.residual_df);
         let inflation =
-            if residual_df > 0.0 { (rows as f64 - f64::from(has_intercept)) / residual_df } else { f64::NAN };
+            if residual_df > 0.0 { (*rows as f64 - f64::from(*has_intercept)) / residual_df } else { f64::NAN };
         self.for_each_target(|target| 1.0 - target.unexplained * inflation)
     }
 
@@ -160,60 +128,60 @@ impl<T: Real> LinearModel<T> {
     /// The rows less the rank and the intercept. A ridge fit counts its effective number of parameters instead of the
     /// rank.
     pub fn residual_df(&self) -> f64 {
-        self.record.residual_df
+        self.inference.residual_df
     }
 
     /// The rows fitted, not counting those of weight zero.
     pub fn rows(&self) -> usize {
-        self.record.rows
+        self.outcome.rows
     }
 
     /// The solver that ran: [`Solver::Cholesky`] or [`Solver::Spectral`].
     pub fn solver(&self) -> Solver {
-        self.record.solver
+        self.outcome.solver
     }
 
     /// The number of independent features, not counting the intercept.
     pub fn rank(&self) -> usize {
-        self.record.rank
+        self.outcome.rank
     }
 
     /// Whether a direction was dropped that may be real, with no second pass to settle it. The true rank may then be
     /// higher.
     pub fn is_rank_in_doubt(&self) -> bool {
-        self.record.is_rank_in_doubt
+        self.outcome.is_rank_in_doubt
     }
 
     /// For each rank that is missing, the features that depend on each other. A constant feature stands alone.
     pub fn dependencies(&self) -> &[Vec<usize>] {
-        &self.record.dependencies
+        &self.outcome.dependencies
     }
 
     /// An estimate, from below, of κ₂ of the features over the directions kept, after centring them (with an intercept)
     /// and scaling them to unit length. NaN if the rank is 0.
     pub fn condition(&self) -> f64 {
-        self.record.condition
+        self.outcome.condition
     }
 
     /// The rung of the precision ladder that the fit reached.
     pub fn rung(&self) -> Rung {
-        self.record.rung
+        self.outcome.rung
     }
 
     /// A cautious estimate of how many decimal digits of the coefficients, in norm and for the worst target, agree with
     /// the exact solution of the data as stored, at this rank.
     pub fn digits(&self) -> f64 {
-        self.record.digits
+        self.outcome.digits
     }
 
     /// The ridge penalty that was given or chosen.
     pub fn alpha(&self) -> Option<f64> {
-        self.record.alpha
+        self.outcome.alpha
     }
 
     /// The penalties that were compared, if there were several.
     pub fn ridge_path(&self) -> Option<RidgePath> {
-        self.record.path.clone().map(RidgePath)
+        self.outcome.path.clone()
     }
 
     /// Names the features and the targets. The names are saved with the model.
@@ -224,44 +192,24 @@ impl<T: Real> LinearModel<T> {
             return Err(CallSite::here("with_names")
                 .shape(format!("there are names for {given:?} features and targets, not {wanted:?}")));
         }
-        self.record.names = Some((features, targets));
+        self.names = Some((features, targets));
         Ok(self)
     }
 
     /// The features' names, if they were given.
     pub fn feature_names(&self) -> Option<&[String]> {
-        self.record.names.as_ref().map(|names| &names.0[..])
+        self.names.as_ref().map(|names| &names.0[..])
     }
 
     /// The targets' names, if they were given.
     pub fn target_names(&self) -> Option<&[String]> {
-        self.record.names.as_ref().map(|names| &names.1[..])
+        self.names.as_ref().map(|names| &names.1[..])
     }
 
     /// The same model, for data of another type. Fails if a coefficient is too large for that.
     #[track_caller]
     pub fn cast<U: Real>(&self) -> Result<LinearModel<U>> {
-        LinearModel::checked(self.record.clone(), CallSite::here("cast"))
-    }
-
-    /// Saves the model exactly. An old file at `path` stays whole until the new one is.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        FORMAT.save::<T>(path.as_ref(), &self.record)
-    }
-
-    /// Loads a model that was saved with the same `T`.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        FORMAT.load::<T, _>(path.as_ref()).map(Self::new)
-    }
-
-    /// What [`save`](Self::save) would write.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.encode::<T>(&self.record)
-    }
-
-    /// As [`load`](Self::load), from a file's contents.
-    #[track_caller]
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        FORMAT.parse::<T, _>(bytes).map(Self::new)
+        LinearModel::new(self.inference.clone(), self.outcome.clone(), self.names.clone())
+            .checked(CallSite::here("cast"))
     }
 }

@@ -9,13 +9,10 @@ use super::equations::Equations;
 use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Uplo};
 use crate::blas::{gemm, syrk};
 use crate::error::Result;
+use crate::kernels::spectral::Program;
 use crate::lapack::{potrf, potrs};
 use crate::ops::copy;
-use crate::runtime::{Event, Launch, Queue, programs};
-
-fn kernel<W: Real>(queue: &Queue, name: &'static str) -> Result<Launch<'static>> {
-    queue.kernel::<W>(programs::SPECTRAL, name)
-}
+use crate::runtime::{Event, Queue};
 
 /// Removes from the scaled `solutions` their part along the columns of `null`, whose entries are good to `tolerance`.
 /// Also gives the features that each dependency involves.
@@ -28,8 +25,9 @@ pub(super) fn project_out<W: Real>(
     ready: Event,
 ) -> Result<(Vec<Vec<usize>>, Event)> {
     let ((features, nullity), count) = (null.shape(), solutions.ncols());
+    let (program, columns) = (Program::new(queue, &[])?, equations.columns());
     let change_units = |back: bool, a: &mut MatMut<'_, W>, ready: &Event| {
-        kernel::<W>(queue, "change_units")?.flag(back).equations(equations).write(a).run(queue, count, &[ready])
+        program.change_units(back, columns, a).run(queue, count, &[ready])
     };
     // The solutions ride beside the basis through the second reduction. That cancels their largest parts exactly.
     let mut both = Matrix::workspace(queue, features, nullity + count, &[&ready])?;
@@ -37,12 +35,11 @@ pub(super) fn project_out<W: Real>(
     let copied = copy(queue, &solutions, &mut riders, &[&ready])?;
     let gathered = copy(queue, null, &mut basis, &[&change_units(false, &mut riders, &copied)?])?;
     let reduced = echelon(queue, basis.view_mut(), nullity, W::ZERO, gathered)?;
-    let convert = kernel::<W>(queue, "null_to_data_units")?.value(tolerance).equations(equations);
-    let converted = convert.write(&mut basis).run(queue, nullity, &[&reduced])?;
+    let converted = program.null_to_data_units(tolerance, columns, &mut basis).run(queue, nullity, &[&reduced])?;
     let reduced = echelon(queue, both.view_mut(), nullity, tolerance, converted)?;
 
     let (mut basis, mut riders) = both.view_mut().split_at_col(nullity)?;
-    let normalised = kernel::<W>(queue, "normalise_columns")?.write(&mut basis).run(queue, nullity, &[&reduced])?;
+    let normalised = program.normalise_columns(&mut basis).run(queue, nullity, &[&reduced])?;
     let subtracted = subtract_projection(queue, basis.view(), riders.view_mut(), normalised)?;
     let returned = copy(queue, riders.alias(), solutions, &[&change_units(true, &mut riders, &subtracted)?])?;
 
@@ -56,13 +53,7 @@ pub(super) fn project_out<W: Real>(
 /// Gauss-Jordan by columns, with the first `basis` columns as pivots.
 fn echelon<W: Real>(queue: &Queue, mut a: MatMut<'_, W>, basis: usize, tolerance: W, ready: Event) -> Result<Event> {
     let cols = a.ncols();
-    (0..basis).try_fold(ready, |done, pivot| {
-        kernel::<W>(queue, "eliminate")?.index(pivot).index(basis).value(tolerance).write(&mut a).run(
-            queue,
-            cols,
-            &[&done],
-        )
-    })
+    Program::new(queue, &[])?.eliminate(0, basis, tolerance, &mut a).run_steps(queue, 0..basis, |_| cols, &[&ready])
 }
 
 /// `w ← w − N·(NᵀN)⁻¹·Nᵀ·w`. The second round removes what the first one's rounding left.

@@ -1,67 +1,9 @@
-//! The options of a fit, and the ways to start one.
+//! The options of a fit.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
-
-use super::residuals::Gradient;
-use super::whiten::Along;
-use super::{LinearModel, ladder};
+use super::kinds::{Rung, Solver};
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::Queue;
-use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, Runs, fit_across, in_wide};
-use crate::team::Team;
-
-/// How the normal equations are solved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Solver {
-    /// Cholesky, and the spectral solve if the features prove collinear. A fitted model never reports this.
-    #[default]
-    Auto,
-    /// Cholesky alone. Collinear features are [`Error::Collinear`](crate::Error::Collinear); constant ones are still
-    /// allowed.
-    Cholesky,
-    /// An eigendecomposition, which drops directions at the noise floor and gives the minimum-norm solution.
-    Spectral,
-}
-
-/// A step of the precision ladder. Each costs more than the one before, and is more accurate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Rung {
-    /// One pass that sums short runs in f32. For f64 data it means [`OnePass`](Self::OnePass).
-    OnePassF32,
-    /// One pass, in f64 wherever the device has it.
-    OnePass,
-    /// Then corrections from residuals in double-double, each a pass of its own.
-    Refined,
-    /// A second Gram matrix, of the whitened features, and then corrections. It finds directions that the first cannot
-    /// see.
-    SecondGram,
-}
-
-impl fmt::Display for Solver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Auto => "auto",
-            Self::Cholesky => "cholesky",
-            Self::Spectral => "spectral",
-        })
-    }
-}
-
-impl fmt::Display for Rung {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::OnePassF32 => "one-pass-f32",
-            Self::OnePass => "one-pass",
-            Self::Refined => "refined",
-            Self::SecondGram => "second-gram",
-        })
-    }
-}
 
 /// Options for a least-squares fit of one or more targets.
 ///
@@ -84,13 +26,21 @@ pub struct LinearRegression {
     pub(super) intercept: bool,
     pub(super) solver: Solver,
     pub(super) rung: Option<Rung>,
+    pub(super) digits: Option<u32>,
     pub(super) alphas: Option<Vec<f64>>,
     pub(super) weights_are_counts: bool,
 }
 
 impl Default for LinearRegression {
     fn default() -> Self {
-        Self { intercept: true, solver: Solver::Auto, rung: None, alphas: None, weights_are_counts: false }
+        Self {
+            intercept: true,
+            solver: Solver::Auto,
+            rung: None,
+            digits: None,
+            alphas: None,
+            weights_are_counts: false,
+        }
     }
 }
 
@@ -116,6 +66,16 @@ impl LinearRegression {
         Self { rung: Some(rung), ..self }
     }
 
+    /// Asks for that many correct [`digits`](super::LinearModel::digits), from 1 to 17, and for no pass that they do
+    /// not need. More than the data's type holds means all that it does. By default a fit makes further passes if it
+    /// expects fewer than 6 digits for f32 data or 12 for f64, or if they cost next to nothing.
+    ///
+    /// A stream gets one pass whatever is asked. On a device whose f64 is slow, fewer than 6 lets it sum f32 data
+    /// without f64.
+    pub fn digits(self, digits: u32) -> Self {
+        Self { digits: Some(digits), ..self }
+    }
+
     /// Adds `alpha·‖w‖²` to the sum of squares. The intercept is not penalised.
     pub fn ridge(self, alpha: f64) -> Self {
         self.ridge_path([alpha])
@@ -133,87 +93,16 @@ impl LinearRegression {
         Self { weights_are_counts, ..self }
     }
 
-    /// Fits the columns of `y` on those of `x`, and waits for the result. Neither is changed, and host data never has
-    /// to fit on the device whole.
-    #[track_caller]
-    pub fn fit<T: Real>(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<LinearModel<T>> {
-        self.fit_batch(queue, Batch::new(&x, &y))
+    pub(super) fn goal<T: Real>(&self) -> Goal {
+        let (usual, epsilon) = (if size_of::<T>() == size_of::<f64>() { 12 } else { 6 }, T::epsilon().into_f64());
+        let tolerance = 0.1_f64.powi(self.digits.unwrap_or(usual) as i32).max(epsilon);
+        Goal { tolerance, is_asked: self.digits.is_some(), epsilon }
     }
 
-    /// As [`fit`](Self::fit), for data with weights, dependencies or separate columns.
-    #[track_caller]
-    pub fn fit_batch<T: Real>(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<LinearModel<T>> {
-        Ok(self.fit_with_moments(queue, batch)?.0)
-    }
-
-    /// As [`fit_batch`](Self::fit_batch), and also gives the moments of the first pass, to which more rows can be
-    /// added.
-    #[track_caller]
-    pub fn fit_with_moments<T: Real>(
-        &self,
-        queue: &Queue,
-        batch: Batch<'_, T>,
-    ) -> Result<(LinearModel<T>, Moments<T>)> {
-        let queue = &queue.call("fit");
-        let try_f32 = ladder::f32_runs_pay(queue, &batch);
-        self.read_and_fit(queue, Reader::of_batch(batch), try_f32)
-    }
-
-    /// As [`fit`](Self::fit), for data that comes in batches. A source that cannot rewind gets one pass, and the model
-    /// says how many [digits](LinearModel::digits) that gave and whether its [rank is in
-    /// doubt](LinearModel::is_rank_in_doubt).
-    #[track_caller]
-    pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
-        Ok(self.read_and_fit(&queue.call("fit"), Reader::of_source(source), false)?.0)
-    }
-
-    /// As [`fit_source`](Self::fit_source), with every pass shared among a team. Each rank gives a source of its own
-    /// rows, which may have none, and all get the same model or all an error.
-    #[track_caller]
-    pub fn fit_across<T: Real>(&self, team: &Team<'_>, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
-        let queue = &team.queues()[0].call("fit");
-        let duties = in_wide!(queue, W => [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]);
-        let lead = |data: Reader<'_, T>| Ok(self.read_and_fit(queue, data, false)?.0.record);
-        LinearModel::checked(fit_across((team, queue), self, Reader::of_source(source), &duties, lead)?, queue.site())
-    }
-
-    /// The one-pass fit of the rows that `moments` has seen. They can go on accumulating.
-    #[track_caller]
-    pub fn finalize<T: Real>(&self, queue: &Queue, moments: &Moments<T>) -> Result<LinearModel<T>> {
-        let queue = &queue.call("finalize");
-        self.check(queue)?;
-        if moments.targets() == 0 {
-            return Err(queue.site().shape("the moments have no targets; at least one is needed"));
+    pub(super) fn check(&self, queue: &Queue) -> Result<()> {
+        if let Some(digits) = self.digits.filter(|digits| !(1..=17).contains(digits)) {
+            return Err(queue.site().invalid(format!("{digits} digits were asked for, but they must be from 1 to 17")));
         }
-        in_wide!(queue, W => ladder::climb::<T, W>(queue, self, moments.state(queue)?, moments.features(), None))
-    }
-
-    fn read_and_fit<T: Real>(
-        &self,
-        queue: &Queue,
-        mut data: Reader<'_, T>,
-        try_f32: bool,
-    ) -> Result<(LinearModel<T>, Moments<T>)> {
-        self.check(queue)?;
-        queue.require::<T>()?;
-        let is_forced = self.rung == Some(Rung::OnePassF32);
-        let is_plain = self.rung.is_none()
-            && self.solver != Solver::Spectral
-            && self.alphas.as_ref().is_none_or(|alphas| alphas.len() == 1);
-        if size_of::<T>() < size_of::<f64>() && queue.profile().fp64 && (is_forced || (try_f32 && is_plain)) {
-            let moments = data.moments::<f64>(queue, Runs::Native)?;
-            if let Some(model) = ladder::try_f32_runs(queue, self, &moments, data.features())? {
-                return Ok((model, Moments::of(data.features(), moments)));
-            }
-        }
-        in_wide!(queue, W => {
-            let moments = data.moments::<W>(queue, Runs::Wide)?;
-            let model = ladder::climb(queue, self, &moments, data.features(), data.can_rewind.then_some(&mut data))?;
-            Ok((model, Moments::of(data.features(), moments)))
-        })
-    }
-
-    fn check(&self, queue: &Queue) -> Result<()> {
         match self.alphas.as_deref() {
             Some([]) => Err(queue.site().invalid("the ridge path has no alphas; give at least one")),
             Some(alphas) if !alphas.iter().all(|alpha| (0.0..f64::INFINITY).contains(alpha)) => Err(queue
@@ -221,5 +110,37 @@ impl LinearRegression {
                 .invalid(format!("a ridge alpha must be finite and not negative, but they are {alphas:?}"))),
             _ => Ok(()),
         }
+    }
+}
+
+/// The accuracy that a fit aims for. Errors are relative.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    pub tolerance: f64,
+    is_asked: bool,
+    /// The spacing of the data's type.
+    epsilon: f64,
+}
+
+impl Goal {
+    /// By default the error to `expect` must be within the tolerance. Digits that were asked for hold for the `bound`.
+    pub fn is_met(self, expected: f64, bound: f64) -> bool {
+        (if self.is_asked { bound } else { expected }) <= self.tolerance
+    }
+
+    /// The error below which more work gains nothing that the caller wants.
+    pub fn finest(self) -> f64 {
+        if self.is_asked { self.tolerance } else { self.epsilon }
+    }
+
+    /// For the residual sum of squares, which one pass cannot give when R² is near 1.
+    pub fn of_squares(self) -> f64 {
+        self.tolerance.max(1e-3)
+    }
+
+    /// For the error that refinement expects to have left. A `thorough` one goes so far below the type's rounding in
+    /// norm that the smaller coefficients are right too.
+    pub fn of_refinement(self, is_thorough: bool) -> f64 {
+        self.finest() / if is_thorough { 1024.0 } else { 4.0 }
     }
 }

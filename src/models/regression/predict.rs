@@ -2,13 +2,14 @@
 
 use ndarray::{Array1, Array2};
 
-use super::LinearModel;
+use super::model::LinearModel;
 use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Vector};
-use crate::blas::axpy;
+use crate::blas::{Summation, axpy};
 use crate::error::{Error, Result};
+use crate::kernels::regression::Program;
 use crate::models::affine::Affine;
-use crate::runtime::{Event, Queue, programs};
-use crate::stats::{Batch, Data, Reader, Rows, Runs, State, in_wide};
+use crate::runtime::{Event, Queue};
+use crate::stats::{Batch, Data, Reader, Rows, State, in_wide};
 
 impl<T: Real> LinearModel<T> {
     /// The predictions for `x`, a column for each target, once they have arrived. A row with NaN gets NaN.
@@ -53,7 +54,7 @@ impl<T: Real> LinearModel<T> {
             let predicted = predictor.apply(queue, rows.x, residuals.view_mut(), ready)?;
             let subtracted = axpy(queue, -T::ONE, rows.y, &mut residuals, &[&predicted])?;
             let rows = Rows { x: residuals.view(), ..rows };
-            State::<W>::accumulate(queue, &mut moments, rows, first_row, Runs::Wide, &subtracted)
+            State::<W>::accumulate(queue, &mut moments, rows, first_row, Summation::Compensated, &subtracted)
         })?;
         let moments = moments.ok_or(Error::NoRows { at })?;
         // The fault's column is one of the residuals', which would only mislead.
@@ -62,16 +63,18 @@ impl<T: Real> LinearModel<T> {
             other => other,
         })?;
         let mut scores = Vector::<W>::workspace(queue, targets, &[])?;
-        let scored = queue.kernel::<W>(programs::REGRESSION, "score")?.moments(&moments).write(&mut scores).run_items(
-            queue,
-            targets,
-            &[],
-        )?;
+        let scored = Program::new(queue, &[])?.score(moments.view(), &mut scores).run_items(queue, targets, &[])?;
         Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
     }
 
     fn on_device(&self, queue: &Queue) -> Result<Affine<T>> {
-        let offsets: Array1<f64> = self.record.targets.iter().map(|target| target.offset).collect();
-        Affine::new(queue, "features", &self.record.centre, self.coefficients.mapv(T::into_f64).view(), offsets.view())
+        let offsets: Array1<f64> = self.inference.targets.iter().map(|target| target.offset).collect();
+        Affine::new(
+            queue,
+            "features",
+            &self.inference.centre,
+            self.coefficients.mapv(T::into_f64).view(),
+            offsets.view(),
+        )
     }
 }

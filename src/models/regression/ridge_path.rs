@@ -1,37 +1,27 @@
 //! Many ridge penalties from one eigendecomposition.
 
 use ndarray::{Array3, ArrayView1};
-use serde::{Deserialize, Serialize};
 
 use super::equations::Equations;
 use crate::array::{Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
+use crate::kernels::Record;
+use crate::kernels::shared::Score;
+use crate::kernels::spectral::Program;
 use crate::lapack::syevd;
-use crate::runtime::{Queue, programs};
+use crate::runtime::Queue;
 
 /// The ridge fits that a [`ridge_path`](super::LinearRegression::ridge_path) compared.
 ///
 /// They share one decomposition in the data's own units, so beside features of very different scales they are less
 /// accurate than the model itself, which is fitted afresh at the penalty chosen.
 #[derive(Clone, Debug)]
-pub struct RidgePath(pub(super) PathRecord);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct PathRecord {
-    alphas: Vec<f64>,
-    scores: Vec<f64>,
+pub struct RidgePath {
+    pub(super) alphas: Vec<f64>,
+    pub(super) scores: Vec<f64>,
     /// For each penalty and then each target, the features' coefficients.
-    coefficients: Vec<Vec<f64>>,
-}
-
-impl PathRecord {
-    pub fn has_shape(&self, (features, targets): (usize, usize)) -> bool {
-        let count = self.alphas.len();
-        count > 0
-            && (self.scores.len(), Some(self.coefficients.len())) == (count, count.checked_mul(targets))
-            && self.coefficients.iter().all(|column| column.len() == features)
-    }
+    pub(super) coefficients: Vec<Vec<f64>>,
 }
 
 impl RidgePath {
@@ -47,52 +37,48 @@ impl RidgePath {
         let (mut common, mut projections) = (matrix(features, features + targets)?, matrix(features, targets)?);
         let (mut shrunk, mut solutions) =
             (matrix(features, alphas.len() * targets)?, matrix(features, alphas.len() * targets)?);
-        let (mut values, mut scores, mut info) =
-            (matrix(features, 1)?.into_buffer(), matrix(alphas.len(), 2)?, Scalar::workspace(queue, formed)?);
+        let (mut values, mut scores, mut info) = (
+            matrix(features, 1)?.into_buffer(),
+            matrix(Score::<W>::LEN, alphas.len())?,
+            Scalar::workspace(queue, formed)?,
+        );
         let penalties = Vector::from_ndarray(queue, &alphas.iter().copied().map(W::from_f64).collect::<Vec<W>>())?;
-        let kernel = |name| Ok(queue.kernel::<W>(programs::SPECTRAL, name)?.flag(equations.centred));
+        let (program, centred) = (Program::new(queue, &[])?, equations.centred);
 
-        let rescaled = kernel("common_equations")?.equations(equations).write(&mut common).run(
-            queue,
-            features + targets,
-            formed,
-        )?;
+        let rescale = program.common_equations(centred, equations.columns(), &mut common);
+        let rescaled = rescale.run(queue, features + targets, formed)?;
         let (mut vectors, sides) = common.view_mut().split_at_col(features)?;
         let decomposed = syevd(queue, Uplo::Lower, &mut vectors, &mut values, &mut info, &[&rescaled])?;
         let projected = gemm(queue, W::ONE, vectors.view().t(), sides, W::ZERO, &mut projections, &[&decomposed])?;
-        let shrink = kernel("shrink")?
-            .flag(weights_are_counts)
-            .moments(equations.moments)
-            .read(&penalties)
-            .read(&values)
-            .read(&projections);
-        let scored = shrink.write(&mut shrunk).write(&mut scores).run(queue, alphas.len(), &[&projected])?;
+        let moments = equations.moments.view();
+        let scored = program
+            .shrink(centred, weights_are_counts, moments, &penalties, &values, &projections, &mut shrunk, &mut scores)
+            .run(queue, alphas.len(), &[&projected])?;
         let solved = gemm(queue, W::ONE, vectors, &shrunk, W::ZERO, &mut solutions, &[&scored])?;
 
-        let (scores, solutions) =
-            (scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64), solutions.to_ndarray(queue, &[&solved])?);
-        let best = (0..alphas.len()).fold(0, |best, a| if scores[(a, 0)] < scores[(best, 0)] { a } else { best });
+        let scores = Score::in_columns(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64).view());
+        let is_better = |a: usize, best: usize| scores[a].in_common_units < scores[best].in_common_units;
+        let best = (0..alphas.len()).fold(0, |best, a| if is_better(a, best) { a } else { best });
+        let solutions = solutions.to_ndarray(queue, &[&solved])?;
         let coefficients = solutions.columns().into_iter().map(|column| column.mapv(W::into_f64).to_vec()).collect();
-        Ok((
-            Self(PathRecord { alphas: alphas.to_vec(), scores: scores.column(1).to_vec(), coefficients }),
-            alphas[best],
-        ))
+        let scores = scores.iter().map(|score| score.in_data_units).collect();
+        Ok((Self { alphas: alphas.to_vec(), scores, coefficients }, alphas[best]))
     }
 
     /// The penalties, as given.
     pub fn alphas(&self) -> ArrayView1<'_, f64> {
-        ArrayView1::from(&self.0.alphas)
+        ArrayView1::from(&self.alphas)
     }
 
     /// Each penalty's generalised cross-validation score, n·RSS / (n − df)², summed over the targets. df counts the
     /// intercept.
     pub fn scores(&self) -> ArrayView1<'_, f64> {
-        ArrayView1::from(&self.0.scores)
+        ArrayView1::from(&self.scores)
     }
 
     /// The coefficients, by penalty, feature and target.
     pub fn coefficients(&self) -> Array3<f64> {
-        let (count, columns) = (self.0.alphas.len(), &self.0.coefficients);
+        let (count, columns) = (self.alphas.len(), &self.coefficients);
         let (features, targets) = (columns.first().map_or(0, Vec::len), columns.len() / count);
         Array3::from_shape_fn((count, features, targets), |(a, j, k)| columns[a * targets + k][j])
     }

@@ -1,36 +1,39 @@
 //! The eigenpairs of the normal equations, which of them are signal, and the pseudo-inverse that those give.
 
+use ndarray::ArrayView2;
+
+use super::condition::largest_eigenvalues;
 use super::equations::Equations;
-use super::inverse::Inverse;
+use super::factor::Factor;
 use super::null_space;
-use super::solution::{Report, Solution};
 use crate::array::{MatRef, Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
+use crate::kernels::Record;
+use crate::kernels::shared::Measure;
+use crate::kernels::spectral::Program;
 use crate::lapack::syevd;
 use crate::ops::{copy, divide_rows};
-use crate::runtime::{Event, Queue, programs};
+use crate::runtime::{Event, Queue};
 
 /// A direction that the first Gram matrix dropped is restored only if the data stands this many times its own rounding
 /// above zero along it. With less, collinear data that was saved to 15 digits would look independent.
-const RESTORING_MARGIN: f64 = 128.0;
+pub(super) const RESTORING_MARGIN: f64 = 128.0;
 
-/// What is known about one direction v of the scaled features.
+/// A `Measure` on the host, with the verdict on it.
 #[derive(Clone, Copy)]
 struct Direction {
-    /// ‖X·v‖².
     value: f64,
-    /// The floors under that, from rounding the sums and from rounding the data.
     sum_noise: f64,
     data_noise: f64,
-    /// ‖v‖².
     squares: f64,
     is_kept: bool,
 }
 
 impl Direction {
-    fn restoring_floor(&self) -> f64 {
-        RESTORING_MARGIN.powi(2) * self.data_noise
+    /// The value, or the floor under it if that is higher.
+    fn floored(&self) -> f64 {
+        self.value.max(self.sum_noise + self.data_noise)
     }
 }
 
@@ -39,17 +42,22 @@ pub(super) struct Spectrum<W> {
     /// One in each column. They are complete.
     vectors: Matrix<W>,
     directions: Vec<Direction>,
+    /// Whether they are A's own eigenvectors, as a first Gram matrix's are.
+    are_eigenvectors: bool,
+    margin: f64,
     max_rank: usize,
     rows: usize,
 }
 
 impl<W: Real> Spectrum<W> {
-    /// The eigenpairs of A, from `rows` rows.
-    pub fn new(queue: &Queue, equations: &Equations<'_, W>, rows: usize) -> Result<Self> {
+    /// The eigenpairs of A, from `rows` rows. A dropped one counts as real if it stands `margin` times the data's
+    /// rounding above zero.
+    pub fn new(queue: &Queue, equations: &Equations<'_, W>, rows: usize, margin: f64) -> Result<Self> {
         let (a, copied) = equations.parts()?.0.packed(queue, &[&equations.formed])?;
-        let mut spectrum = Self::decompose(queue, equations, a, None, rows, &copied)?;
-        spectrum.keep(|_, direction| direction.value > direction.sum_noise + direction.data_noise);
-        Ok(spectrum)
+        let (vectors, directions) = decompose(queue, equations, a, None, &copied)?;
+        let max_rank = equations.max_rank(rows);
+        let all = Self { vectors, directions, are_eigenvectors: true, margin, max_rank, rows };
+        Ok(all.keeping(|_, direction| direction.value > direction.sum_noise + direction.data_noise))
     }
 
     /// The noise floor of a second Gram matrix, which is near the identity: the usual margin, for the longest runs.
@@ -66,54 +74,23 @@ impl<W: Real> Spectrum<W> {
         second: Matrix<W>,
         ready: &Event,
     ) -> Result<Self> {
-        let mut finer = Self::decompose(queue, equations, second, Some(whitening), self.rows, ready)?;
-        finer.directions.iter_mut().for_each(|direction| direction.sum_noise = Self::second_floor());
-        finer.keep(|above, direction| {
-            above < self.rank() || direction.value > direction.sum_noise + direction.restoring_floor()
-        });
-        Ok(finer)
-    }
-
-    fn decompose(
-        queue: &Queue,
-        equations: &Equations<'_, W>,
-        mut gram: Matrix<W>,
-        whitening: Option<MatRef<'_, W>>,
-        rows: usize,
-        ready: &Event,
-    ) -> Result<Self> {
-        let features = gram.nrows();
-        let (mut values, mut info) =
-            (Vector::workspace(queue, features, &[ready])?, Scalar::workspace(queue, &[ready])?);
-        let mut done = syevd(queue, Uplo::Lower, &mut gram, &mut values, &mut info, &[ready])?;
-        let mut vectors = gram;
-        if let Some(whitening) = whitening {
-            let mut unwhitened = Matrix::workspace(queue, features, features, &[&done])?;
-            done = gemm(queue, W::ONE, whitening.t(), &vectors, W::ZERO, &mut unwhitened, &[&done])?;
-            vectors = unwhitened;
-        }
-        let mut measures = Matrix::<W>::workspace(queue, features, 4, &[&done])?;
-        let measure =
-            queue.kernel::<W>(programs::SPECTRAL, "measure_directions")?.read(&equations.columns).read(&values);
-        let measured = measure.read(&vectors).write(&mut measures).run(queue, features, &[&done])?;
-        let measures = measures.to_ndarray(queue, &[&measured])?.mapv(W::into_f64);
-        let directions = (measures.rows().into_iter())
-            .map(|row| Direction {
-                value: row[0],
-                sum_noise: row[1],
-                data_noise: row[2],
-                squares: row[3],
-                is_kept: false,
-            })
-            .collect();
-        Ok(Self { vectors, directions, max_rank: equations.max_rank(rows), rows })
+        let (vectors, mut directions) = decompose(queue, equations, second, Some(whitening), ready)?;
+        directions.iter_mut().for_each(|direction| direction.sum_noise = Self::second_floor());
+        Ok(Self { vectors, directions, are_eigenvectors: false, ..*self }.keeping(|above, direction| {
+            above < self.rank() || direction.value > direction.sum_noise + self.restoring_floor(direction)
+        }))
     }
 
     /// Keeps what the rows allow of the directions that `is_signal` accepts, given how many lie above them.
-    fn keep(&mut self, is_signal: impl Fn(usize, &Direction) -> bool) {
+    fn keeping(mut self, is_signal: impl Fn(usize, &Direction) -> bool) -> Self {
         for (above, direction) in self.directions.iter_mut().rev().enumerate() {
             direction.is_kept = above < self.max_rank && is_signal(above, direction);
         }
+        self
+    }
+
+    fn restoring_floor(&self, direction: &Direction) -> f64 {
+        self.margin.powi(2) * direction.data_noise
     }
 
     fn kept(&self) -> impl Iterator<Item = &Direction> {
@@ -128,39 +105,45 @@ impl<W: Real> Spectrum<W> {
         self.kept().count()
     }
 
+    pub fn is_deficient(&self) -> bool {
+        self.dropped().next().is_some()
+    }
+
     /// Whether a direction was dropped for the sums' rounding that the data's own would have let stand. `constants`
     /// features account for as many dropped directions.
     pub fn is_rank_in_doubt(&self, constants: usize) -> bool {
         self.rank() < self.max_rank.min(self.directions.len() - constants)
-            && self
-                .dropped()
-                .any(|direction| direction.sum_noise > direction.restoring_floor() && direction.data_noise > 0.0)
+            && self.dropped().any(|it| it.sum_noise > self.restoring_floor(it) && it.data_noise > 0.0)
     }
 
-    /// Whether the data's `squares` along the dropped directions show any of them to be real.
-    pub fn is_any_real(&self, squares: impl IntoIterator<Item = f64>) -> bool {
-        self.dropped()
-            .zip(squares)
-            .any(|(direction, squares)| direction.data_noise > 0.0 && squares > direction.restoring_floor())
+    /// How many leading directions are weak, and a bound on the relative error of the rest. An error in a strong one
+    /// reaches the weak ones only as its square, which stays under a second Gram matrix's floor.
+    pub fn weak(&self) -> (usize, f64) {
+        let error = |direction: &Direction| direction.sum_noise / direction.value;
+        let is_weak = |it: &Direction| !it.is_kept || error(it) > Self::second_floor().sqrt() / 4.0;
+        let count = self.directions.iter().rposition(is_weak).map_or(0, |last| last + 1);
+        (count, self.directions[count..].iter().map(error).sum())
     }
 
-    /// The dropped directions, one in each column.
-    pub fn null_vectors(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
-        let indices: Vec<i64> =
-            (0..self.directions.len()).filter(|&i| !self.directions[i].is_kept).map(|i| i as i64).collect();
-        let (mut null, indices) = (
-            Matrix::workspace(queue, self.vectors.nrows(), indices.len(), &[])?,
-            Vector::from_ndarray(queue, &indices)?,
-        );
-        let gather = queue.kernel::<W>(programs::SPECTRAL, "gather_columns")?.read(&indices).read(&self.vectors);
-        let gathered = gather.write(&mut null).run(queue, indices.len(), &[])?;
-        Ok((null, gathered))
+    /// Whether the `weak` columns of a second Gram matrix show a dropped direction to be real. What it shares with the
+    /// strong ones is only its own error.
+    pub fn is_any_real(&self, weak: ArrayView2<'_, f64>) -> bool {
+        self.directions.iter().zip(weak.columns()).enumerate().any(|(j, (direction, column))| {
+            let shared: f64 = column.iter().skip(weak.ncols()).map(|product| product * product).sum();
+            let squares = (column[j] - shared) * direction.floored();
+            !direction.is_kept && direction.data_noise > 0.0 && squares > self.restoring_floor(direction)
+        })
     }
 
     /// The directions as rows, scaled so that the data along each has length 1 if it is above the floor, and less if
     /// not.
     pub fn whitening(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
-        self.divided(queue, |direction| direction.value.max(direction.sum_noise + direction.data_noise))
+        self.divided(queue, Direction::floored)
+    }
+
+    /// A root of the pseudo-inverse in the scaled units. An infinite divisor clears a dropped direction's row.
+    fn root(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
+        self.divided(queue, |direction| if direction.is_kept { direction.value } else { f64::INFINITY })
     }
 
     /// The directions as rows, each divided by the root of its `squares`.
@@ -178,9 +161,28 @@ impl<W: Real> Spectrum<W> {
         noise / self.kept().map(|direction| direction.value).fold(f64::INFINITY, f64::min)
     }
 
+    /// A bound on the relative error of the inverse over the directions kept.
+    pub fn inverse_error(&self) -> f64 {
+        self.kept().map(|direction| direction.sum_noise / direction.value).sum()
+    }
+
+    /// κ₂ of the scaled features over the directions kept; NaN if there are none.
+    pub fn condition(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<f64> {
+        let squared = if self.are_eigenvectors {
+            let values = || self.kept().map(|direction| direction.value);
+            values().last().zip(values().next()).map_or(f64::NAN, |(largest, smallest)| largest / smallest)
+        } else {
+            let (root, divided) = self.root(queue)?;
+            let factor = Factor::of_root(queue, equations, root.view(), self.rank(), &divided)?;
+            let (largest, found) = largest_eigenvalues(queue, equations.parts()?.0, factor.inverse()?, &factor.ready)?;
+            largest.to_ndarray(queue, &[&found])?.product().into_f64()
+        };
+        Ok(squared.sqrt().clamp(1.0, f64::INFINITY))
+    }
+
     /// How far an entry of a null vector may be from its true value. Errors in the data turn it by the root of their
     /// ratio to the smallest eigenvalue kept, averaged over the rows.
-    pub fn null_vector_noise(&self) -> f64 {
+    fn null_vector_noise(&self) -> f64 {
         /// Past this, an entry is too large to be dismissed whatever the bound allows.
         const MOST: f64 = 1e-3;
         const DATA_MARGIN: f64 = 8.0;
@@ -189,34 +191,58 @@ impl<W: Real> Spectrum<W> {
         (self.turn() + DATA_MARGIN * (noise / gap / self.rows as f64).sqrt()).min(MOST)
     }
 
-    /// The minimum-norm solution over the directions kept, and its report.
-    pub fn solve<'a, T: Real>(
-        &self,
-        queue: &Queue,
-        equations: &'a Equations<'a, W>,
-    ) -> Result<(Solution<'a, W>, Report)> {
-        // An infinite divisor clears a dropped direction's row.
-        let (mut root, divided) =
-            self.divided(queue, |direction| if direction.is_kept { direction.value } else { f64::INFINITY })?;
-        let solve = |root: &Matrix<W>, ready: &Event| {
-            let solution =
-                Solution::new(queue, equations, Inverse::of_root(queue, equations, root.view(), self.rank(), ready)?)?;
-            solution.report::<T>(queue).map(|report| (solution, report))
-        };
-        let (solution, scaled) = solve(&root, &divided)?;
-        if self.rank() == self.directions.len() {
-            return Ok((solution, scaled));
+    /// The factor that gives minimum-norm solutions over the directions kept, and the features that each dependency
+    /// involves.
+    pub fn factor(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<(Factor<W>, Vec<Vec<usize>>)> {
+        let ((mut root, mut done), mut dependencies) = (self.root(queue)?, Vec::new());
+        if self.is_deficient() {
+            let (null, gathered) = self.null_vectors(queue, &done)?;
+            // Every solution is a combination of the root's rows, so projecting those makes every solution the shortest.
+            let (tolerance, rows) = (W::from_f64(self.null_vector_noise()), root.view_mut().t());
+            (dependencies, done) = null_space::project_out(queue, equations, null.view(), tolerance, rows, gathered)?;
         }
-        drop(solution);
-
-        // Every solution is a combination of the root's rows, so projecting those makes every solution the shortest.
-        let (null, gathered) = self.null_vectors(queue)?;
-        let tolerance = W::from_f64(self.null_vector_noise());
-        let (dependencies, projected) =
-            null_space::project_out(queue, equations, null.view(), tolerance, root.view_mut().t(), gathered)?;
-        let (solution, mut report) = solve(&root, &projected)?;
-        (report.record.condition, report.record.dependencies) = (scaled.record.condition, dependencies);
-        report.inverse_error = scaled.inverse_error;
-        Ok((solution, report))
+        Ok((Factor::of_root(queue, equations, root.view(), self.rank(), &done)?, dependencies))
     }
+
+    /// The dropped directions, one in each column.
+    fn null_vectors(&self, queue: &Queue, ready: &Event) -> Result<(Matrix<W>, Event)> {
+        let indices: Vec<i64> = (0..).zip(&self.directions).filter(|(_, it)| !it.is_kept).map(|(i, _)| i).collect();
+        let mut null = Matrix::workspace(queue, self.vectors.nrows(), indices.len(), &[ready])?;
+        let gathered = Program::new(queue, &[])?
+            .gather_columns(&Vector::from_ndarray(queue, &indices)?, &self.vectors, &mut null)
+            .run(queue, indices.len(), &[ready])?;
+        Ok((null, gathered))
+    }
+}
+
+/// Waits for the eigenvectors of `gram`, taken back through the `whitening` that it was summed in, and their measures.
+fn decompose<W: Real>(
+    queue: &Queue,
+    equations: &Equations<'_, W>,
+    mut gram: Matrix<W>,
+    whitening: Option<MatRef<'_, W>>,
+    ready: &Event,
+) -> Result<(Matrix<W>, Vec<Direction>)> {
+    let features = gram.nrows();
+    let (mut values, mut info) = (Vector::workspace(queue, features, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let mut done = syevd(queue, Uplo::Lower, &mut gram, &mut values, &mut info, &[ready])?;
+    let mut vectors = gram;
+    if let Some(whitening) = whitening {
+        let mut unwhitened = Matrix::workspace(queue, features, features, &[&done])?;
+        done = gemm(queue, W::ONE, whitening.t(), &vectors, W::ZERO, &mut unwhitened, &[&done])?;
+        vectors = unwhitened;
+    }
+    let mut measures = Matrix::workspace(queue, Measure::<W>::LEN, features, &[&done])?;
+    let measured = Program::new(queue, &[])?
+        .measure_directions(&equations.scalings, &values, &vectors, &mut measures)
+        .run(queue, features, &[&done])?;
+    let measures = Measure::in_columns(measures.to_ndarray(queue, &[&measured])?.mapv(W::into_f64).view());
+    let direction = |Measure { value, sum_noise, data_noise, squares }| Direction {
+        value,
+        sum_noise,
+        data_noise,
+        squares,
+        is_kept: false,
+    };
+    Ok((vectors, measures.into_iter().map(direction).collect()))
 }

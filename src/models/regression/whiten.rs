@@ -1,64 +1,80 @@
-//! A Gram matrix of the data along chosen directions.
+//! The pass that gathers a Gram matrix of the data along many directions.
 //!
-//! The data along each is found in double-double and rounded once, so a direction in which the features cancel to ten
-//! digits is measured as well as any other.
+//! The data along each is found from split products and rounded once, so a direction in which the features cancel to
+//! seven digits is measured as well as any other.
 
 use super::equations::Equations;
-use super::residuals::{PART_BYTES, kernel, residuals};
 use crate::array::{MatRef, Matrix, Real, Tiles};
+use crate::blas::{Summation, gemm};
 use crate::error::Result;
+use crate::kernels::Record;
+use crate::kernels::shared::{SPLIT_ROWS, Standard};
+use crate::kernels::whiten::Program;
 use crate::ops::cast;
 use crate::runtime::{Event, Queue};
-use crate::stats::{Gather, Reader, Rows, Runs, State, Task};
+use crate::stats::{Gather, Reader, Rows, State, Task};
 use crate::team::{Packed, Portable};
 
-/// The cross-products of X·`directions`, for the scaled X, with `blank` on the diagonal where the data is all zero. A
-/// direction's entries below `noise` times its largest count as zero, and those features are not read.
+/// What the rows in hand may take: for each core, and at least.
+const CORE_BYTES: usize = 2 << 20;
+const LEAST_BYTES: usize = 32 << 20;
+
+/// The cross-products of X·`directions`, for the scaled X, with `blank` on the diagonal where the data is all zero.
 pub(super) fn gram_along<T: Real, W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
-    (directions, noise): (MatRef<'_, W>, W),
+    directions: MatRef<'_, W>,
     blank: W,
     data: &mut Reader<'_, T>,
     ready: &Event,
 ) -> Result<(Matrix<W>, Event)> {
-    let (features, count) = directions.shape();
-    let mut slopes = Matrix::<W>::workspace(queue, 2 * (features + 1), count, &[ready])?;
-    let mut terms = Matrix::<i32>::workspace(queue, features + 1, count, &[ready])?;
-    let convert = kernel::<T, W>(queue, "directions_to_slopes")?
-        .flag(equations.centred)
-        .value(noise)
-        .equations(equations)
-        .read(&directions);
-    let converted = convert.write(&mut slopes).write(&mut terms).run(queue, count, &[ready])?;
-
-    let moments = data.sum(queue, &Along { columns: equations.columns.share(), slopes, terms, ready: converted })?;
+    let ((features, count), program) = (directions.shape(), Program::<W, T, W>::new(queue, &[])?);
+    let mut standards = Matrix::workspace(queue, Standard::<W>::LEN, features, &[ready])?;
+    let mut split = Matrix::workspace(queue, 3 * features, count, &[ready])?;
+    let ready = program
+        .split_directions(equations.centred, equations.columns(), &directions, &mut standards, &mut split)
+        .run(queue, count, &[ready])?;
+    let moments = data.sum(queue, &Along { standards, split, ready })?;
 
     let mut products = Matrix::workspace(queue, count, count, &[&moments.ready])?;
     let (tiles, groups) = Tiles::one_each((count, count), queue.group_size());
-    let unscale = kernel::<T, W>(queue, "plain_cross_products")?
-        .bytes(tiles)
-        .flag(equations.centred)
-        .value(blank)
-        .moments(&moments);
-    let unscaled = unscale.write(&mut products).run(queue, groups, &[&moments.ready])?;
+    let unscale = program.plain_cross_products(tiles, equations.centred, blank, moments.view(), &mut products);
+    let unscaled = unscale.run(queue, groups, &[&moments.ready])?;
     Ok((products, unscaled))
 }
 
-/// The pass that gathers the moments of the data along the directions of `slopes`.
+/// The pass that gathers the moments of the data along some directions.
 pub(super) struct Along<W> {
-    columns: Matrix<W>,
-    slopes: Matrix<W>,
-    terms: Matrix<i32>,
+    standards: Matrix<W>,
+    /// The directions' heads, over their tails, over themselves.
+    split: Matrix<W>,
     ready: Event,
+}
+
+impl<W: Real> Along<W> {
+    /// `x` along the directions.
+    fn project<T: Real>(&self, queue: &Queue, x: MatRef<'_, T>, ready: &Event) -> Result<(Matrix<W>, Event)> {
+        let (rows, features) = x.shape();
+        let mut by_rows = Matrix::workspace(queue, 2 * features, rows, &[ready])?;
+        let cut = Program::<W, T, W>::new(queue, &[])?
+            .split_rows(&x, &self.standards, &mut by_rows.view_mut().t())
+            .run(queue, rows.div_ceil(SPLIT_ROWS), &[ready])?;
+        let (split, (heads, rest)) = (by_rows.t(), self.split.view().split_at_row(features)?);
+        let mut along = Matrix::workspace(queue, self.split.ncols(), rows, &[ready])?;
+        // The exact product goes first, so that it has cancelled before anything is rounded.
+        let exact = gemm(queue, W::ONE, split.block(.., ..features)?, heads, W::ZERO, along.view_mut().t(), &[&cut])?;
+        let whole = gemm(queue, W::ONE, split, rest, W::ONE, along.view_mut().t(), &[&exact])?;
+        Ok((along, whole))
+    }
 }
 
 impl<T: Real, W: Real> Task<T> for Along<W> {
     const NAME: &'static str = "a second Gram matrix";
     type Sum = State<W>;
 
-    fn most_rows(&self) -> usize {
-        (PART_BYTES / (self.slopes.ncols() * size_of::<W>())).max(self.slopes.ncols())
+    fn most_rows(&self, queue: &Queue) -> usize {
+        let bytes = (CORE_BYTES * queue.capabilities().cores).max(LEAST_BYTES);
+        (bytes / (self.split.nrows() * size_of::<W>())).max(self.split.ncols())
     }
 
     fn add(
@@ -69,14 +85,13 @@ impl<T: Real, W: Real> Task<T> for Along<W> {
         rows: Rows<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let (ready, features) = (Event::join([ready, &self.ready])?, (rows.x, rows.y.without_columns()));
-        let ([along, none], mut done) = residuals(queue, &self.columns, features, (&self.slopes, &self.terms), &ready)?;
+        let (along, mut done) = self.project(queue, rows.x, &Event::join([ready, &self.ready])?)?;
         let mut wide_weights = Matrix::workspace(queue, rows.weights_or_none()?.nrows(), 1, &[&done])?;
         if let Some(weights) = rows.weights {
             done = cast(queue, weights, &mut wide_weights, &[&done])?;
         }
-        let rows = Rows { x: along.view(), y: none.view(), weights: rows.weights.map(|_| wide_weights.view()) };
-        State::accumulate(queue, sum, rows, first_row, Runs::Wide, &done)
+        let (x, weights) = (along.t(), rows.weights.map(|_| wide_weights.view()));
+        State::accumulate(queue, sum, Rows { x, y: x.without_columns(), weights }, first_row, Summation::Wide, &done)
     }
 
     fn merge(queue: &Queue, sum: State<W>, other: &State<W>) -> Result<State<W>> {
@@ -85,15 +100,13 @@ impl<T: Real, W: Real> Task<T> for Along<W> {
 }
 
 impl<W: Real> Portable for Along<W> {
-    type Parcel = [Packed; 3];
+    type Parcel = [Packed; 2];
 
-    fn pack(&self, queue: &Queue) -> Result<[Packed; 3]> {
-        let Self { columns, slopes, terms, ready } = self;
-        Ok([Packed::new(queue, columns, ready)?, Packed::new(queue, slopes, ready)?, Packed::new(queue, terms, ready)?])
+    fn pack(&self, queue: &Queue) -> Result<[Packed; 2]> {
+        Ok([Packed::new(queue, &self.standards, &self.ready)?, Packed::new(queue, &self.split, &self.ready)?])
     }
 
-    fn unpack(queue: &Queue, [columns, slopes, terms]: [Packed; 3]) -> Result<Self> {
-        let (columns, slopes, terms) = (columns.matrix(queue)?, slopes.matrix(queue)?, terms.matrix(queue)?);
-        Ok(Self { columns, slopes, terms, ready: Event::default() })
+    fn unpack(queue: &Queue, [standards, split]: [Packed; 2]) -> Result<Self> {
+        Ok(Self { standards: standards.matrix(queue)?, split: split.matrix(queue)?, ready: Event::default() })
     }
 }

@@ -1,0 +1,61 @@
+// How far a one-pass solution can be trusted. A group for each target.
+#include "models/regression/columns.h"
+
+/// What the precision ladder decides by. The first three are one target's, and the rest are the same for all.
+typedef struct {
+    /// The relative errors to expect in the coefficients, and in the residual sum of squares.
+    real error, squares_error;
+    /// The largest relative error of any column's sums.
+    real sum_error;
+    /// Σ N_j·(A⁻¹)_jj, for the noise N from rounding the sums and from rounding the data.
+    real sum_leak, data_leak;
+    /// κ₂ of the scaled features, from below.
+    real condition;
+    /// The features that are not constant, and the rows with weight.
+    real varying, rows;
+    /// Not 0 if the data was bad or the factorisation failed.
+    real failed;
+} Diagnosis;
+
+// `largest` holds the largest eigenvalues of A and of its `inverse`.
+KERNEL void diagnose(COLUMNS, MATRIX(const real, inverse), MATRIX(const real, largest), MATRIX(const int, info),
+                     MATRIX(const real, slopes), MATRIX(const real, progress), MATRIX(real, diagnoses)) {
+    __local pair pair_scratch[GROUP];
+    __local real scratch[GROUP];
+    long k = GROUP_ID, features = SLOPE_COUNT, target = features + k;
+    int top = largest_unit(PASS_COLUMNS, features, scratch);
+    __global Diagnosis *out = &RECORD(Diagnosis, diagnoses, k);
+
+    // Each real2 carries two unrelated sums.
+    real2 leaks = 0, counts = 0, solution = 0, spread = 0;
+    real worst_noise = 0;
+    FOR_SHARE(j, 0, features) {
+        real z = SCALED_SLOPE(j, k);
+        leaks += (real2)(SUM_NOISE(j), DATA_NOISE(j)) * AT(inverse, j, j);
+        counts += (real2)(UNIT(j) > 0, SUM_NOISE(j) * square(z));
+        solution += both_squares(z, PASS_COLUMNS, j, top);
+        spread += both_squares(sqrt(AT(inverse, j, j)), PASS_COLUMNS, j, top);
+        worst_noise = fmax(worst_noise, SUM_NOISE(j));
+    }
+    // A sum is stored as soon as it can be. Otherwise AMD's compiler keeps all of its terms in registers until then.
+    real norm = one_norm(PASS(columns), features, scratch);
+    leaks = group_plain_sum(leaks, pair_scratch);
+    if (LOCAL_ID == 0) out->sum_leak = norm * leaks.x, out->data_leak = leaks.y;
+    worst_noise = group_max(worst_noise, scratch);
+    if (LOCAL_ID == 0) out->sum_error = fmax(worst_noise, SUM_NOISE(target)) / ROUNDING_MARGIN;
+    counts = group_plain_sum(counts, pair_scratch);
+    if (LOCAL_ID == 0) out->varying = counts.x;
+    real sensitivity = relative_size(spread, solution, pair_scratch);
+    if (LOCAL_ID > 0) return;
+
+    // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual
+    // is off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
+    real disturbance = UNIT(target) > 0
+        ? sqrt(counts.y / ROUNDING_MARGIN) + sqrt(SUM_NOISE(target) / ROUNDING_MARGIN) : 0;
+    real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * ITEM(largest, 1)) * sensitivity;
+    out->error = disturbance > 0 && sensitivity > 0 ? error : 0;
+    out->squares_error = disturbance > 0 ? square(disturbance) / UNEXPLAINED(k) : 0;
+    out->condition = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
+    out->rows = ROW_COUNT(m);
+    out->failed = FAULT_ROW(m) >= 0 || VALUE(info) != 0;
+}

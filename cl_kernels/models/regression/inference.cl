@@ -1,0 +1,74 @@
+// A final solution in the data's units, with its classical standard errors. A group for each target.
+#include "models/regression/columns.h"
+
+/// One feature's part in one target's fit.
+typedef struct {
+    real coefficient, std_error;
+    /// The value to predict from: the feature's mean, as the data's type holds it.
+    real centre;
+    /// 0 if the feature is constant.
+    real varies;
+} FeatureFigures;
+
+/// The rest of one target's fit.
+typedef struct {
+    real intercept, intercept_std_error;
+    /// The prediction at the features' centres.
+    real offset;
+    /// 1 - R².
+    real unexplained;
+    real residual_sd, residual_df;
+} TargetFigures;
+
+#define OF_FEATURE(j) RECORD(FeatureFigures, of_features, GROUP_ID * SLOPE_COUNT + (j))
+#define OF_TARGET RECORD(TargetFigures, of_targets, GROUP_ID)
+
+// Mean j as the data's type holds it, in the units of the moments. `narrow` says that it is f32.
+INLINE real centre_of(MOMENTS(m), long j, bool narrow) {
+    real mean = ldexp(MEAN(m, j).x, (int)EXPONENT(m, j));
+    return ldexp(narrow ? (real)(float)mean : mean, -(int)EXPONENT(m, j));
+}
+
+INLINE void write_coefficients(bool centred, bool narrow, COLUMNS, MATRIX(const real, slopes),
+                               MATRIX(real, of_features), MATRIX(real, of_targets), __local pair *scratch) {
+    long k = GROUP_ID;
+    int exponent = EXPONENT(m, SLOPE_COUNT + k);
+    pair at_centre = 0;
+    FOR_SHARE(j, 0, SLOPE_COUNT) {
+        real centre = centred ? centre_of(PASS_MOMENTS(m), j, narrow) : 0;
+        at_centre = pair_add(at_centre, pair_multiply(pair_of(centre), SLOPE(j, k)));
+        OF_FEATURE(j).coefficient = ldexp(SLOPE(j, k).x, exponent - (int)EXPONENT(m, j));
+        OF_FEATURE(j).centre = ldexp(centre, (int)EXPONENT(m, j));
+        OF_FEATURE(j).varies = UNIT(j) > 0;
+    }
+    at_centre = group_pair_sum(at_centre, scratch);
+    if (LOCAL_ID > 0) return;
+    OF_TARGET.intercept = ldexp(INTERCEPT(k).x, exponent);
+    OF_TARGET.offset = ldexp(pair_add(INTERCEPT(k), at_centre).x, exponent);
+}
+
+// `whitened_means` is R·m, where RᵀR is the `inverse` of A. A penalty takes its share off the degrees of freedom used.
+KERNEL void infer(flag centred, flag narrow, long rank, COLUMNS, MATRIX(const real, inverse),
+                  MATRIX(const real, whitened_means), MATRIX(const real, slopes), MATRIX(const real, progress),
+                  MATRIX(real, of_features), MATRIX(real, of_targets)) {
+    __local pair scratch[GROUP];
+    long k = GROUP_ID, target = SLOPE_COUNT + k;
+    int exponent = EXPONENT(m, target);
+    real2 sums = 0;
+    FOR_SHARE(j, 0, SLOPE_COUNT) sums += (real2)(PENALTY(j) * AT(inverse, j, j), square(ITEM(whitened_means, j)));
+    sums = group_plain_sum(sums, scratch);
+
+    real df = (real)(ROW_COUNT(m) - centred) - (rank - sums.x);
+    real sd = df > 0 ? sqrt(UNEXPLAINED(k) / df) / TARGET_UNIT(target) : NAN;
+    FOR_SHARE(j, 0, SLOPE_COUNT) {
+        real error = ldexp(sd * UNIT(j) * sqrt(AT(inverse, j, j)), exponent - (int)EXPONENT(m, j));
+        OF_FEATURE(j).std_error = UNIT(j) > 0 ? error : NAN;
+    }
+    if (LOCAL_ID == 0) {
+        OF_TARGET.intercept_std_error = centred ? ldexp(sd * sqrt(1 / WEIGHT(m).x + sums.y), exponent) : NAN;
+        OF_TARGET.unexplained = UNIT(target) > 0 ? UNEXPLAINED(k) : NAN;
+        OF_TARGET.residual_sd = ldexp(sd, exponent);
+        OF_TARGET.residual_df = df;
+    }
+    write_coefficients(centred, narrow, PASS_COLUMNS, PASS(slopes), PASS(of_features), PASS(of_targets), scratch);
+}

@@ -1,0 +1,42 @@
+// From a batch's Gram matrix to its moments, in pairs throughout.
+#include "include/tiles.h"
+#include "stats/findings.h"
+#include "stats/moments.h"
+
+// The power of two that takes column j from its frame to the units of `Moments`.
+INLINE int excess_exponent(MATRIX(const real, totals), MATRIX(const real, frame), long j) {
+    real size = fmax(fabs(SHIFT(j)), sqrt(PAIR_AT(totals, j, j).x));
+    return size > 0 && isfinite(size) ? ilogb(size) : NO_EXPONENT;
+}
+
+// Centres the totals, whose last row holds the column sums and the weight. `rounding` is the floor under their relative
+// error, which a measured `drift` may raise. The batch has `rows` rows from `first_row` on.
+KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX(const real, totals),
+                   MATRIX(const real, frame), MATRIX(const int, findings), MATRIX(const long, bad_rows),
+                   MATRIX(const real, drift), NEW_MOMENTS(m)) {
+    long ones = COLUMN_COUNT(m);
+    pair weight = PAIR_AT(totals, ones, ones);
+    bool bad_weight = FOUND(BAD_WEIGHT) < INT_MAX, faulty = bad_weight || FOUND(BAD_COLUMN) < INT_MAX;
+    bool empty = faulty || FOUND(ZERO_WEIGHTS) == rows;
+    FOR_EACH_OF(i, j, ones, ones, tiles) {
+        if (i < j) continue;
+        int excess_i = excess_exponent(PASS(totals), PASS(frame), i);
+        int excess_j = excess_exponent(PASS(totals), PASS(frame), j);
+        pair sum_i = pair_ldexp(PAIR_AT(totals, ones, i), -excess_i);
+        pair mean_j = pair_divide(pair_ldexp(PAIR_AT(totals, ones, j), -excess_j), weight);
+        pair products = pair_ldexp(PAIR_AT(totals, i, j), -excess_i - excess_j);
+        SCATTER(m, i, j) = SCATTER(m, j, i) = empty ? pair_of(0) : pair_add(products, -pair_multiply(sum_i, mean_j));
+        if (i == j) {
+            MEAN(m, j) = empty ? pair_of(0) : pair_add(mean_j, pair_of(ldexp(SHIFT(j), -excess_j)));
+            EXPONENT(m, j) = empty ? NO_EXPONENT : excess_j - ilogb(SCALE(j));
+            ROUNDING(m, j) = empty ? 0
+                : fmax(rounding, LENGTH(drift) > 0 ? ROUNDING_MARGIN * ITEM(drift, j) : 0) * products.x;
+        }
+    }
+    if (GLOBAL_ID == 0) {
+        WEIGHT(m) = empty ? pair_of(0) : weight;
+        ROW_COUNT(m) = faulty ? 0 : rows - FOUND(ZERO_WEIGHTS);
+        FAULT_ROW(m) = faulty ? first_row + (bad_weight ? FOUND(BAD_WEIGHT) : ITEM(bad_rows, FOUND(BAD_COLUMN))) : -1;
+        FAULT_COLUMN(m) = bad_weight ? ones : faulty ? FOUND(BAD_COLUMN) : -1;
+    }
+}

@@ -1,0 +1,117 @@
+//! The plan of cl_kernels/blas/gram/portable.cl, in whose terms it speaks.
+
+use super::plan::{Kernel, Plan, SHORT_RUN, Shape, SplitK, triangle};
+use crate::kernels::shared::IN_PANELS;
+use crate::runtime::Capabilities;
+
+const MOST_THREADS: usize = 256;
+/// More would only make partial sums for another kernel to add up.
+const MOST_SPLITS: usize = 64;
+/// The steps that a work-item multiplies between barriers, which are unrolled.
+const MOST_STEPS: usize = 16;
+/// Loading an element costs about as much as this many multiplications.
+const LOAD_COST: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+struct Panels {
+    shape: Shape,
+    own: usize,
+    panels: usize,
+    blocks: usize,
+    splits: usize,
+    threads: usize,
+}
+
+impl Panels {
+    /// One panel if its triangle fits a group, and otherwise the panels that waste least.
+    fn new(shape: Shape, own: usize) -> Self {
+        let all = shape.columns().div_ceil(own);
+        if triangle(all) <= MOST_THREADS {
+            let splits = (MOST_THREADS / triangle(all)).min(MOST_SPLITS);
+            let threads = if splits > 1 { MOST_THREADS } else { triangle(all).next_multiple_of(64) };
+            return Self { shape, own, panels: 1, blocks: all, splits, threads };
+        }
+        let cost = |&blocks: &usize| {
+            // A core has four schedulers, and the busiest sets the pace.
+            let (panels, square) = (all.div_ceil(blocks), (blocks * blocks).next_multiple_of(128));
+            let tiles = triangle(panels - 1) * square + panels * triangle(blocks).next_multiple_of(32);
+            tiles * own + panels * panels * blocks * LOAD_COST
+        };
+        let blocks = (8..=MOST_THREADS.isqrt()).min_by_key(cost).unwrap_or(8);
+        let threads = (blocks * blocks).next_multiple_of(64);
+        Self { shape, own, panels: all.div_ceil(blocks), blocks, splits: 1, threads }
+    }
+
+    fn slices(self) -> usize {
+        self.panels.min(2)
+    }
+
+    /// The elements that a work-item fetches for a stage of `depth` rows.
+    fn loads(self, depth: usize) -> usize {
+        let lines = self.blocks * self.own;
+        let (along, breadth) = if self.shape.by_steps { (depth, lines) } else { (lines, depth) };
+        self.slices() * breadth.div_ceil(self.threads / along)
+    }
+
+    /// Two stages and the frames.
+    fn local_bytes(self, depth: usize) -> usize {
+        let line_bytes = self.blocks * self.own * self.shape.run_bytes;
+        2 * self.slices() * (depth * (line_bytes + 16) + line_bytes)
+    }
+
+    /// The rows in a stage: as many as make the loads and the barrier cheapest, within the limits.
+    fn depth(self, fetched_bytes: usize, local_bytes: usize) -> usize {
+        let depths = (1..=MOST_STEPS).map(|steps| steps * self.splits).filter(|&depth| {
+            depth <= self.threads
+                && self.loads(depth) * self.shape.data_bytes <= fetched_bytes
+                && self.local_bytes(depth) <= local_bytes
+        });
+        let cost = |depth: &usize| (self.loads(*depth) + 4) as f64 / *depth as f64;
+        depths.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(self.splits)
+    }
+}
+
+/// With blocks of `own` columns, and at most `fetched_bytes` on their way to each work-item.
+pub(super) fn plan(device: &Capabilities, shape: Shape, own: usize, fetched_bytes: usize, per_core: usize) -> Plan {
+    let it = Panels::new(shape, own);
+    let Panels { panels, blocks, splits, threads, .. } = it;
+    let (depth, jobs) = (it.depth(fetched_bytes, device.local_bytes.min(48 << 10) - 64), triangle(panels));
+    let parameters = [
+        ("METHOD", IN_PANELS),
+        ("OWN", own),
+        ("BLOCKS", blocks),
+        ("SLICES", it.slices()),
+        ("SPLITS", splits),
+        ("THREADS", threads),
+        ("DEPTH", depth),
+        ("BY_STEPS", shape.by_steps.into()),
+        ("WEIGHTED", shape.is_weighted.into()),
+        ("COMPENSATED", shape.is_compensated.into()),
+    ];
+    let (side, partials, groups) = (panels * blocks * own, jobs * threads * own * own, per_core * device.cores);
+    SplitK { side, jobs, splits, partials, run: SHORT_RUN, granule: 2 * depth, groups, threads }.plan(
+        shape,
+        Kernel::Panels,
+        &parameters,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_width_fits_the_least_device_and_keeps_most_work_items_busy() {
+        for (shape, own) in
+            (1..1100).flat_map(|features| Shape::examples(1000, features)).flat_map(|it| [(it, 4), (it, 8)])
+        {
+            let it = Panels::new(shape, own);
+            let depth = it.depth(64, 32 << 10);
+            assert!(it.threads <= MOST_THREADS && it.local_bytes(depth) <= 32 << 10, "{it:?}");
+            assert!(it.blocks * own <= it.threads && depth <= it.threads, "{it:?}");
+            assert!(it.panels * it.blocks * own >= shape.columns(), "{it:?}");
+            let busy = if it.panels == 1 { triangle(it.blocks) * it.splits } else { it.blocks * it.blocks };
+            assert!(busy <= it.threads && (3 * busy >= 2 * it.threads || it.splits == MOST_SPLITS), "{it:?}");
+        }
+    }
+}

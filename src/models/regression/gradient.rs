@@ -1,0 +1,186 @@
+//! The pass that sums the features times the residuals, beyond the precision of the data.
+
+use serde::{Deserialize, Serialize};
+
+use super::equations::Equations;
+use crate::array::{Matrix, Real};
+use crate::error::Result;
+use crate::kernels::shared::{HELD_FEATURES, MOST_LANES};
+use crate::kernels::{gradient, refine};
+use crate::runtime::{Capabilities, Event, Queue};
+use crate::stats::{Reader, Rows, Task};
+use crate::team::{Packed, Portable};
+
+/// The most rows that a work-item sums, since the low part of a sum drifts in its turn.
+const MOST_TERMS: usize = 1024;
+/// What the groups' sums may take.
+const PARTS_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Precision {
+    /// Twice that of the data: f32 data gets f64 where that is fast, and otherwise pairs of f32.
+    Doubled,
+    /// Pairs of the wide type.
+    Full,
+}
+
+/// The pass at `slopes`. Without targets, the residuals are minus the fitted values.
+pub(super) struct Gradient<W> {
+    scalings: Matrix<W>,
+    slopes: Matrix<W>,
+    has_targets: bool,
+    precision: Precision,
+    ready: Event,
+}
+
+/// A gradient: for each target, a pair for each feature and two more.
+pub(super) struct Pairs<W> {
+    pub pairs: Matrix<W>,
+    pub ready: Event,
+}
+
+impl<W: Real> Gradient<W> {
+    pub fn new(equations: &Equations<'_, W>, slopes: &Matrix<W>, precision: Precision, ready: &Event) -> Self {
+        let (scalings, slopes) = (equations.scalings.share(), slopes.share());
+        Self { scalings, slopes, has_targets: true, precision, ready: ready.clone() }
+    }
+
+    pub fn without_targets(self) -> Self {
+        Self { has_targets: false, ..self }
+    }
+
+    /// Makes the pass. Gives the gradient, and what it says that the scaled equations leave unexplained.
+    pub fn sides<T: Real>(
+        &self,
+        queue: &Queue,
+        equations: &Equations<'_, W>,
+        data: &mut Reader<'_, T>,
+    ) -> Result<(Matrix<W>, Matrix<W>, Event)> {
+        let Pairs { pairs, ready } = data.sum(queue, self)?;
+        let (ready, (features, count)) = (Event::join([&ready, &self.ready])?, self.shape());
+        let mut sides = Matrix::workspace(queue, features, count, &[&ready])?;
+        let centred = refine::Program::<W>::new(queue, &[])?
+            .gradient_sides(equations.centred, self.has_targets, equations.columns(), &self.slopes, &pairs, &mut sides)
+            .run_items(queue, features * count, &[&ready])?;
+        Ok((pairs, sides, centred))
+    }
+
+    /// The features, and the columns of slopes.
+    fn shape(&self) -> (usize, usize) {
+        (self.slopes.nrows() / 2 - 1, self.slopes.ncols())
+    }
+
+    /// Adds `rows` to the `gradient`, or if it `is_first` replaces it, computing in `R` or in pairs of it.
+    fn add_in<T: Real, R: Real>(
+        &self,
+        queue: &Queue,
+        is_paired: bool,
+        rows: Rows<'_, T>,
+        (gradient, is_first): (&mut Matrix<W>, bool),
+        ready: &Event,
+    ) -> Result<Event> {
+        let ((features, count), ends) = (self.shape(), refine::Program::<W, R, W>::new(queue, &[])?);
+        let Plan { lanes, padded, panels, share_rows } = Plan::new(queue.capabilities(), rows.len(), features, count);
+        let mut table = Matrix::<R>::workspace(queue, padded + 1, 3 * count, &[ready])?;
+        let tabulate = ends.tabulate_slopes(self.has_targets, &self.scalings, &self.slopes, &mut table);
+        let tabulated = tabulate.run_items(queue, (padded + 1) * count, &[ready])?;
+
+        let groups = rows.len().div_ceil(share_rows) * count;
+        let mut parts = Matrix::<R>::workspace(queue, (features + 2).next_multiple_of(16), 2 * groups, &[ready])?;
+        let y = if self.has_targets { rows.y } else { rows.y.without_columns() };
+        let summed = gradient::Program::<R, T, W>::new(queue, &[("PAIRED", is_paired.into())])?
+            .sum_gradient(share_rows, lanes as i32, Rows { y, ..rows }.for_kernel()?, &table, &mut parts)
+            .run(queue, groups * panels, &[&tabulated])?;
+        ends.add_parts(is_first, &parts, gradient).run(queue, (features + 2) * count, &[&summed])
+    }
+}
+
+/// The names are those of cl_kernels/models/regression/gradient.
+struct Plan {
+    lanes: usize,
+    /// The features, in whole panels or vectors.
+    padded: usize,
+    panels: usize,
+    share_rows: usize,
+}
+
+impl Plan {
+    fn new(device: &Capabilities, rows: usize, features: usize, targets: usize) -> Self {
+        if device.is_serial() {
+            let share_rows = rows.div_ceil(4 * device.cores).clamp(256, 8 * MOST_TERMS);
+            return Self { lanes: 1, padded: features.next_multiple_of(16), panels: 1, share_rows };
+        }
+        let lanes = features.div_ceil(HELD_FEATURES).next_power_of_two().min(MOST_LANES);
+        let (panels, slots) = (features.div_ceil(HELD_FEATURES * lanes), device.group_size / lanes);
+        // Whole rounds, whether a core holds two groups or three.
+        let shares = (6 * device.cores / (panels * targets)).max(1);
+        let share_rows = rows.div_ceil(shares * slots).clamp(2, MOST_TERMS) * slots;
+        Self { lanes, padded: panels * HELD_FEATURES * lanes, panels, share_rows }
+    }
+}
+
+impl<T: Real, W: Real> Task<T> for Gradient<W> {
+    const NAME: &'static str = "a gradient";
+    type Sum = Pairs<W>;
+
+    fn most_rows(&self, _: &Queue) -> usize {
+        let (features, count) = self.shape();
+        (PARTS_BYTES / (2 * size_of::<W>() * (features + 16) * count)).max(1) * 8 * MOST_TERMS
+    }
+
+    fn add(
+        &self,
+        queue: &Queue,
+        sum: &mut Option<Pairs<W>>,
+        _: usize,
+        rows: Rows<'_, T>,
+        ready: &Event,
+    ) -> Result<Event> {
+        let ready = Event::join([ready, sum.as_ref().map_or(&self.ready, |sum| &sum.ready)])?;
+        let ((features, count), is_first) = (self.shape(), sum.is_none());
+        let mut pairs = match sum.take() {
+            Some(earlier) => earlier.pairs,
+            None => Matrix::workspace(queue, 2 * (features + 2), count, &[&ready])?,
+        };
+        let (is_short, to) =
+            (self.precision == Precision::Doubled && size_of::<T>() < size_of::<W>(), (&mut pairs, is_first));
+        let ready = match is_short && !queue.capabilities().has_fast_f64() {
+            true => self.add_in::<T, T>(queue, true, rows, to, &ready)?,
+            false => self.add_in::<T, W>(queue, !is_short, rows, to, &ready)?,
+        };
+        Ok(sum.insert(Pairs { pairs, ready }).ready.clone())
+    }
+
+    fn merge(queue: &Queue, Pairs { mut pairs, ready }: Pairs<W>, other: &Pairs<W>) -> Result<Pairs<W>> {
+        let entries = pairs.nrows() / 2 * pairs.ncols();
+        let merge = refine::Program::<W>::new(queue, &[])?.merge_gradients(&other.pairs, &mut pairs);
+        let ready = merge.run_items(queue, entries, &[&ready, &other.ready])?;
+        Ok(Pairs { pairs, ready })
+    }
+}
+
+impl<W: Real> Portable for Gradient<W> {
+    type Parcel = ([Packed; 2], bool, Precision);
+
+    fn pack(&self, queue: &Queue) -> Result<Self::Parcel> {
+        let Self { scalings, slopes, has_targets, precision, ready } = self;
+        Ok(([Packed::new(queue, scalings, ready)?, Packed::new(queue, slopes, ready)?], *has_targets, *precision))
+    }
+
+    fn unpack(queue: &Queue, ([scalings, slopes], has_targets, precision): Self::Parcel) -> Result<Self> {
+        let (scalings, slopes) = (scalings.matrix(queue)?, slopes.matrix(queue)?);
+        Ok(Self { scalings, slopes, has_targets, precision, ready: Event::default() })
+    }
+}
+
+impl<W: Real> Portable for Pairs<W> {
+    type Parcel = Packed;
+
+    fn pack(&self, queue: &Queue) -> Result<Packed> {
+        Packed::new(queue, &self.pairs, &self.ready)
+    }
+
+    fn unpack(queue: &Queue, pairs: Packed) -> Result<Self> {
+        Ok(Self { pairs: pairs.matrix(queue)?, ready: Event::default() })
+    }
+}
