@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::declarations::{Declaration, Kind};
 use super::source::Source;
-use super::tokens::{Token, bracketed, is_name, split, split_doc, substitute, words};
+use super::tokens::{Token, bracketed, is_name, split, split_doc, substitute, tokenize, words};
 use super::types::{Field, GENERICS, Generic, Type, camel_case};
 use crate::Result;
 
@@ -54,8 +54,8 @@ impl Interface {
                 declarations.extend(Declaration::all_in(file, text)?);
             }
             let kernels = Reader { declarations: &declarations, shared: &mut shared }.kernels()?;
-            let is_needed =
-                |it: &&Generic| source.files.iter().any(|(_, text)| text.contains(&format!("{} ==", it.bits)));
+            let tokens: Vec<_> = source.files.iter().flat_map(|(_, text)| tokenize(text)).collect();
+            let is_needed = |it: &&Generic| tokens.iter().any(|(token, _)| token == it.bits);
             programs.push(Program {
                 name: source.name.clone(),
                 generics: GENERICS.iter().filter(is_needed).collect(),
