@@ -1,35 +1,42 @@
 """Times clflow beside its peers on one machine, and prints the ratios.
 
-    python benches/compare gpu    # needs PyTorch with CUDA, and CLBlast
-    python benches/compare cpu    # needs SciPy, scikit-learn-intelex and CLBlast
-    python benches/compare chart performance.svg gpu.json cpu.json    # from runs with --json; needs Matplotlib
+    python benches/compare gpu --json benches/results/gpu.json    # needs PyTorch with CUDA, and CLBlast
+    python benches/compare cpu --json benches/results/cpu.json    # needs SciPy, scikit-learn-intelex and CLBlast
+    python benches/compare docs    # remakes docs/performance.md's tables and chart from those; needs Matplotlib
 
-Both need XGBoost and clflow's Python package: pip install xgboost-cpu ./bindings/python
+Runs need XGBoost and clflow's Python package: pip install xgboost-cpu ./bindings/python
+
+Fits of many kinds of data come first. They are timed through Python, and have names such as "Python fit 4e6x64 f32
+weighted portable". With --python-only they are the whole run, which then needs only that package and PyTorch or SciPy.
 
 Every contender's result is checked against a float64 reference first. Then they take turns, and each one's best time
-counts. Each case is reported on standard error as it ends, and the table goes to standard output.
+counts. Each case is reported on standard error and saved as it ends, and the tables go to standard output. A wrong
+result is recorded as such, and makes the exit status 1.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import binning
+import chart
 import components
 import dense
 import fits
-import numpy as np
 import report
 import streams
 from arrays import Arrays
-from contenders import Worker, build_worker
-from measure import Outcome, measure
+from case import PRECISIONS
+from contenders import Worker
+from measure import measure
+from results import Outcome, Run, merged
 
+ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = (
     dense.products,
     streams.passes,
@@ -41,24 +48,37 @@ FAMILIES = (
 )
 
 
-def compare(arguments: argparse.Namespace, folder: Path) -> None:
-    # The worker starts first, since loading CUDA can disturb the OpenCL variables that it inherits.
-    worker = Worker(arguments.worker or build_worker(), arguments.command, folder)
-    device, arrays, outcomes = worker.ask("describe"), Arrays(arguments.command), []
+def outcomes(arrays: Arrays, worker: Worker, only: str) -> Iterator[Outcome]:
     for family in FAMILIES:
-        for precision, dtype in (("f32", np.float32), ("f64", np.float64)):
+        for precision, dtype in PRECISIONS.items():
             for case in family(arrays, dtype):
-                if not re.search(arguments.only, name := f"{case.label} {precision} {case.detail}"):
-                    continue
-                for outcome in measure(case, worker, arrays):
-                    ours, theirs = map(report.milliseconds, (outcome.seconds, outcome.peer_seconds))
-                    print(f"{name}: {ours} ms, {outcome.peer} {theirs}: {report.ratio(outcome)}", file=sys.stderr)
-                    outcomes.append(outcome)
-                arrays.release()
-    worker.process.communicate()
-    print(device, report.table(outcomes), sep="\n\n")
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"device": device, "outcomes": list(map(vars, outcomes))}))
+                if re.search(only, f"{case.label} {precision} {case.detail}"):
+                    yield from measure(case, worker, arrays)
+                    arrays.release()
+
+
+def compare(arguments: argparse.Namespace, folder: Path) -> Run:
+    # Imported here, so that the docs can be made without clflow's package.
+    import ordinary
+
+    # These come before PyTorch, since loading CUDA can disturb the OpenCL variables.
+    handles = ordinary.open_variants(arguments.command)
+    worker = Worker(arguments.worker, folder)
+    run, arrays = Run(handles["default"].device), Arrays(arguments.command)
+
+    def announce(line: str) -> None:
+        print(line, file=sys.stderr)
+        if arguments.json:
+            run.save(arguments.json)
+
+    for fit in ordinary.fits(arrays, handles, arguments.only):
+        run.fits.append(fit)
+        announce(report.fit_line(fit))
+    for outcome in () if arguments.python_only else outcomes(arrays, worker, arguments.only):
+        run.outcomes.append(outcome)
+        announce(report.outcome_line(outcome))
+    worker.stop()
+    return run
 
 
 def main() -> None:
@@ -67,19 +87,32 @@ def main() -> None:
     for device in ("gpu", "cpu"):
         command = commands.add_parser(device)
         command.add_argument("--only", default="", metavar="REGEX", help="run the cases whose names match")
+        command.add_argument("--python-only", action="store_true", help="run only the fits timed through Python")
         command.add_argument("--json", type=Path, help="save every case's times here")
         command.add_argument("--worker", help="a built benches/worker, for a machine without cargo")
-    chart = commands.add_parser("chart")
-    chart.add_argument("picture", type=Path)
-    chart.add_argument("runs", type=Path, nargs="+")
+    docs = commands.add_parser("docs", description=report.rewrite.__doc__)
+    docs.add_argument("--page", type=Path, default=ROOT / "docs/performance.md", help="the chart goes beside it")
+    docs.add_argument("runs", type=Path, nargs="*", help="by default, benches/results/*.json")
+    picture = commands.add_parser("chart")
+    picture.add_argument("picture", type=Path)
+    picture.add_argument("runs", type=Path, nargs="+")
     arguments = parser.parse_args()
 
     if arguments.command == "chart":
-        runs = [json.loads(path.read_text()) for path in arguments.runs]
-        report.draw({run["device"]: [Outcome(**each) for each in run["outcomes"]] for run in runs}, arguments.picture)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        compare(arguments, Path(folder))
+        chart.draw(merged(arguments.runs), arguments.picture)
+    elif arguments.command == "docs":
+        if not (runs := merged(arguments.runs or sorted(ROOT.glob("benches/results/*.json")))):
+            raise SystemExit("benches/results has no runs; save one there with --json")
+        report.rewrite(arguments.page, runs)
+        chart.draw(runs, arguments.page.with_suffix(".svg"))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            run = compare(arguments, Path(folder))
+        if not run.fits and not run.outcomes:
+            raise SystemExit(f"no case matches {arguments.only!r}")
+        print(run.device, *filter(None, (table(run) for table in report.TABLES.values())), sep="\n\n")
+        if wrong := sum(bool(each.fault) for cases in (run.fits, run.outcomes) for each in cases):
+            raise SystemExit(f"wrong results: {wrong}")
 
 
 if __name__ == "__main__":

@@ -7,15 +7,47 @@ from typing import Any
 
 import numpy as np
 from case import Array, Operand
+from numpy.random import default_rng
 from numpy.typing import NDArray
 
 
 class Arrays:
     def __init__(self, device: str) -> None:
-        self.is_gpu = device == "gpu"
+        self.device, self.is_gpu = device, device == "gpu"
         self.module: Any = importlib.import_module("torch" if self.is_gpu else "numpy")
         if self.is_gpu:
             self.module.backends.cuda.matmul.allow_tf32 = False
+        self.reseed(0)
+
+    def reseed(self, seed: int) -> None:
+        self.generator: Any = self.module.Generator("cuda").manual_seed(seed) if self.is_gpu else default_rng(seed)
+
+    def normal(self, *shape: int) -> Array:
+        """Standard normal, in float64."""
+        if self.is_gpu:
+            return self.module.randn(shape, generator=self.generator, dtype=self.module.float64, device="cuda")
+        return self.generator.standard_normal(shape)
+
+    def uniform(self, *shape: int) -> Array:
+        """From 0 up to 1, in float64."""
+        if self.is_gpu:
+            return self.module.rand(shape, generator=self.generator, dtype=self.module.float64, device="cuda")
+        return self.generator.random(shape)
+
+    def cast(self, array: Array, dtype: type[Any]) -> Array:
+        return array.to(getattr(self.module, dtype.__name__)) if self.is_gpu else np.asarray(array, dtype)
+
+    def by_columns(self, matrix: Array) -> Array:
+        return matrix.T.contiguous().T if self.is_gpu else np.asfortranarray(matrix)
+
+    def to_host(self, array: Array) -> Array:
+        """A NumPy array with the same layout."""
+        if not self.is_gpu:
+            return array
+        # A copy that does not block goes to pinned memory, which is faster and is reused.
+        on_host = array.to("cpu", non_blocking=True)
+        self.wait()
+        return on_host.numpy()
 
     def adopt(self, array: NDArray[Any]) -> Array:
         return self.module.from_numpy(array).cuda() if self.is_gpu else array

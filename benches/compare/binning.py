@@ -54,6 +54,6 @@ def binnings(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
     def make_judge(_: Array) -> Judge:
         return judge
 
-    peer = Peer("XGBoost", (50, 50) if arrays.is_gpu else (1, 1), xgboost_cuts, tolerance=2)
+    peer = Peer("XGBoost", xgboost_cuts, tolerance=2)
     operands = [Operand(period.ravel(), ROWS, FEATURES)]
     yield Case("Binning 10⁷×32", "by rows", Remote("clflow", "bin"), operands, [peer], make_judge, 0.25, calls=1)

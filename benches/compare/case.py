@@ -15,6 +15,7 @@ Call = Callable[[], Sequence[Array]]
 """Does the work once, and returns its results."""
 Judge = Callable[[Sequence[Array]], float]
 """Gives the relative error of the results of a first call."""
+PRECISIONS: dict[str, type[Any]] = {"f32": np.float32, "f64": np.float64}
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,6 @@ class Remote:
 @dataclass(frozen=True)
 class Peer:
     name: str
-    targets: tuple[float, float]
-    """The ratio wanted, in f32 and f64."""
     contender: Remote | Callable[..., Call]
     """A function takes the operands as arrays."""
     tolerance: float | None = None

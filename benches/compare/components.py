@@ -36,6 +36,6 @@ def decompositions(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
         # All of the variances and components together give the covariance back, whatever their order and signs.
         return lambda results: relative_error(results[1].T @ (results[0] * results[1]), covariance)
 
-    peer = Peer("PyTorch centred, eigh", (1.5, 1.5), torch_pca, PEER_TOLERANCE)
+    peer = Peer("PyTorch centred, eigh", torch_pca, PEER_TOLERANCE)
     operands, tolerance = [Operand(period.ravel(), rows, features)], 1e-12 if period.itemsize == 8 else 1e-6
     yield Case("PCA 2·10⁶×256", "by rows", Remote("clflow", "pca"), operands, [peer], make_judge, tolerance, calls=1)

@@ -40,16 +40,20 @@ class Local:
 
 
 class Worker:
-    """The process of benches/worker. Operands and results pass through files in `folder`."""
+    """The process of benches/worker, built and started on first use. Arrays pass through files in `folder`."""
 
-    def __init__(self, program: str, device: str, folder: Path) -> None:
-        environment = {"CLFLOW_DEVICE": device, **os.environ}
-        self.process = subprocess.Popen(
-            [program, "--serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
-        )
-        self.folder = folder
+    def __init__(self, program: str | None, folder: Path) -> None:
+        self.program, self.folder, self.environment = program, folder, dict(os.environ)
+        self.process: subprocess.Popen[str] | None = None
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.communicate()
 
     def ask(self, request: object) -> Any:
+        if self.process is None:
+            command, pipe = [self.program or build_worker(), "--serve"], subprocess.PIPE
+            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self.environment, text=True)
         assert self.process.stdin and self.process.stdout
         print(json.dumps(request), file=self.process.stdin, flush=True)
         answer = json.loads(self.process.stdout.readline() or '{"error": "it has stopped"}')

@@ -32,15 +32,13 @@ def products(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
     clblast = Remote("clblast", "gemm")
     if arrays.is_gpu:
         for n in (4096, 8192):
-            yield from layouts(f"gemm {n}", n, n, n, [Peer("cuBLAS", (1, 0.95), multiply)])
-        yield from layouts(
-            "gemm 4096, portable", 4096, 4096, 4096, [Peer("CLBlast", (1.15, 1.15), clblast)], "portable"
-        )
+            yield from layouts(f"gemm {n}", n, n, n, [Peer("cuBLAS", multiply)])
+        yield from layouts("gemm 4096, portable", 4096, 4096, 4096, [Peer("CLBlast", clblast)], "portable")
     else:
-        peers = [Peer("OpenBLAS", (0.9, 0.9), multiply), Peer("CLBlast", (5, 5), clblast)]
+        peers = [Peer("OpenBLAS", multiply), Peer("CLBlast", clblast)]
         yield from layouts("gemm 2048", 2048, 2048, 2048, peers)
 
-    awkward = [Peer("cuBLAS", (0.7, 0.7), multiply) if arrays.is_gpu else Peer("OpenBLAS", (0.5, 0.5), multiply)]
+    awkward = [Peer("cuBLAS" if arrays.is_gpu else "OpenBLAS", multiply)]
     yield from layouts("gemm 4097", 4097, 4097, 4097, awkward)
     yield from layouts("gemm 64×64, k = 10⁷", 64, 64, 10**7, awkward)
     yield from layouts("gemm 10⁶×8, k = 64", 10**6, 8, 64, awkward)
@@ -89,13 +87,13 @@ def factorisations(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
         return judge
 
     peer = "cuSOLVER" if arrays.is_gpu else "LAPACK"
-    for n, target in {1024: 0.5, 4096: 0.65, 8192: 0.8}.items() if arrays.is_gpu else [(2048, 0.6)]:
+    for n in (1024, 4096, 8192) if arrays.is_gpu else (2048,):
         # The eigenvalues of symmetric noise lie within about 2√n.
         matrix = Operand(noise(dtype), n, n, by_rows=False, diagonal=4 * n**0.5)
-        peers, tolerance = [Peer(peer, (target, target), potrf)], epsilon(dtype) * n**0.5
+        peers, tolerance = [Peer(peer, potrf)], epsilon(dtype) * n**0.5
         yield Case(f"potrf {n}", "lower", Remote("clflow", "potrf"), [matrix], peers, judge_factor, tolerance)
     for n in (256, 1024, 4096) if arrays.is_gpu else (1024,):
-        matrix, peers = Operand(noise(dtype), n, n, by_rows=False), [Peer(peer, (0.5, 0.5), syevd, 1e-2)]
+        matrix, peers = Operand(noise(dtype), n, n, by_rows=False), [Peer(peer, syevd, 1e-2)]
         yield Case(
             f"syevd {n}", "lower", Remote("clflow", "syevd"), [matrix], peers, judge_eigenpairs, epsilon(dtype) * n
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -81,7 +81,7 @@ def fit_case(arrays: Arrays, dtype: type[Any], label: str, rows: int, features: 
     """The label says where the data is, and whether it is in groups or has a duplicated column."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((50_021 if features <= 256 else 8191, features)).astype(dtype)
-    # The columns' means are not zero. The true intercept is, so that the raw peer solves the same problem.
+    # The columns' means are not zero. The true intercept is, so that the uncentred peer solves the same problem.
     x += rng.uniform(-1, 1, features).astype(dtype)
     if "duplicate" in label:
         x[:, -1] = x[:, 0]
@@ -107,23 +107,21 @@ def fit_case(arrays: Arrays, dtype: type[Any], label: str, rows: int, features: 
 
 
 def fits(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
-    def peer(name: str, call: Callable[..., Call], f32_target: float, f64_target: float | None = None) -> Peer:
-        return Peer(name, (f32_target, f64_target or f32_target), call, PEER_TOLERANCE)
-
-    case, centred = partial(fit_case, arrays, dtype), partial(peer, "PyTorch centred", torch_fit)
-    from_rust = Peer("clflow from Rust", (1 / 1.1, 1 / 1.1), Remote("clflow", "fit from host"))
+    peer = partial(Peer, tolerance=PEER_TOLERANCE)
+    case, centred = partial(fit_case, arrays, dtype), peer("PyTorch centred", torch_fit)
+    from_rust = Peer("clflow from Rust", Remote("clflow", "fit from host"))
     yield replace(case("Fit 10⁶×64 from Python on the host", 10**6, 64, [from_rust]), ours=python_fit)
     if not arrays.is_gpu:
-        peers = [peer("oneDAL", onedal_fit, 1, 1.5), peer("scikit-learn", sklearn_fit, 10)]
+        peers = [peer("oneDAL", onedal_fit), peer("scikit-learn", sklearn_fit)]
         yield case("Fit 10⁶×64", 10**6, 64, peers)
         yield case("Fit 2·10⁵×256", 2 * 10**5, 256, peers)
         return
-    raw = peer("PyTorch raw", partial(torch_fit, centred=False), 1.5)
-    yield case("Fit 10⁷×16", 10**7, 16, [centred(3), raw])
-    yield case("Fit 10⁷×64", 10**7, 64, [centred(3), raw])
-    yield case("Fit 2·10⁶×256", 2 * 10**6, 256, [centred(2)])
-    yield case("Fit 5·10⁵×2048", 5 * 10**5, 2048, [centred(1.6, 2.3)])
-    spectral = peer("PyTorch centred, eigh", partial(torch_fit, spectral=True), 1.5)
+    uncentred = peer("PyTorch uncentred", partial(torch_fit, centred=False))
+    yield case("Fit 10⁷×16", 10**7, 16, [centred, uncentred])
+    yield case("Fit 10⁷×64", 10**7, 64, [centred, uncentred])
+    yield case("Fit 2·10⁶×256", 2 * 10**6, 256, [centred])
+    yield case("Fit 5·10⁵×2048", 5 * 10**5, 2048, [centred])
+    spectral = peer("PyTorch centred, eigh", partial(torch_fit, spectral=True))
     yield case("Fit 2·10⁶×256, a duplicate column", 2 * 10**6, 256, [spectral])
-    yield case("Fit 10⁷×64 from the host", 10**7, 64, [centred(3)])
-    yield case("Fit 10⁵ groups of 100×8", 10**7, 8, [peer("PyTorch batched", torch_fit_groups, 4)])
+    yield case("Fit 10⁷×64 from the host", 10**7, 64, [centred])
+    yield case("Fit 10⁵ groups of 100×8", 10**7, 8, [peer("PyTorch batched", torch_fit_groups)])

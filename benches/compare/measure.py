@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from arrays import Arrays
 from case import Call, Case, Judge, Remote
 from contenders import Contender, Local, Worker
+from results import Outcome
 
 ROUNDS = 4
 TIMINGS_PER_TURN = 3
@@ -20,26 +20,9 @@ CPU_PAUSE_SECONDS = 0.15
 """OpenBLAS's threads spin for a while after a call, and would take cores from the next contender."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """clflow beside one peer. Times are for one timing of a case that fixes its calls, and otherwise for one call."""
-
-    label: str
-    detail: str
-    precision: str
-    peer: str
-    seconds: float
-    peer_seconds: float
-    target: float
-
-    @property
-    def ratio(self) -> float:
-        return self.peer_seconds / self.seconds
-
-
-def check(case: Case, name: str, contender: Contender, judge: Judge, tolerance: float) -> None:
-    if not (error := judge(contender.first_results())) <= tolerance:
-        raise SystemExit(f"{name} is wrong by {error:.1e}, not {tolerance:.1e}, on {case.label}, {case.detail}")
+def fault(name: str, contender: Contender, judge: Judge, tolerance: float) -> str | None:
+    error = judge(contender.first_results())
+    return None if error <= tolerance else f"{name} is wrong by {error:.1e}, not {tolerance:.1e}"
 
 
 def take_turns(case: Case, contenders: dict[str, Contender], arrays: Arrays) -> dict[str, float]:
@@ -58,6 +41,7 @@ def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
     judge = case.make_judge(*operands)
     contenders: dict[str, Contender] = {}
     best: dict[str, float] = {}
+    faults: dict[str, str | None] = {}
 
     def prepare(name: str, contender: Remote | Callable[..., Call]) -> Contender:
         if isinstance(contender, Remote):
@@ -67,7 +51,9 @@ def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
     for peer in case.peers:
         contenders[peer.name] = prepare(peer.name, peer.contender)
         own_judge = peer.contender.judge if isinstance(peer.contender, Remote) else None
-        check(case, peer.name, contenders[peer.name], own_judge or judge, peer.tolerance or case.tolerance)
+        faults[peer.name] = fault(
+            peer.name, contenders[peer.name], own_judge or judge, peer.tolerance or case.tolerance
+        )
 
     host_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if not arrays.is_gpu and 3 * sum(operand.nbytes for operand in operands) > host_bytes:
@@ -75,13 +61,9 @@ def measure(case: Case, worker: Worker, arrays: Arrays) -> list[Outcome]:
         best = take_turns(case, contenders, arrays)
         contenders, operands = {}, []
     contenders["clflow"] = prepare("clflow", case.ours)
-    check(case, "clflow", contenders["clflow"], judge, case.tolerance)
+    own_fault = fault("clflow", contenders["clflow"], judge, case.tolerance)
     best |= take_turns(case, contenders, arrays)
     worker.ask("clear")
 
-    is_f64 = case.operands[0].period.itemsize == 8
-    precision = "f64" if is_f64 else "f32"
-    return [
-        Outcome(case.label, case.detail, precision, peer.name, best["clflow"], best[peer.name], peer.targets[is_f64])
-        for peer in case.peers
-    ]
+    case_name = case.label, case.detail, "f64" if case.operands[0].period.itemsize == 8 else "f32"
+    return [Outcome(*case_name, peer, best["clflow"], best[peer], own_fault or faults[peer]) for peer in faults]

@@ -73,9 +73,7 @@ def passes(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
             operands = [matrix] + [Operand(noise(dtype, 1), vector_length, 1)] * (vector_length > 0)
             ceiling = ("Copy ceiling", copy) if label == "Broadcasts" else ("Read ceiling", read)
             # NumPy adds a strided line in one long run, so its f32 sums are rough.
-            peer = (
-                Peer(ceiling[0], (0.85, 0.85), ceiling[1]) if arrays.is_gpu else Peer("NumPy", (1, 1), numpy_call, 0.05)
-            )
+            peer = Peer(ceiling[0], ceiling[1]) if arrays.is_gpu else Peer("NumPy", numpy_call, 0.05)
             ours, tolerance = Remote("clflow", work), 16 * epsilon(dtype)
             yield Case(f"{label}, 1 GiB", f"{work}, {detail}", ours, operands, [peer], make_judge, tolerance)
 
@@ -84,6 +82,6 @@ def chains(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
     def make_judge(x: Array) -> Judge:
         return lambda results: relative_error(results[0], x)
 
-    peers = [Peer("Raw OpenCL", (1 / 1.3, 1 / 1.3), Remote("raw", "axpy"))]
+    peers = [Peer("Raw OpenCL", Remote("raw", "axpy"))]
     operands = [Operand(noise(dtype), 16, 1)]
     yield Case("Chain of 10⁴ tiny calls", "axpy", Remote("clflow", "axpy"), operands, peers, make_judge, 0, 10**4)
