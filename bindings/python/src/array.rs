@@ -1,7 +1,7 @@
 //! Arrays on the device, and data from either side.
 
 use clflow::ndarray::{ArrayView2, Order};
-use clflow::{Batch, MatRef, ops};
+use clflow::{Batch, MatRef, Scalar, Vector, blas, ops};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -30,6 +30,26 @@ pub fn zeros<T: Number>(
     clflow::Matrix::from_buffer(clflow::Matrix::zeros(queue, rows, cols)?.into_buffer(), rows, cols, order)
 }
 
+/// Whether a column that is not negative holds only whole numbers. One number comes back from the device.
+fn is_whole<T: Number>(queue: &clflow::Queue, column: MatRef<'_, T>, epsilon: T) -> clflow::Result<bool> {
+    // Numbers near this one are 1 apart, so adding and subtracting it rounds.
+    let rounder = T::from_f64(1.5 / epsilon.into_f64());
+    let shifts = [Vector::from_ndarray(queue, &[-rounder])?, Vector::from_ndarray(queue, &[rounder])?];
+    let (mut rest, mut whole) = (Vector::zeros(queue, column.nrows())?, Vector::zeros(queue, column.nrows())?);
+    let mut ready = ops::copy(queue, column, &mut rest, &[])?;
+    // A large number may be rounded to a neighbour. That leaves a small whole number, which the second turn takes.
+    for _ in 0..2 {
+        ready = ops::copy(queue, &rest, &mut whole, &[&ready])?;
+        for shift in &shifts {
+            ready = ops::subtract_cols(queue, shift, &mut whole, &[&ready])?;
+        }
+        ready = blas::axpy(queue, -T::ONE, &whole, &mut rest, &[&ready])?;
+    }
+    let mut norm = Scalar::new(queue, T::ZERO)?;
+    let measured = blas::nrm2(queue, &rest, &mut norm, &[&ready])?;
+    Ok(norm.get(queue, &[&measured])? == T::ZERO)
+}
+
 #[pymethods]
 impl Matrix {
     #[staticmethod]
@@ -55,6 +75,10 @@ impl Matrix {
         typed!(&*self.matrix, |matrix, T| Ok(run(py, || matrix.to_ndarray(&queue.queue, &[]))?
             .into_pyarray(py)
             .into_any()))
+    }
+
+    fn is_whole(&self, py: Python<'_>, queue: &Queue) -> PyResult<bool> {
+        typed!(&*self.matrix, |matrix, T| run(py, || is_whole(&queue.queue, matrix.view(), T::EPSILON)))
     }
 
     fn transposed(&self, py: Python<'_>) -> PyResult<Self> {

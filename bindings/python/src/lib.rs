@@ -21,7 +21,8 @@ mod native {
     use crate::linalg::{cholesky, eigh, matmul};
     #[pymodule_export]
     use crate::{
-        array::Matrix, binning::BinnedMatrix, moments::Moments, pca::PcaModel, queue::Queue, regression::LinearModel,
+        array::Matrix, binning::BinnedMatrix, moments::Moments, pca::PcaModel, process::NoRowsError, queue::Queue,
+        regression::LinearModel,
     };
 
     #[pymodule_export]

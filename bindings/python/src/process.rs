@@ -10,6 +10,7 @@ use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(numpy.linalg, LinAlgError);
+pyo3::create_exception!(clflow._native, NoRowsError, PyValueError, "The data has no rows, or none with weight.");
 
 static OPENER: OnceLock<u32> = OnceLock::new();
 
@@ -37,10 +38,10 @@ pub fn exception(error: Error) -> PyErr {
         Error::NotPositiveDefinite { .. } | Error::Collinear { .. } => LinAlgError::new_err(message),
         Error::DeviceNotFound { .. }
         | Error::InvalidArgument { .. }
-        | Error::NoRows { .. }
         | Error::NonFinite { .. }
         | Error::Shape { .. }
         | Error::Unsupported { .. } => PyValueError::new_err(message),
+        Error::NoRows { .. } => NoRowsError::new_err(message),
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         Error::File { .. } => PyOSError::new_err(message),
         _ => PyRuntimeError::new_err(message),

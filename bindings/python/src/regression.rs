@@ -2,6 +2,7 @@
 
 use clflow::{Estimate, LinearRegression};
 use numpy::IntoPyArray;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -67,21 +68,21 @@ impl LinearModel {
         typed!(&self.0, |model, T| {
             let errors = model.coefficient_estimates().map(Estimate::std_error);
             figures.set_item(
-                "coefficients",
+                intern!(py, "coefficients"),
                 model.coefficients().t().as_standard_layout().into_owned().into_pyarray(py),
             )?;
-            figures.set_item("intercepts", model.intercepts().to_owned().into_pyarray(py))?;
-            figures.set_item("std_errors", errors.reversed_axes().into_pyarray(py))?;
+            figures.set_item(intern!(py, "intercepts"), model.intercepts().to_owned().into_pyarray(py))?;
+            figures.set_item(intern!(py, "std_errors"), errors.reversed_axes().into_pyarray(py))?;
             figures.set_item(
-                "intercept_std_errors",
+                intern!(py, "intercept_std_errors"),
                 model.intercept_estimates().map(Estimate::std_error).into_pyarray(py),
             )?;
-            figures.set_item("rank", model.rank())?;
-            figures.set_item("solver", model.solver().to_string())?;
-            figures.set_item("condition", model.condition())?;
-            figures.set_item("digits", model.digits())?;
-            figures.set_item("rows", model.rows())?;
-            figures.set_item("alpha", model.alpha())?;
+            figures.set_item(intern!(py, "rank"), model.rank())?;
+            figures.set_item(intern!(py, "solver"), model.solver().to_string())?;
+            figures.set_item(intern!(py, "condition"), model.condition())?;
+            figures.set_item(intern!(py, "digits"), model.digits())?;
+            figures.set_item(intern!(py, "rows"), model.rows())?;
+            figures.set_item(intern!(py, "alpha"), model.alpha())?;
         });
         Ok(figures)
     }

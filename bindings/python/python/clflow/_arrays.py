@@ -109,9 +109,14 @@ def is_wide(dtype: DTypeLike) -> bool:
 
 def choose_handle(handle: Handle | None, *arrays: object) -> Handle:
     """The one given, or else that of the first device array, or else the thread's own."""
-    if not isinstance(handle, Handle | None):
+    if isinstance(handle, Handle):
+        return handle
+    if handle is not None:
         raise TypeError(f"the handle is {handle!r}, but must be a clflow.Handle or None")
-    return handle or next((a.handle for a in arrays if isinstance(a, DeviceArray)), None) or default_handle()
+    for a in arrays:
+        if isinstance(a, DeviceArray):
+            return a._handle
+    return default_handle()
 
 
 def real_array(a: ArrayLike | DeviceArray) -> Array:
@@ -127,26 +132,35 @@ def real_array(a: ArrayLike | DeviceArray) -> Array:
 
 def working_type(handle: Handle, *arrays: Array) -> np.dtype[Any]:
     """float32 and float64 are kept, and float16 widened. Other data gets the widest that the device has."""
-    dtype = np.result_type(*(a.dtype for a in arrays))
+    dtype = arrays[0].dtype if len(arrays) == 1 else np.result_type(*(a.dtype for a in arrays))
     return FLOATS[dtype.itemsize > 4 if dtype.kind == "f" else handle._queue.supports_f64]
 
 
 def host_matrix(a: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Copies only if the type or the alignment demands it."""
-    a = np.require(a, dtype, ["ALIGNED", "ENSUREARRAY"])
+    a = np.asarray(a, dtype)
+    if not a.flags.aligned:
+        a = a.copy("K")
     return a if a.ndim == 2 else a.reshape(a.size, 1)
 
 
 def upload(a: Array, dtype: np.dtype[Any], handle: Handle) -> _native.Matrix:
     """`a` on the handle's device. One that is in another context goes through the host."""
-    if isinstance(a, DeviceArray) and a.handle.context_ptr == handle.context_ptr:
-        return a.astype(dtype)._matrix
+    if isinstance(a, DeviceArray) and (a._handle is handle or a._handle.context_ptr == handle.context_ptr):
+        return a._matrix if a.dtype is dtype else a.astype(dtype)._matrix
     return _native.Matrix.upload(handle._queue, host_matrix(np.asarray(a), dtype), is_wide(dtype))
 
 
 def operand(a: Array, dtype: np.dtype[Any], handle: Handle) -> NDArray[Any] | _native.Matrix:
     """`a` wherever it lies, for work that streams host data."""
     return upload(a, dtype, handle) if isinstance(a, DeviceArray) else host_matrix(a, dtype)
+
+
+def is_whole(weights: Array) -> bool:
+    """Whether a vector that is not negative holds only whole numbers. It is looked at where it lies."""
+    if isinstance(weights, DeviceArray):
+        return weights._matrix.is_whole(weights._handle._queue)
+    return weights.dtype.kind != "f" or bool((np.rint(weights) == weights).all())
 
 
 def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from . import _native
-from ._estimator import Estimator
+from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Decomposes X in one pass. y is ignored."""
-        with self._unchanged_on_failure(afresh=True):
+        with UnchangedOnFailure(self, afresh=True):
             handle, rows, summary = self._take(X, None, None, self._FEWEST_ROWS)
             self._add(handle, rows, summary)
             self._publish(self._decompose(handle._queue, self._summary.on(handle)))
@@ -42,7 +42,7 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Adds rows, and decomposes all so far, exactly. It stays unfitted until there are enough of them."""
-        with self._unchanged_on_failure():
+        with UnchangedOnFailure(self):
             handle, rows, summary = self._take(X, None, None)
             self._add(handle, rows, summary)
             self._finalize(handle)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -14,7 +12,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _native, _pickles
-from ._arrays import Array, DeviceArray, check_dimensions, choose_handle, operand, working_type
+from ._arrays import FLOATS, Array, DeviceArray, check_dimensions, choose_handle, is_whole, operand, working_type
 from ._handle import Handle
 from ._summary import Summary
 
@@ -29,18 +27,50 @@ CONVERTED_BYTES = 32 << 20
 
 def checked(a: ArrayLike, name: str, ensure_2d: bool = True, min_rows: int = 1) -> Array:
     """A real array, not copied if it already is one. The device looks for NaN and infinity, as it reads the data."""
+    dimensions = (2,) if ensure_2d else (1, 2)
     if isinstance(a, DeviceArray):
-        return check_dimensions(a, (2,) if ensure_2d else (1, 2))
+        return check_dimensions(a, dimensions)
+    # scikit-learn's check would pass these as they are, but takes as long as a small fit.
+    if type(a) is np.ndarray and a.dtype in FLOATS and a.ndim in dimensions and a.size > 0 and len(a) >= min_rows:
+        return a
     if np.ma.is_masked(a):
         raise ValueError(f"{name} has masked values; drop or fill them")
     array = check_array(a, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name)
     return check_dimensions(array, (1, 2))
 
 
+def checked_weights(sample_weight: ArrayLike, rows: int) -> Array:
+    """One for each row. The device looks at their values."""
+    if not isinstance(sample_weight, DeviceArray) and np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    weights = checked(sample_weight, "sample_weight", ensure_2d=False)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but must have {(rows,)}")
+    return weights
+
+
+class UnchangedOnFailure:
+    """Puts an estimator's attributes back if the block raises. With `afresh`, the block sees no earlier rows."""
+
+    def __init__(self, estimator: Estimator, afresh: bool = False) -> None:
+        self.attributes, self.afresh = estimator.__dict__, afresh
+
+    def __enter__(self) -> None:
+        self.before = self.attributes.copy()
+        if self.afresh:
+            self.attributes.pop("_summary", None)
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is not None:
+            self.attributes.clear()
+            self.attributes.update(self.before)
+
+
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A model that follows from the moments of its rows."""
 
     _MODEL: ClassVar[type[_native.LinearModel] | type[_native.PcaModel]]
+    _COUNTS_WHOLE_WEIGHTS: ClassVar[bool] = False
     handle: Handle | None
     n_features_in_: int
     _model: Any
@@ -53,17 +83,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    @contextmanager
-    def _unchanged_on_failure(self, afresh: bool = False) -> Iterator[None]:
-        before = self.__dict__.copy()
-        if afresh:
-            self.__dict__.pop("_summary", None)
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
+    def _check_features(self, X: ArrayLike, x: Array, reset: bool) -> None:
+        """Records or checks the number and names of the features. scikit-learn is only needed for names and errors."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif reset:
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = x.shape[1]
+        elif hasattr(self, "feature_names_in_") or x.shape[1] != self.n_features_in_:
+            validate_data(self, x, reset=False, skip_check_array=True)
 
     def _take(
         self, X: ArrayLike, y: Array | None, sample_weight: ArrayLike | None, min_rows: int = 1
@@ -71,23 +99,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Checks a batch against the earlier ones. The summary describes them all, but does not hold this one yet."""
         handle, earlier = choose_handle(self.handle, X, y), getattr(self, "_summary", None)
         x = checked(X, "X", min_rows=min_rows)
-        validate_data(self, X if hasattr(X, "columns") else x, reset=earlier is None, skip_check_array=True)
+        self._check_features(X, x, reset=earlier is None)
         is_vector = y is not None and y.ndim == 1
         summary = earlier or Summary(b"", working_type(handle, x).itemsize == 8, has_vector_target=is_vector)
-
-        weights = None
+        dtype, weighted = summary.dtype, None
         if sample_weight is not None:
-            spread = np.full(len(x), sample_weight) if np.isscalar(sample_weight) else sample_weight
-            weights = np.asarray(checked(spread, "sample_weight", ensure_2d=False))
-            if weights.shape != (len(x),):
-                raise ValueError(f"sample_weight has the shape {weights.shape}, but must have {(len(x),)}")
-            if earlier is None and not weights.any():
-                raise ValueError("every sample weight is zero; at least one row must have some")
-            summary = replace(
-                summary, has_whole_weights=summary.has_whole_weights and bool((np.rint(weights) == weights).all())
-            )
-        targets, weighted = (None if a is None else operand(a, summary.dtype, handle) for a in (y, weights))
-        return handle, (operand(x, summary.dtype, handle), targets, weighted), summary
+            weights = checked_weights(sample_weight, x.shape[0])
+            if self._COUNTS_WHOLE_WEIGHTS and summary.has_whole_weights and not is_whole(weights):
+                summary = summary._replace(has_whole_weights=False)
+            weighted = operand(weights, dtype, handle)
+        targets = None if y is None else operand(y, dtype, handle)
+        return handle, (operand(x, dtype, handle), targets, weighted), summary
 
     def _add(self, handle: Handle, rows: _Rows, summary: Summary) -> None:
         if summary.held:
@@ -95,7 +117,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         else:
             targets = 0 if rows[1] is None else rows[1].shape[1]
             moments = _native.Moments.empty(handle._queue, rows[0].shape[1], targets, summary.is_wide)
-        self._summary = replace(summary, held=(moments.with_rows(handle._queue, rows), handle))
+        self._summary = summary.holding(moments.with_rows(handle._queue, rows), handle)
 
     def merge(self, other: Self) -> Self:
         """Adds the rows that `other` has seen, on any device, and fits them all with this estimator's parameters."""
@@ -104,7 +126,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not hasattr(other, "_summary"):
             return self
         theirs, names = other._summary, getattr(other, "feature_names_in_", None)
-        with self._unchanged_on_failure():
+        with UnchangedOnFailure(self):
             handle = choose_handle(self.handle)
             if hasattr(self, "_summary"):
                 own, own_names = self._summary, getattr(self, "feature_names_in_", None)
@@ -112,7 +134,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     raise ValueError(f"the other estimator has the features {list(names)}, not {list(own_names)}")
                 merged = own.on(handle).merged(handle._queue, theirs.on(handle))
                 are_whole = own.has_whole_weights and theirs.has_whole_weights
-                self._summary = replace(own, held=(merged, handle), has_whole_weights=are_whole)
+                self._summary = own._replace(held=(merged, handle), has_whole_weights=are_whole)
             else:
                 self._summary, self.n_features_in_ = theirs, other.n_features_in_
                 if names is not None:
@@ -127,7 +149,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         handle, x = choose_handle(self.handle, X), checked(X, "X")
         if has_features:
-            validate_data(self, X if hasattr(X, "columns") else x, reset=False, skip_check_array=True)
+            self._check_features(X, x, reset=False)
         dtype = np.promote_types(working_type(handle, x), self._summary.dtype)
         if isinstance(x, DeviceArray) or x.dtype == dtype:
             result = work(handle._queue, operand(x, dtype, handle))
@@ -144,7 +166,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Plain values only, so that neither scikit-learn's version nor a device matters to opening it."""
         state = _pickles.stamped(**self.__dict__)
         if "_summary" in state:
-            state["_summary"] = vars(self._summary) | {"held": self._summary.to_bytes()}
+            state["_summary"] = self._summary._asdict() | {"held": self._summary.to_bytes()}
         if "_model" in state:
             state["_model"] = self._model.to_bytes()
         return state

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from . import _native
 from ._arrays import Array
-from ._estimator import Estimator, checked
+from ._estimator import Estimator, UnchangedOnFailure, checked
 from ._handle import Handle
 from ._summary import Summary
 
@@ -19,6 +18,12 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from ._native import _Options
+
+
+def _no_rows(error: _native.NoRowsError, sample_weight: ArrayLike | None) -> ValueError:
+    if sample_weight is None:
+        return error
+    return ValueError("every sample weight is zero; at least one row must have some")
 
 
 class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
@@ -40,7 +45,7 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         return None
 
     def _options(self, summary: Summary) -> _Options:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
+        if not isinstance(self.fit_intercept, (bool, np.bool_)):
             raise TypeError(f"fit_intercept is {self.fit_intercept!r}, but must be True or False")
         return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights
 
@@ -51,19 +56,25 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits y on X, with further passes over them if accuracy calls for it."""
-        with self._unchanged_on_failure(afresh=True):
+        with UnchangedOnFailure(self, afresh=True):
             handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            model, moments = _native.LinearModel.fit(handle._queue, self._options(summary), rows)
-            self._summary = replace(summary, held=(moments, handle))
+            try:
+                model, moments = _native.LinearModel.fit(handle._queue, self._options(summary), rows)
+            except _native.NoRowsError as error:
+                raise _no_rows(error, sample_weight) from None
+            self._summary = summary.holding(moments, handle)
             self._publish(model)
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Adds rows, and fits all so far in one pass. A batch that is refused changes nothing."""
-        with self._unchanged_on_failure():
+        with UnchangedOnFailure(self):
             handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            self._add(handle, rows, summary)
-            self._finalize(handle)
+            try:
+                self._add(handle, rows, summary)
+                self._finalize(handle)
+            except _native.NoRowsError as error:
+                raise _no_rows(error, sample_weight) from None
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -136,6 +147,7 @@ class RidgeCV(_Regression):
     whole numbers, they count as repeated rows.
     """
 
+    _COUNTS_WHOLE_WEIGHTS = True
     alpha_: float
 
     def __init__(

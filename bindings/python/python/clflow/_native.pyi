@@ -9,6 +9,7 @@ __all__ = [
     "LinearModel",
     "Matrix",
     "Moments",
+    "NoRowsError",
     "PcaModel",
     "Queue",
     "cholesky",
@@ -22,6 +23,8 @@ _Operand: TypeAlias = NDArray[Any] | Matrix
 _Rows: TypeAlias = tuple[_Operand, _Operand | None, _Operand | None]
 _Plan: TypeAlias = BinnedMatrix | tuple[int, float, list[int]]
 _Options: TypeAlias = tuple[bool, list[float] | None, bool]
+
+class NoRowsError(ValueError): ...
 
 @final
 class Queue:
@@ -50,6 +53,7 @@ class Matrix:
     @property
     def is_wide(self) -> bool: ...
     def download(self, queue: Queue) -> NDArray[Any]: ...
+    def is_whole(self, queue: Queue) -> bool: ...
     def transposed(self) -> Matrix: ...
     def cast(self, queue: Queue, is_wide: bool) -> Matrix: ...
 

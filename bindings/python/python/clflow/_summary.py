@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,18 +11,21 @@ from ._arrays import FLOATS
 from ._handle import Handle
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """Moments, on the device that made them, or as bytes after a pickle."""
 
     held: tuple[_native.Moments, Handle] | bytes
     is_wide: bool
     has_whole_weights: bool = True
+    """Only an estimator that counts whole weights as rows looks at them."""
     has_vector_target: bool = False
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return FLOATS[self.is_wide]
+
+    def holding(self, moments: _native.Moments, handle: Handle) -> Summary:
+        return Summary((moments, handle), *self[1:])
 
     def to_bytes(self) -> bytes:
         return self.held if isinstance(self.held, bytes) else self.held[0].to_bytes(self.held[1]._queue)
