@@ -89,6 +89,10 @@
 // Always takes the minimum-norm solution from an eigendecomposition.
 #define CLFLOW_SPECTRAL 4
 
+// The flags hold the correct digits wanted of the coefficients, from 1 to 17, as `digits << CLFLOW_DIGITS_SHIFT`. With
+// 0 there, they are 6 for f32 data and 12 for f64. Fewer can save passes over the data, and more can add them.
+#define CLFLOW_DIGITS_SHIFT 24
+
 // Figures of a regression. The number of features.
 #define CLFLOW_LINEAR_FEATURES 1
 

@@ -17,6 +17,9 @@ pub const CLFLOW_NO_INTERCEPT: u32 = 1;
 pub const CLFLOW_CHOLESKY: u32 = 2;
 /// Always takes the minimum-norm solution from an eigendecomposition.
 pub const CLFLOW_SPECTRAL: u32 = 4;
+/// The flags hold the correct digits wanted of the coefficients, from 1 to 17, as `digits << CLFLOW_DIGITS_SHIFT`. With
+/// 0 there, they are 6 for f32 data and 12 for f64. Fewer can save passes over the data, and more can add them.
+pub const CLFLOW_DIGITS_SHIFT: u32 = 24;
 
 /// Figures of a regression. The number of features.
 pub const CLFLOW_LINEAR_FEATURES: u32 = 1;
@@ -95,13 +98,15 @@ impl LinearModel {
 }
 
 fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
-    let solver = match flags & !CLFLOW_NO_INTERCEPT {
+    let (digits, switches) = (flags >> CLFLOW_DIGITS_SHIFT, flags % (1 << CLFLOW_DIGITS_SHIFT));
+    let solver = match switches & !CLFLOW_NO_INTERCEPT {
         0 => Solver::Auto,
         CLFLOW_CHOLESKY => Solver::Cholesky,
         CLFLOW_SPECTRAL => Solver::Spectral,
         _ => return Err(unknown("flags", flags)),
     };
     let options = LinearRegression::new().intercept(flags & CLFLOW_NO_INTERCEPT == 0).solver(solver);
+    let options = if digits == 0 { options } else { options.digits(digits) };
     Ok(if alphas.is_empty() { options } else { options.ridge_path(alphas.iter().copied()) })
 }
 

@@ -157,6 +157,24 @@ static void a_regression_is_fitted_saved_and_applied(void) {
     clReleaseMemObject(table.buffer), clReleaseMemObject(slopes.buffer);
 }
 
+/* The data is too large to be refined unasked, and one pass gives fewer than 15 digits. */
+static void the_flags_ask_for_digits(void) {
+    clflow_matrix table = matrix(20000, 17, NULL), x = columns(table, 0, 16), y = columns(table, 16, 1);
+    clflow_linear_model *model;
+    double digits[2];
+    OK(clflow_random_normal(handle, 0, 1, &table, NO_EVENTS));
+    for (int many = 0; many < 2; many++) {
+        uint32_t flags = CLFLOW_CHOLESKY | (many ? 15 : 3) << CLFLOW_DIGITS_SHIFT;
+        OK(clflow_linear_fit(handle, &x, &y, NULL, flags, 0, NULL, &model, NO_EVENTS));
+        OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_DIGITS, 1, &digits[many], NULL));
+        clflow_linear_destroy(model);
+    }
+    CHECK(3 <= digits[0] && digits[0] < digits[1]);
+    FAILS(clflow_linear_fit(handle, &x, &y, NULL, 18 << CLFLOW_DIGITS_SHIFT, 0, NULL, &model, NO_EVENTS),
+          INVALID_ARGUMENT, "digits");
+    clReleaseMemObject(table.buffer);
+}
+
 static void components_are_found_saved_and_applied(void) {
     clflow_matrix x = matrix(3, 2, (double[]){1, 1, 4, 5, 7, 9}), z = matrix(3, 1, NULL), back = matrix(3, 2, NULL);
     clflow_pca_model *model;
@@ -270,6 +288,7 @@ int main(void) {
     factorisations_solve_and_report_through_info();
     the_seed_restarts_the_random_numbers();
     a_regression_is_fitted_saved_and_applied();
+    the_flags_ask_for_digits();
     components_are_found_saved_and_applied();
     bad_arguments_get_a_status_and_a_message();
     the_allocator_follows_the_handle_to_a_queue_of_the_callers_own(&counts);

@@ -43,11 +43,13 @@ impl Moments {
         typed!(&*self.moments, |moments, T| run(py, || moments.rows(&queue.queue)))
     }
 
-    fn with_rows(&self, py: Python<'_>, queue: &Queue, rows: Rows<'_>) -> PyResult<Self> {
+    fn with_rows(&self, py: Python<'_>, queue: &Queue, rows: Rows<'_>, digits: Option<u32>) -> PyResult<Self> {
         typed!(rows.views()?, |rows, T| {
             let moments = T::pick(&self.moments)?;
+            // Moments remember their digits, and an earlier batch may have asked for fewer.
+            let digits = digits.unwrap_or(if size_of::<T>() == size_of::<f32>() { 6 } else { 12 });
             let add = || {
-                let mut sum = moments.clone();
+                let mut sum = moments.clone().digits(digits);
                 sum.partial_fit(&queue.queue, rows.batch()).map(|()| sum)
             };
             Ok(Self::new(T::wrap(run(py, add)?)))

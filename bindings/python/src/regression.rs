@@ -12,13 +12,14 @@ use crate::process::{exception, run};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
-/// Whether there is an intercept, the ridge penalties, and whether weights are counts.
+/// Whether there is an intercept, the ridge penalties, whether weights are counts, and the digits wanted.
 #[derive(FromPyObject)]
-struct Options(bool, Option<Vec<f64>>, bool);
+struct Options(bool, Option<Vec<f64>>, bool, Option<u32>);
 
 impl From<Options> for LinearRegression {
-    fn from(Options(intercept, alphas, weights_are_counts): Options) -> Self {
+    fn from(Options(intercept, alphas, weights_are_counts, digits): Options) -> Self {
         let options = Self::new().intercept(intercept).weights_are_counts(weights_are_counts);
+        let options = digits.into_iter().fold(options, Self::digits);
         alphas.into_iter().fold(options, Self::ridge_path)
     }
 }

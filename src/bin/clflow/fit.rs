@@ -45,6 +45,9 @@ pub struct Arguments {
     /// The type that the data is held in [default: f64 if the device has it]
     #[arg(long)]
     precision: Option<Precision>,
+    /// The correct digits wanted of the coefficients; fewer can save passes [default: 12, or 6 in f32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=17))]
+    digits: Option<u32>,
     /// How to solve the normal equations
     #[arg(long, default_value = "auto")]
     solver: Solver,
@@ -85,6 +88,7 @@ impl Arguments {
             Solver::Cholesky => clflow::Solver::Cholesky,
             Solver::Spectral => clflow::Solver::Spectral,
         });
+        let options = self.digits.into_iter().fold(options, LinearRegression::digits);
         if self.ridge.is_empty() { options } else { options.ridge_path(self.ridge.clone()) }
     }
 }
@@ -182,4 +186,29 @@ fn named<T: Real>(model: LinearModel<T>, selection: &Selection) -> Result<Linear
         );
     }
     Ok(model.with_names(selection.features(), selection.targets.clone())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+
+    fn regression(options: &str) -> Result<String, clap::Error> {
+        let words = ["fit", "-", "--target", "y"].into_iter().chain(options.split_whitespace());
+        let matches = Arguments::augment_args(Command::new("fit")).try_get_matches_from(words)?;
+        Ok(format!("{:?}", Arguments::from_arg_matches(&matches)?.regression()))
+    }
+
+    #[test]
+    fn digits_from_1_to_17_reach_the_fit() {
+        assert_eq!(regression("").unwrap(), format!("{:?}", LinearRegression::new()));
+        for digits in [1, 17] {
+            let expected = LinearRegression::new().digits(digits);
+            assert_eq!(regression(&format!("--digits {digits}")).unwrap(), format!("{expected:?}"));
+        }
+        for refused in ["--digits 0", "--digits 18", "--digits 2.5"] {
+            assert_eq!(regression(refused).unwrap_err().exit_code(), 2);
+        }
+    }
 }

@@ -111,13 +111,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         targets = None if y is None else operand(y, dtype, handle)
         return handle, (operand(x, dtype, handle), targets, weighted), summary
 
-    def _add(self, handle: Handle, rows: _Rows, summary: Summary) -> None:
+    def _add(self, handle: Handle, rows: _Rows, summary: Summary, digits: int | None = None) -> None:
         if summary.held:
             moments = summary.on(handle)
         else:
             targets = 0 if rows[1] is None else rows[1].shape[1]
             moments = _native.Moments.empty(handle._queue, rows[0].shape[1], targets, summary.is_wide)
-        self._summary = summary.holding(moments.with_rows(handle._queue, rows), handle)
+        self._summary = summary.holding(moments.with_rows(handle._queue, rows, digits), handle)
 
     def merge(self, other: Self) -> Self:
         """Adds the rows that `other` has seen, on any device, and fits them all with this estimator's parameters."""

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from ._native import _Options
 
+MOST_DIGITS = 17
+
 
 def _no_rows(error: _native.NoRowsError, sample_weight: ArrayLike | None) -> ValueError:
     if sample_weight is None:
@@ -30,6 +32,8 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
     _MODEL = _native.LinearModel
     _model: _native.LinearModel
     fit_intercept: bool
+    digits: int | None = None
+    """The default here serves pickles that lack it."""
 
     coef_: NDArray[Any]
     intercept_: Any
@@ -44,10 +48,19 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
     def _alphas(self) -> list[float] | None:
         return None
 
+    def _digits(self) -> int | None:
+        if self.digits is None:
+            return None
+        if isinstance(self.digits, bool) or not isinstance(self.digits, (int, np.integer)):
+            raise TypeError(f"digits is {self.digits!r}, but must be a whole number or None")
+        if not 1 <= self.digits <= MOST_DIGITS:
+            raise ValueError(f"digits is {self.digits}, but must be from 1 to {MOST_DIGITS}")
+        return int(self.digits)
+
     def _options(self, summary: Summary) -> _Options:
         if not isinstance(self.fit_intercept, (bool, np.bool_)):
             raise TypeError(f"fit_intercept is {self.fit_intercept!r}, but must be True or False")
-        return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights
+        return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights, self._digits()
 
     def _targets(self, y: ArrayLike | None) -> Array:
         if y is None:
@@ -71,7 +84,7 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         with UnchangedOnFailure(self):
             handle, rows, summary = self._take(X, self._targets(y), sample_weight)
             try:
-                self._add(handle, rows, summary)
+                self._add(handle, rows, summary, self._digits())
                 self._finalize(handle)
             except _native.NoRowsError as error:
                 raise _no_rows(error, sample_weight) from None
@@ -103,6 +116,9 @@ class LinearRegression(_Regression):
     Parameters
     ----------
     fit_intercept : bool
+    digits : int, optional
+        The correct digits wanted of `coef_`, from 1 to 17. By default, 6 for float32 data and 12 for float64. Fewer can
+        save passes over the data, and more can add them.
     handle : Handle, optional
         By default, that of a device array among the data, or else the thread's own.
 
@@ -117,8 +133,9 @@ class LinearRegression(_Regression):
     n_samples_seen_ : the rows fitted, not counting those of weight zero
     """
 
-    def __init__(self, fit_intercept: bool = True, *, handle: Handle | None = None) -> None:
+    def __init__(self, fit_intercept: bool = True, *, digits: int | None = None, handle: Handle | None = None) -> None:
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
 
@@ -128,9 +145,12 @@ class Ridge(_Regression):
     It is otherwise as `LinearRegression`, but a penalised fit's standard errors are NaN.
     """
 
-    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True, handle: Handle | None = None) -> None:
+    def __init__(
+        self, alpha: float = 1.0, *, fit_intercept: bool = True, digits: int | None = None, handle: Handle | None = None
+    ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
     def _alphas(self) -> list[float]:
@@ -151,10 +171,16 @@ class RidgeCV(_Regression):
     alpha_: float
 
     def __init__(
-        self, alphas: ArrayLike = (0.1, 1.0, 10.0), *, fit_intercept: bool = True, handle: Handle | None = None
+        self,
+        alphas: ArrayLike = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        digits: int | None = None,
+        handle: Handle | None = None,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
     def _alphas(self) -> list[float]:
