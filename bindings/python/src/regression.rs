@@ -2,6 +2,7 @@
 
 use clflow::{Estimate, LinearRegression};
 use numpy::IntoPyArray;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -11,13 +12,14 @@ use crate::process::{exception, run};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
-/// Whether there is an intercept, the ridge penalties, and whether weights are counts.
+/// Whether there is an intercept, the ridge penalties, whether weights are counts, and the digits wanted.
 #[derive(FromPyObject)]
-struct Options(bool, Option<Vec<f64>>, bool);
+struct Options(bool, Option<Vec<f64>>, bool, Option<u32>);
 
 impl From<Options> for LinearRegression {
-    fn from(Options(intercept, alphas, weights_are_counts): Options) -> Self {
+    fn from(Options(intercept, alphas, weights_are_counts, digits): Options) -> Self {
         let options = Self::new().intercept(intercept).weights_are_counts(weights_are_counts);
+        let options = digits.into_iter().fold(options, Self::digits);
         alphas.into_iter().fold(options, Self::ridge_path)
     }
 }
@@ -67,21 +69,21 @@ impl LinearModel {
         typed!(&self.0, |model, T| {
             let errors = model.coefficient_estimates().map(Estimate::std_error);
             figures.set_item(
-                "coefficients",
+                intern!(py, "coefficients"),
                 model.coefficients().t().as_standard_layout().into_owned().into_pyarray(py),
             )?;
-            figures.set_item("intercepts", model.intercepts().to_owned().into_pyarray(py))?;
-            figures.set_item("std_errors", errors.reversed_axes().into_pyarray(py))?;
+            figures.set_item(intern!(py, "intercepts"), model.intercepts().to_owned().into_pyarray(py))?;
+            figures.set_item(intern!(py, "std_errors"), errors.reversed_axes().into_pyarray(py))?;
             figures.set_item(
-                "intercept_std_errors",
+                intern!(py, "intercept_std_errors"),
                 model.intercept_estimates().map(Estimate::std_error).into_pyarray(py),
             )?;
-            figures.set_item("rank", model.rank())?;
-            figures.set_item("solver", model.solver().to_string())?;
-            figures.set_item("condition", model.condition())?;
-            figures.set_item("digits", model.digits())?;
-            figures.set_item("rows", model.rows())?;
-            figures.set_item("alpha", model.alpha())?;
+            figures.set_item(intern!(py, "rank"), model.rank())?;
+            figures.set_item(intern!(py, "solver"), model.solver().to_string())?;
+            figures.set_item(intern!(py, "condition"), model.condition())?;
+            figures.set_item(intern!(py, "digits"), model.digits())?;
+            figures.set_item(intern!(py, "rows"), model.rows())?;
+            figures.set_item(intern!(py, "alpha"), model.alpha())?;
         });
         Ok(figures)
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from . import _native
 from ._arrays import Array
-from ._estimator import Estimator, checked
+from ._estimator import Estimator, UnchangedOnFailure, checked
 from ._handle import Handle
 from ._summary import Summary
 
@@ -20,11 +19,21 @@ if TYPE_CHECKING:
 
     from ._native import _Options
 
+MOST_DIGITS = 17
+
+
+def _no_rows(error: _native.NoRowsError, sample_weight: ArrayLike | None) -> ValueError:
+    if sample_weight is None:
+        return error
+    return ValueError("every sample weight is zero; at least one row must have some")
+
 
 class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
     _MODEL = _native.LinearModel
     _model: _native.LinearModel
     fit_intercept: bool
+    digits: int | None = None
+    """The default here serves pickles that lack it."""
 
     coef_: NDArray[Any]
     intercept_: Any
@@ -39,10 +48,19 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
     def _alphas(self) -> list[float] | None:
         return None
 
+    def _digits(self) -> int | None:
+        if self.digits is None:
+            return None
+        if isinstance(self.digits, bool) or not isinstance(self.digits, (int, np.integer)):
+            raise TypeError(f"digits is {self.digits!r}, but must be a whole number or None")
+        if not 1 <= self.digits <= MOST_DIGITS:
+            raise ValueError(f"digits is {self.digits}, but must be from 1 to {MOST_DIGITS}")
+        return int(self.digits)
+
     def _options(self, summary: Summary) -> _Options:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
+        if not isinstance(self.fit_intercept, (bool, np.bool_)):
             raise TypeError(f"fit_intercept is {self.fit_intercept!r}, but must be True or False")
-        return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights
+        return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights, self._digits()
 
     def _targets(self, y: ArrayLike | None) -> Array:
         if y is None:
@@ -51,19 +69,25 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits y on X, with further passes over them if accuracy calls for it."""
-        with self._unchanged_on_failure(afresh=True):
+        with UnchangedOnFailure(self, afresh=True):
             handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            model, moments = _native.LinearModel.fit(handle._queue, self._options(summary), rows)
-            self._summary = replace(summary, held=(moments, handle))
+            try:
+                model, moments = _native.LinearModel.fit(handle._queue, self._options(summary), rows)
+            except _native.NoRowsError as error:
+                raise _no_rows(error, sample_weight) from None
+            self._summary = summary.holding(moments, handle)
             self._publish(model)
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Adds rows, and fits all so far in one pass. A batch that is refused changes nothing."""
-        with self._unchanged_on_failure():
+        with UnchangedOnFailure(self):
             handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            self._add(handle, rows, summary)
-            self._finalize(handle)
+            try:
+                self._add(handle, rows, summary, self._digits())
+                self._finalize(handle)
+            except _native.NoRowsError as error:
+                raise _no_rows(error, sample_weight) from None
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -92,6 +116,9 @@ class LinearRegression(_Regression):
     Parameters
     ----------
     fit_intercept : bool
+    digits : int, optional
+        The correct digits wanted of `coef_`, from 1 to 17. By default, 6 for float32 data and 12 for float64. Fewer can
+        save passes over the data, and more can add them.
     handle : Handle, optional
         By default, that of a device array among the data, or else the thread's own.
 
@@ -106,8 +133,9 @@ class LinearRegression(_Regression):
     n_samples_seen_ : the rows fitted, not counting those of weight zero
     """
 
-    def __init__(self, fit_intercept: bool = True, *, handle: Handle | None = None) -> None:
+    def __init__(self, fit_intercept: bool = True, *, digits: int | None = None, handle: Handle | None = None) -> None:
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
 
@@ -117,9 +145,12 @@ class Ridge(_Regression):
     It is otherwise as `LinearRegression`, but a penalised fit's standard errors are NaN.
     """
 
-    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True, handle: Handle | None = None) -> None:
+    def __init__(
+        self, alpha: float = 1.0, *, fit_intercept: bool = True, digits: int | None = None, handle: Handle | None = None
+    ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
     def _alphas(self) -> list[float]:
@@ -136,13 +167,20 @@ class RidgeCV(_Regression):
     whole numbers, they count as repeated rows.
     """
 
+    _COUNTS_WHOLE_WEIGHTS = True
     alpha_: float
 
     def __init__(
-        self, alphas: ArrayLike = (0.1, 1.0, 10.0), *, fit_intercept: bool = True, handle: Handle | None = None
+        self,
+        alphas: ArrayLike = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        digits: int | None = None,
+        handle: Handle | None = None,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
+        self.digits = digits
         self.handle = handle
 
     def _alphas(self) -> list[float]:
