@@ -1,5 +1,6 @@
-//! Checks of the portable GPU kernels that need no GPU. They need tools, so `scripts/test-drivers` runs them.
+//! Checks of the GPU kernels that need no GPU. Most need tools, and `scripts/test-drivers` runs those.
 
 mod oclgrind;
 mod offline;
+mod slow_f64;
 mod workload;

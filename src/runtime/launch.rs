@@ -77,11 +77,6 @@ impl<'a> Launch<'a> {
         self.arguments.push(Argument::Value(start..self.values.len()));
     }
 
-    pub(crate) fn bytes(mut self, value: impl NoUninit) -> Self {
-        self.push_value(value);
-        self
-    }
-
     /// Moves the values so far behind the buffers, as one struct with 8-byte alignment. Drivers spend time on every
     /// argument, which shows in a kernel that often has little to do.
     pub(crate) fn packed(mut self) -> Self {

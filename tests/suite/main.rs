@@ -27,6 +27,7 @@ mod memory;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod oracle;
+mod passes;
 mod pca;
 #[cfg(all(feature = "cli", unix))]
 mod processes;
@@ -43,3 +44,4 @@ mod teams;
 mod tiles;
 mod traces;
 mod tuning;
+mod weights;

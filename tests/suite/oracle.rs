@@ -28,9 +28,20 @@ fn orthogonalise(column: &mut Column, basis: &[Column]) -> Column {
 
 /// The minimum-norm coefficients and the rank. A feature is dependent if it cancels to twenty digits.
 pub fn least_squares<T: Real>(x: ArrayView2<T>, y: ArrayView1<T>, intercept: bool) -> (Array1<f64>, usize) {
-    let ones = vec![vec![TwoFloat::from(1.0); x.nrows()]; usize::from(intercept)];
+    weighted_least_squares(x, y, None, intercept)
+}
+
+pub fn weighted_least_squares<T: Real>(
+    x: ArrayView2<T>,
+    y: ArrayView1<T>,
+    weights: Option<ArrayView1<T>>,
+    intercept: bool,
+) -> (Array1<f64>, usize) {
+    let root = |i: usize| weights.map_or(1.0.into(), |weights| TwoFloat::from(weights[i].into_f64()).sqrt());
+    let roots: Column = (0..x.nrows()).map(root).collect();
+    let ones = vec![roots.clone(); usize::from(intercept)];
     let centred = |column: ArrayView1<T>| {
-        let mut column: Column = column.iter().map(|x| x.into_f64().into()).collect();
+        let mut column: Column = column.iter().zip(&roots).map(|(x, &root)| root * x.into_f64()).collect();
         let size = dot(&column, &column).hi();
         orthogonalise(&mut column, &ones);
         (column, size)
