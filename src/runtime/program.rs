@@ -102,8 +102,12 @@ impl Programs {
         // OpenCL lets an f32 division be 2.5 ulp off unless asked.
         let division = if profile.exact_f32_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
         let options = format!("-cl-std=CL1.2 {division} {options}");
+        // The offline checks retry programs that have failed, and a compiler takes long to refuse each.
         #[cfg(test)]
-        lock(&self.attempted).insert((source.name.into(), options.clone()));
+        if !lock(&self.attempted).insert((source.name.into(), options.clone())) && source.name != "user" {
+            let (program, log) = (format!("the {} program", source.name), "it has failed before".into());
+            return Err(Error::Build { program, code: -11, code_name: "CL_BUILD_PROGRAM_FAILURE", log, at });
+        }
         let entry = self.folder.clone().map(|folder| Entry::new(folder, source, &options, profile));
 
         if let Some(binary) = entry.as_ref().and_then(Entry::load)
