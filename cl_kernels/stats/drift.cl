@@ -5,6 +5,8 @@
 #include "blas/gram/batch.h"
 
 #define SAMPLED_RUNS 32
+// The rows that are read before any is used, so that the reads overlap.
+#define AT_ONCE 16
 
 // drift(j) is the relative error of column j's squares over some runs of `run` rows, summed as the Gram kernel does,
 // and at least f32's ε. Uneven weights leave fewer runs to average over, and raise it in proportion; `weight_squares`
@@ -19,12 +21,19 @@ KERNEL void measure_drift(long run, BATCH, MATRIX(const real, frame), MATRIX(con
         long first = s * ROWS(x) / SAMPLED_RUNS;
         float narrow = 0;
         real sum = 0;
-        #pragma unroll 16
-        for (long i = first; i < min(first + run, ROWS(x)); i++) {
-            float value = column.start[i * column.step], weight = WEIGHT_AT(i);
-            float z = weight > 0 ? fma(value, scale, -shift) : 0;
-            narrow = fma(z * weight, z, narrow);
-            sum += square(z) * weight;
+        for (long top = first, end = min(first + run, ROWS(x)); top < end; top += AT_ONCE) {
+            float values[AT_ONCE], own_weights[AT_ONCE];
+            #pragma unroll
+            for (int e = 0; e < AT_ONCE; e++) {
+                values[e] = column.start[min(top + e, end - 1) * column.step];
+                own_weights[e] = top + e < end ? WEIGHT_AT(top + e) : 0;
+            }
+            #pragma unroll
+            for (int e = 0; e < AT_ONCE; e++) {
+                float z = own_weights[e] > 0 ? fma(values[e], scale, -shift) : 0;
+                narrow = fma(z * own_weights[e], z, narrow);
+                sum += square(z) * own_weights[e];
+            }
         }
         exact += sum;
         error += narrow - sum;

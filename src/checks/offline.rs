@@ -54,8 +54,8 @@ fn portable_builds(registers: usize, fp64: bool) -> Builds {
     let built = queue.context().attempted_builds();
     let names = programs::ALL.iter().map(|program| program.name);
     let unbuilt: Vec<_> = names.filter(|name| built.iter().all(|(other, _)| other != name)).collect();
-    // One has no kernels, and the other is for NVIDIA's matrix units.
-    assert_eq!(unbuilt, ["prelude", "wide_gram"]);
+    // It has no kernels.
+    assert_eq!(unbuilt, ["prelude"]);
     built
 }
 

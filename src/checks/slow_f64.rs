@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::random::{self, Generator};
 use crate::{
-    Batch, BatchSource, Batches, Context, LinearModel, LinearRegression, Matrix, Moments, Pca, Queue, Result, Rung, Team,
-    Variant,
+    Batch, BatchSource, Batches, Context, LinearModel, LinearRegression, Matrix, Moments, Pca, Queue, Result, Rung,
+    Team, Variant,
 };
 
 const ROWS: usize = 750_000;
@@ -21,7 +21,7 @@ fn slow() -> Queue {
 /// Whether any kernel that visits every row has been built to compute in f64.
 fn has_summed_in_f64(queue: &Queue) -> bool {
     let of_passes = |(name, _): &(String, String)| ["gram", "gradient", "whiten"].contains(&name.as_str());
-    let passes: Vec<_> = queue.context().built_programs().into_iter().filter(of_passes).collect();
+    let passes: Vec<_> = queue.context().attempted_builds().into_iter().filter(of_passes).collect();
     assert!(!passes.is_empty());
     passes.iter().any(|(_, options)| options.contains("REAL_BITS=64"))
 }
@@ -61,7 +61,8 @@ fn data_that_can_be_read_again_keeps_its_digits_without_f64() {
     let (fast, slow, options) = (queue(0.5), slow(), LinearRegression::new());
     let (x, y, weights) = data(&fast, ROWS, 0.1);
     let batch = Batch::new(&x, &y).weights(&weights);
-    let (wide, source) = (options.fit_batch(&fast, batch.clone()).unwrap(), || Batches::split(&batch, 400_000).unwrap());
+    let (wide, source) =
+        (options.fit_batch(&fast, batch.clone()).unwrap(), || Batches::split(&batch, 400_000).unwrap());
     assert!(has_summed_in_f64(&fast));
 
     let refined = options.fit_batch(&slow, batch.clone()).unwrap();
@@ -73,7 +74,7 @@ fn data_that_can_be_read_again_keeps_its_digits_without_f64() {
 
     let [wide, compensated] = [&fast, &slow].map(|queue| Pca::new().fit_batch(queue, batch.clone()).unwrap());
     let ratios = &compensated.singular_values() / &wide.singular_values();
-    assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() <= f32::EPSILON), "{ratios}");
+    assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() <= f64::from(f32::EPSILON)), "{ratios}");
     assert!(!has_summed_in_f64(&slow));
 }
 

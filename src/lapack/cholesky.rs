@@ -49,6 +49,18 @@ pub fn potrf<T: Real>(
     Program::new(queue, &[])?.place_corners(&corners, &mut a).run(queue, set_aside, &[&factored])
 }
 
+/// For `stack` = `[A; Bᵀ]` with `A = L·Lᵀ`, leaves `(L⁻¹·B)ᵀ` in B's place and nothing of use in A's. It takes no more
+/// launches than factoring A alone. `info` is as for [`potrf`].
+pub(crate) fn factor_and_solve<T: Real>(
+    queue: &Queue,
+    stack: MatMut<'_, T>,
+    info: &mut Scalar<i32>,
+    ready: &Event,
+) -> Result<Event> {
+    let mut corners = Matrix::workspace(queue, LEAF, stack.ncols().next_multiple_of(LEAF), &[ready])?;
+    factor_trapezoid(queue, stack, 0, Some(&mut corners), info, ready)
+}
+
 /// Factors the columns that start at pivot `first`, from the diagonal down: the left half, then the right half less the
 /// left's share. The diagonal leaves of tall panels are left in `corners`.
 fn factor_trapezoid<T: Real>(
@@ -61,7 +73,7 @@ fn factor_trapezoid<T: Real>(
 ) -> Result<Event> {
     let (rows, cols) = a.shape();
     if cols <= LEAF {
-        let corner = match corners.filter(|_| rows > ONE_GROUP_ROWS) {
+        let corner = match corners.filter(|_| rows - cols + LEAF > ONE_GROUP_ROWS) {
             Some(corners) => corners.view_mut().block(.., first..first + LEAF)?,
             None => a.share().block(..cols, ..)?,
         };

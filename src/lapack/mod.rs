@@ -7,6 +7,8 @@ mod cholesky;
 mod eigen;
 mod info;
 
+pub(crate) use cholesky::factor_and_solve;
 pub use cholesky::{log_determinant, potrf, potri, potrs};
+pub(crate) use eigen::small::eigenpairs;
 pub use eigen::{syevd, syevd_values};
 pub use info::check;

@@ -1,6 +1,10 @@
 // Gram for any GPU. The columns are cut into panels of BLOCKS blocks of OWN, and a job is a pair of panels. A work-item
-// multiplies one block by another. On the diagonal, only the lower triangle of blocks has work-items; if there is just
-// one panel, SPLITS of them take each pair, so that no width leaves the group idle.
+// multiplies one block by another. Four neighbours, a quad, take two blocks by two, which halves the traffic from local
+// memory. On the diagonal, only the lower triangle has quads; if there is just one panel, SPLITS of them take each
+// place, so that no width leaves the group idle.
+//
+// With several panels, a border of up to 2·PIECE columns may follow the last. It is the second slice of the jobs on the
+// diagonal, and one more row of their triangles. So the targets and the ones need no panel of their own.
 //
 // A group's partial sums lie as its work-items hold them. Needs SLICES: 1 for one panel, and otherwise 2.
 #define OWN_ROWS OWN
@@ -11,14 +15,15 @@
 #include "blas/tile/portable.h"
 
 #define LINES (BLOCKS * OWN)
-#define TRIANGLE (BLOCKS * (BLOCKS + 1) / 2)
+#define QUADS (BLOCKS / 2)
+// The work-items on the diagonal, in one split.
+#define TRIANGLE (4 * triangle_index(QUADS + SLICES - 1, 0))
 #define GROUP_PARTIALS (OWN * OWN * THREADS)
 
 #include "blas/gram/feed.h"
 
 struct Hooks {
     Feed feeds[SLICES];
-    bool is_diagonal;
     Column weights;
     datum weight;
     __global wide *partial;
@@ -26,8 +31,7 @@ struct Hooks {
 
 INLINE void fetch_stage(Hooks *hooks, int steps) {
     #pragma unroll
-    for (int s = 0; s < SLICES; s++)
-        if (s == 0 || !hooks->is_diagonal) fetch_slice(&hooks->feeds[s], steps);
+    for (int s = 0; s < SLICES; s++) fetch_slice(&hooks->feeds[s], steps);
     if (!WEIGHTED) return;
     hooks->weight = LOCAL_ID < min(steps, DEPTH) ? *hooks->weights.start : 0;
     hooks->weights.start += DEPTH * hooks->weights.step;
@@ -36,7 +40,6 @@ INLINE void fetch_stage(Hooks *hooks, int steps) {
 INLINE void write_stage(const Hooks *hooks, __local real *stage, int steps) {
     #pragma unroll
     for (int s = 0; s < SLICES; s++) {
-        if (s > 0 && hooks->is_diagonal) continue;
         if (steps >= DEPTH) write_slice(stage + s * RIGHT_SLICE, &hooks->feeds[s], DEPTH);
         else write_slice(stage + s * RIGHT_SLICE, &hooks->feeds[s], steps);
     }
@@ -74,13 +77,33 @@ INLINE int3 position_of(int j) {
 }
 
 INLINE Partials partials_of(Split split, int i, int j) {
-    int3 first = position_of(i), second = position_of(j);
-    bool is_diagonal = first.x == second.x, swaps = is_diagonal && first.y < second.y;
-    int3 row = swaps ? second : first, col = swaps ? first : second;
-    int item = is_diagonal ? triangle_index(row.y, col.y) : col.y * BLOCKS + row.y;
+    int3 row = position_of(i), col = position_of(j);
+    // The border's blocks count on from those of the diagonal job's panel.
+    int panels = split.side / LINES;
+    if (col.x == panels) col = (int3)(0, BLOCKS + col.y, col.z);
+    if (row.x == panels) row = (int3)(col.x, BLOCKS + row.y, row.z);
+    bool is_diagonal = row.x == col.x;
+    if (is_diagonal && row.y < col.y) {
+        int3 lower = col;
+        col = row, row = lower;
+    }
+    int quad = is_diagonal ? triangle_index(row.y / 2, col.y / 2) : row.y / 2 * QUADS + col.y / 2;
+    int item = 4 * quad + 2 * (row.y % 2) + col.y % 2;
     Partials own = {(long)triangle_index(row.x, col.x) * GROUP_PARTIALS + (col.z * OWN + row.z) * THREADS + item,
                     (long)split.jobs * GROUP_PARTIALS, TRIANGLE, split.shares};
     return own;
+}
+
+// Where the work-item's operands are in a stage.
+INLINE Places places_of(bool is_diagonal) {
+    int each = is_diagonal ? TRIANGLE : BLOCKS * BLOCKS, step = LOCAL_ID / each, quad = LOCAL_ID % each / 4;
+    int2 quads = is_diagonal ? triangle_place(quad) : (int2)(quad / QUADS, QUADS + quad % QUADS);
+    // Quads count on from the first slice into the second.
+    int left = quads.x / QUADS * RIGHT_SLICE + (quads.x % QUADS * 2 + LOCAL_ID / 2 % 2) * PIECE;
+    int right = quads.y / QUADS * RIGHT_SLICE + (quads.y % QUADS * 2 + LOCAL_ID % 2) * PIECE;
+    Places places = {step * LEFT_PITCH + left, step * LEFT_PITCH + right, step * LEFT_PITCH + WEIGHT_LINE,
+                     step >= SPLITS};
+    return places;
 }
 
 // Neighbouring groups read the same rows, so that all but one find them in the cache.
@@ -91,20 +114,15 @@ KERNEL_OF(THREADS) void gram_in_panels(Split split, GRAM) {
     int share = (uint)GROUP_ID / split.jobs;
     int2 panels = SLICES == 1 ? (int2)0 : triangle_place((uint)GROUP_ID % split.jobs);
     long top = (long)share * split.share_rows;
+    bool is_diagonal = panels.x == panels.y;
+    int2 lefts = (int2)(panels.x * LINES, is_diagonal ? split.side : panels.y * LINES);
 
     Hooks hooks;
-    hooks.is_diagonal = panels.x == panels.y;
     hooks.weights = (Column){&ITEM(weights, top + LOCAL_ID), ROW_STRIDE(weights)};
     hooks.partial = &ITEM(partials, GROUP_ID * GROUP_PARTIALS + LOCAL_ID);
     #pragma unroll
     for (int s = 0; s < SLICES; s++)
-        open_feed(&hooks.feeds[s], PASS_BATCH, PASS(frame), frames[s], top, (s == 0 ? panels.x : panels.y) * LINES);
+        open_feed(&hooks.feeds[s], PASS_BATCH, PASS(frame), frames[s], top, s == 0 ? lefts.x : lefts.y);
     sync_local();
-
-    int step = hooks.is_diagonal ? LOCAL_ID / TRIANGLE : LOCAL_ID / (BLOCKS * BLOCKS), row = step * LEFT_PITCH;
-    int2 blocks = hooks.is_diagonal ? triangle_place(LOCAL_ID % TRIANGLE)
-                                    : (int2)(LOCAL_ID % BLOCKS, LOCAL_ID / BLOCKS);
-    Places places = {row + blocks.x * PIECE, row + blocks.y * PIECE + (hooks.is_diagonal ? 0 : RIGHT_SLICE),
-                     row + WEIGHT_LINE, step >= SPLITS};
-    multiply_tile(&hooks, stages, places, rows_of(split, share, ROWS(x)));
+    multiply_tile(&hooks, stages, places_of(is_diagonal), rows_of(split, share, ROWS(x)));
 }

@@ -6,7 +6,7 @@
 typedef struct {
     /// The first `whole` jobs take all of the rows, and the others `shares` shares of `share_rows`.
     int jobs, whole, shares, share_rows;
-    /// The columns of Z, with the kernel's padding.
+    /// The columns of the kernel's tiles, padding included.
     int side;
     /// The columns of x and of y.
     int features, targets;

@@ -17,7 +17,7 @@ typedef struct {
     real failed;
 } Diagnosis;
 
-// `largest` holds the largest eigenvalues of A and of its `inverse`.
+// `largest` holds the largest eigenvalues of A and of its `inverse`. `info` is empty if nothing can have failed.
 KERNEL void diagnose(COLUMNS, MATRIX(const real, inverse), MATRIX(const real, largest), MATRIX(const int, info),
                      MATRIX(const real, slopes), MATRIX(const real, progress), MATRIX(real, diagnoses)) {
     __local pair pair_scratch[GROUP];
@@ -57,5 +57,5 @@ KERNEL void diagnose(COLUMNS, MATRIX(const real, inverse), MATRIX(const real, la
     out->squares_error = disturbance > 0 ? square(disturbance) / UNEXPLAINED(k) : 0;
     out->condition = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
     out->rows = ROW_COUNT(m);
-    out->failed = FAULT_ROW(m) >= 0 || VALUE(info) != 0;
+    out->failed = FAULT_ROW(m) >= 0 || (LENGTH(info) > 0 && VALUE(info) != 0);
 }

@@ -1,8 +1,18 @@
 // Steps that take a basis of A's null space to a well-conditioned one in the data's own units. A group for each column.
 #include "models/regression/columns.h"
 
-KERNEL void gather_columns(MATRIX(const long, indices), MATRIX(const real, from), MATRIX(real, to)) {
-    FOR_SHARE(i, 0, ROWS(to)) AT(to, i, GROUP_ID) = AT(from, i, ITEM(indices, GROUP_ID));
+// Writes the directions that have infinite `divisors`, and then the others' columns of Rᵀ in the data's units, where
+// R is the root of the scaled pseudo-inverse. Those ride beside the basis.
+KERNEL void gather_basis(long nullity, COLUMNS, MATRIX(const real, vectors), MATRIX(const real, divisors),
+                         MATRIX(real, a)) {
+    long own = GROUP_ID, before = 0;
+    for (long other = 0; other < own; other++) before += isinf(ITEM(divisors, other));
+    real divisor = ITEM(divisors, own);
+    FOR_SHARE(i, 0, ROWS(a)) {
+        real entry = AT(vectors, i, own);
+        if (isinf(divisor)) AT(a, i, before) = entry;
+        else AT(a, i, nullity + own - before) = ldexp(entry / divisor * UNIT(i), -(int)EXPONENT(m, i));
+    }
 }
 
 INLINE real largest_in(MATRIX(const real, a), long j, __local real *scratch) {
@@ -28,16 +38,6 @@ KERNEL void eliminate(long c, long basis, real tolerance, MATRIX(real, a)) {
     }
 }
 
-// Multiplies row i of `a`, scaled coefficients, by the factor that takes them to the data's units, or takes them
-// `back`.
-KERNEL void change_units(flag back, COLUMNS, MATRIX(real, a)) {
-    FOR_SHARE(i, 0, ROWS(a)) {
-        real x = AT(a, i, GROUP_ID);
-        int exponent = EXPONENT(m, i);
-        AT(a, i, GROUP_ID) = UNIT(i) == 0 ? 0 : back ? ldexp(x, exponent) / UNIT(i) : ldexp(x * UNIT(i), -exponent);
-    }
-}
-
 // Zeroes the entries within `tolerance` of nothing, and takes the rest to the data's units at a largest size near 1.
 // Without the zeroing, noise on a column of tiny scale would grow to dominate the vector.
 KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(real, a)) {
@@ -52,8 +52,23 @@ KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(real, a)) {
     FOR_SHARE(i, 0, ROWS(a)) if (AT(a, i, j) != 0) AT(a, i, j) = ldexp(AT(a, i, j), -(int)(top + EXPONENT(m, i)));
 }
 
-KERNEL void normalise_columns(MATRIX(real, a)) {
+// One step of modified Gram-Schmidt: takes basis column `step % basis` out of the later columns. A second round, over
+// the riders alone, removes what the first one's rounding left.
+KERNEL void orthogonalise(long step, long basis, MATRIX(real, a)) {
     __local real scratch[GROUP];
-    real scale = unit_scale(largest_in(PASS(a), GROUP_ID, scratch));
-    FOR_SHARE(i, 0, ROWS(a)) AT(a, i, GROUP_ID) *= scale;
+    __local real2 pair_scratch[GROUP];
+    long c = step % basis, j = COLS(a) - 1 - GROUP_ID;
+    real scale = unit_scale(largest_in(PASS(a), c, scratch));
+    real2 sums = 0;
+    FOR_SHARE(i, 0, ROWS(a)) sums += AT(a, i, c) * scale * (real2)(AT(a, i, j), AT(a, i, c) * scale);
+    sums = group_plain_sum(sums, pair_scratch);
+    FOR_SHARE(i, 0, j > c && sums.x != 0 ? ROWS(a) : 0) AT(a, i, j) -= sums.x / sums.y * (AT(a, i, c) * scale);
+}
+
+// Takes the `riders` back to the scaled units, as the leading rows of R. The rest are zero.
+KERNEL void scatter_root(COLUMNS, MATRIX(const real, riders), MATRIX(real, root)) {
+    FOR_SHARE(i, 0, COLS(root)) {
+        bool is_zero = GROUP_ID >= COLS(riders) || UNIT(i) == 0;
+        AT(root, GROUP_ID, i) = is_zero ? 0 : ldexp(AT(riders, i, GROUP_ID), (int)EXPONENT(m, i)) / UNIT(i);
+    }
 }

@@ -1,4 +1,4 @@
-// Measures the noise along each direction of an eigendecomposition. A group for each.
+// Measures and scales the directions of an eigendecomposition. A group for each.
 #include "models/regression/columns.h"
 
 /// What is known about one direction v of the scaled features.
@@ -27,4 +27,9 @@ KERNEL void measure_directions(MATRIX(const real, columns), MATRIX(const real, v
     squares = group_sum(squares, scratch);
     Measure measure = {ITEM(values, i), from_sums, from_data, squares};
     if (LOCAL_ID == 0) RECORD(Measure, measures, i) = measure;
+}
+
+// Writes the directions as rows, each over its divisor.
+KERNEL void divide_directions(MATRIX(const real, directions), MATRIX(const real, divisors), MATRIX(real, rows)) {
+    FOR_SHARE(j, 0, ROWS(directions)) AT(rows, GROUP_ID, j) = AT(directions, j, GROUP_ID) / ITEM(divisors, GROUP_ID);
 }

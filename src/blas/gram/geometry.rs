@@ -77,8 +77,9 @@ impl Geometry {
                 [(3, 128), (3, 256), (2, 128)].map(|(vectors, run)| Self::Strips { vectors, run }).into_iter().collect()
             }
             (Variant::PortableGpu, _) => Self::portable(device, width, shape),
-            (_, Width::Thin) => Self::portable(device, width, shape).into_iter().chain([narrow(2)]).collect(),
-            (_, Width::Narrow) => smallvec![narrow(2), narrow(1), Self::portable(device, width, shape)[0]],
+            (_, Width::Thin | Width::Narrow) => {
+                smallvec![narrow(2), narrow(1), Self::portable(device, width, shape)[0]]
+            }
             _ if wide::pays(shape) => smallvec![Self::Wide, narrow(1)],
             _ => smallvec![narrow(1), narrow(2), Self::Wide],
         };
@@ -87,13 +88,15 @@ impl Geometry {
     }
 
     fn portable(device: &Capabilities, width: Width, shape: Shape) -> SmallVec<[Self; 8]> {
-        // The sums may take half of the registers.
+        // A work-item's lines are whole pieces of 16 bytes, and its sums may take half of the registers.
         let words = (shape.run_bytes / 4) << u8::from(shape.is_compensated);
-        let has_room = width > Width::Narrow && !shape.is_compensated && 2 * 64 * words <= device.registers + 1;
-        let (own, other) = if has_room { (8, 4) } else { (4, 8) };
+        let sides = [4, 6, 8].into_iter().filter(|own| (own * shape.run_bytes).is_multiple_of(16));
+        let has_room = |own: &usize| width > Width::Narrow && 2 * own * own * words <= device.registers + 1;
+        let own = if shape.is_compensated { 4 } else { panels::cheapest_own(shape, sides.clone().filter(has_room)) };
         let (per_core, another) = if width > Width::Medium { (8, 4) } else { (2, 4) };
-        let sizes = [(own, 64, per_core), (own, 32, per_core), (own, 64, another), (other, 64, per_core)];
-        sizes.into_iter().map(|(own, fetched_bytes, per_core)| Self::Panels { own, fetched_bytes, per_core }).collect()
+        let others = sides.filter(|&other| other != own).map(|other| (other, 64, per_core));
+        let sizes = [(own, 64, per_core), (own, 32, per_core), (own, 64, another)].into_iter().chain(others);
+        sizes.map(|(own, fetched_bytes, per_core)| Self::Panels { own, fetched_bytes, per_core }).collect()
     }
 
     /// The default, unless tuning has found a better one.

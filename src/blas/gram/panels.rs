@@ -5,8 +5,8 @@ use crate::kernels::shared::IN_PANELS;
 use crate::runtime::Capabilities;
 
 const MOST_THREADS: usize = 256;
-/// More would only make partial sums for another kernel to add up.
-const MOST_SPLITS: usize = 64;
+/// Of a row of the border.
+const BORDER_BYTES: usize = 32;
 /// The steps that a work-item multiplies between barriers, which are unrolled.
 const MOST_STEPS: usize = 16;
 /// Loading an element costs about as much as this many multiplications.
@@ -25,21 +25,24 @@ struct Panels {
 impl Panels {
     /// One panel if its triangle fits a group, and otherwise the panels that waste least.
     fn new(shape: Shape, own: usize) -> Self {
-        let all = shape.columns().div_ceil(own);
-        if triangle(all) <= MOST_THREADS {
-            let splits = (MOST_THREADS / triangle(all)).min(MOST_SPLITS);
-            let threads = if splits > 1 { MOST_THREADS } else { triangle(all).next_multiple_of(64) };
-            return Self { shape, own, panels: 1, blocks: all, splits, threads };
+        let quads = shape.columns().div_ceil(2 * own);
+        if 4 * triangle(quads) <= MOST_THREADS {
+            let splits = MOST_THREADS / (4 * triangle(quads));
+            let threads = if splits > 1 { MOST_THREADS } else { (4 * triangle(quads)).next_multiple_of(64) };
+            return Self { shape, own, panels: 1, blocks: 2 * quads, splits, threads };
         }
-        let cost = |&blocks: &usize| {
-            // A core has four schedulers, and the busiest sets the pace.
-            let (panels, square) = (all.div_ceil(blocks), (blocks * blocks).next_multiple_of(128));
-            let tiles = triangle(panels - 1) * square + panels * triangle(blocks).next_multiple_of(32);
-            tiles * own + panels * panels * blocks * LOAD_COST
+        let of_blocks = |blocks: usize| {
+            let panels = (shape.columns() - BORDER_BYTES / shape.run_bytes).div_ceil(blocks * own).max(2);
+            Self { shape, own, panels, blocks, splits: 1, threads: (blocks * blocks).next_multiple_of(64) }
         };
-        let blocks = (8..=MOST_THREADS.isqrt()).min_by_key(cost).unwrap_or(8);
-        let threads = (blocks * blocks).next_multiple_of(64);
-        Self { shape, own, panels: all.div_ceil(blocks), blocks, splits: 1, threads }
+        [16, 14, 12, 10, 8].map(of_blocks).into_iter().min_by_key(|it| it.cost()).unwrap_or(of_blocks(16))
+    }
+
+    /// Of one row, in multiplications. A core has four schedulers, and the busiest sets the pace.
+    fn cost(self) -> usize {
+        let (jobs, lines) = (triangle(self.panels), self.blocks * self.own);
+        let each = self.own * (self.own + 2) * self.threads.next_multiple_of(128) / self.splits;
+        jobs * (each + self.slices() * lines * LOAD_COST)
     }
 
     fn slices(self) -> usize {
@@ -69,6 +72,11 @@ impl Panels {
         let cost = |depth: &usize| (self.loads(*depth) + 4) as f64 / *depth as f64;
         depths.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(self.splits)
     }
+}
+
+/// The side of a work-item's square of sums that costs least, among `sides`.
+pub(super) fn cheapest_own(shape: Shape, sides: impl Iterator<Item = usize>) -> usize {
+    sides.min_by_key(|&own| Panels::new(shape, own).cost()).unwrap_or(4)
 }
 
 /// With blocks of `own` columns, and at most `fetched_bytes` on their way to each work-item.
@@ -101,17 +109,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_width_fits_the_least_device_and_keeps_most_work_items_busy() {
-        for (shape, own) in
-            (1..1100).flat_map(|features| Shape::examples(1000, features)).flat_map(|it| [(it, 4), (it, 8)])
-        {
-            let it = Panels::new(shape, own);
-            let depth = it.depth(64, 32 << 10);
-            assert!(it.threads <= MOST_THREADS && it.local_bytes(depth) <= 32 << 10, "{it:?}");
-            assert!(it.blocks * own <= it.threads && depth <= it.threads, "{it:?}");
-            assert!(it.panels * it.blocks * own >= shape.columns(), "{it:?}");
-            let busy = if it.panels == 1 { triangle(it.blocks) * it.splits } else { it.blocks * it.blocks };
-            assert!(busy <= it.threads && (3 * busy >= 2 * it.threads || it.splits == MOST_SPLITS), "{it:?}");
+    fn every_width_is_covered_and_fits_the_least_device() {
+        for shape in (1..1100).flat_map(|features| Shape::examples(1000, features)) {
+            for it in [4, 6, 8].map(|own| Panels::new(shape, own)) {
+                let (depth, lines) = (it.depth(64, 32 << 10), it.blocks * it.own);
+                assert!(it.threads <= MOST_THREADS && it.local_bytes(depth) <= 32 << 10, "{it:?}");
+                assert!(lines <= it.threads && depth <= it.threads, "{it:?}");
+                let border = if it.panels > 1 { BORDER_BYTES / shape.run_bytes } else { 0 };
+                assert!(it.panels * lines + border >= shape.columns(), "{it:?}");
+                assert!(4 * triangle(it.blocks / 2 + it.slices() - 1) * it.splits <= it.threads, "{it:?}");
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn is_possible(shape: Shape) -> bool {
 
 /// Whether it beats the narrow kernel, which wastes less on padding but is slow on data that lies by columns.
 pub(super) fn pays(shape: Shape) -> bool {
-    let is_padding_slight = shape.data_bytes == size_of::<f64>() && shape.features <= 2 * SIDE;
+    let is_padding_slight = shape.data_bytes == size_of::<f64>() && shape.features <= 2 * SIDE && !shape.is_weighted;
     is_possible(shape) && shape.features > if shape.by_steps || is_padding_slight { 224 } else { 320 }
 }
 

@@ -2,6 +2,7 @@
 
 mod divide;
 mod program;
+pub(super) mod small;
 mod tridiagonal;
 
 use program::program;

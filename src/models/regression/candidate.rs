@@ -71,10 +71,11 @@ impl<'a, W: Real> Candidate<'a, W> {
 
     /// Whitens the data with Cholesky's factor, and factors the Gram matrix of that.
     pub fn whitened_by_cholesky<T: Real>(self, queue: &Queue, data: &mut Reader<'_, T>) -> Result<Self> {
-        let Solution { equations, factor: Factor { whitened, .. }, ready, .. } = self.solution;
-        let root = whitened.view().block(.., ..equations.features())?;
-        let (gram, summed) = gram_along(queue, equations, root.t(), W::ONE, data, &ready)?;
-        let fit = Self::of_factor(queue, equations, Factor::of_system(queue, gram, whitened, &summed)?)?;
+        let Solution { equations, factor, ready, .. } = self.solution;
+        let (gram, summed) = gram_along(queue, equations, factor.root()?.t(), W::ONE, data, &ready)?;
+        let finer = factor.refined(queue, gram.view(), &summed)?;
+        drop((factor, gram));
+        let fit = Self::of_factor(queue, equations, finer)?;
         Ok(fit.on_second_rung(Spectrum::<W>::second_floor(), 0.0))
     }
 

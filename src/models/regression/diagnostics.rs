@@ -38,8 +38,10 @@ impl Diagnostics {
         let (features, targets, inverse) = (equations.features(), equations.targets(), factor.inverse()?);
         let (largest, found) = largest_eigenvalues(queue, equations.parts()?.0, inverse, ready)?;
         let mut table = Matrix::workspace(queue, Diagnosis::<W>::LEN, targets, &[ready])?;
+        let none = Matrix::workspace(queue, 0, 0, &[ready])?;
+        let info = factor.info().unwrap_or(none.view());
         let diagnosed = Program::new(queue, &[])?
-            .diagnose(equations.columns(), &inverse, &largest, &factor.info, slopes, progress, &mut table)
+            .diagnose(equations.columns(), &inverse, &largest, &info, slopes, progress, &mut table)
             .run(queue, targets, &[&found])?;
         let all = Diagnosis::in_columns(table.to_ndarray(queue, &[&diagnosed])?.view());
 

@@ -1,25 +1,26 @@
 //! The inverse of the normal equations, whichever solver found it.
 
+use std::ops::RangeBounds;
+
 use super::equations::Equations;
 use super::kinds::Solver;
-use crate::array::{MatRef, Matrix, Real, Scalar, Uplo};
-use crate::blas::{Diag, gemm, trsm};
+use crate::array::{AsMatRef, MatMut, MatRef, Matrix, Real, Scalar};
+use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::shared::SQUARE;
 use crate::kernels::{regression, small_factor};
-use crate::lapack::potrf;
-use crate::ops::{copy, fill};
+use crate::lapack::factor_and_solve;
+use crate::ops::copy;
 use crate::runtime::{Event, Queue};
 
 /// A root R with RᵀR = A⁻¹, or the pseudo-inverse in the data's units.
 pub(super) struct Factor<W> {
-    /// `[R | R·B | R·m]`.
-    pub whitened: Matrix<W>,
+    /// Its last rows are the transpose of `[R | R·B | R·m]`. Cholesky's own factor may lie above them.
+    stack: Matrix<W>,
     /// `[RᵀR | RᵀR·B]`.
     pub solved: Matrix<W>,
-    /// Not 0 if a factorisation failed.
-    pub info: Scalar<i32>,
-    pub solver: Solver,
+    /// Not 0 if Cholesky failed. A spectral factor has none.
+    info: Option<Scalar<i32>>,
     /// `None` if it is the number of features that vary.
     pub rank: Option<usize>,
     pub ready: Event,
@@ -29,63 +30,89 @@ impl<W: Real> Factor<W> {
     /// By Cholesky, which may fail.
     pub fn cholesky(queue: &Queue, equations: &Equations<'_, W>) -> Result<Self> {
         let (Equations { scalings, scaled, formed, .. }, (features, cols)) = (equations, equations.scaled.shape());
-        let matrix = |cols| Matrix::<W>::workspace(queue, features, cols, &[formed]);
-        let mut sides = matrix(cols)?;
         let Some(held) = held_side(queue, features, cols - features) else {
-            let mut a = matrix(features)?;
-            let copy = regression::Program::new(queue, &[])?.copy_system(scalings, scaled, &mut a, &mut sides);
-            let copied = copy.run(queue, cols, &[formed])?;
-            return Self::of_system(queue, a, sides, &copied);
+            return Self::of_system(queue, (features, cols), formed, |mut a, mut sides| {
+                let copy = regression::Program::new(queue, &[])?.copy_system(scalings, scaled, &mut a, &mut sides);
+                copy.run(queue, cols, &[formed])
+            });
         };
-        let (mut solved, mut info) = (matrix(cols - 1)?, Scalar::workspace(queue, &[formed])?);
+        let matrix = |rows, cols| Matrix::<W>::workspace(queue, rows, cols, &[formed]);
+        let (mut stack, mut solved) = (matrix(cols, features)?, matrix(features, cols - 1)?);
+        let mut info = Scalar::workspace(queue, &[formed])?;
         let ready = small_factor::Program::new(queue, &[("HELD", held)])?
-            .factor_in_registers(scalings, scaled, &mut sides, &mut solved, &mut info)
+            .factor_in_registers(scalings, scaled, &mut stack.view_mut().t(), &mut solved, &mut info)
             .run(queue, 1, &[formed])?;
-        Ok(Self { whitened: sides, solved, info, solver: Solver::Cholesky, rank: None, ready })
+        Ok(Self { stack, solved, info: Some(info), rank: None, ready })
     }
 
-    /// With `L⁻¹·sides` as its whitened columns, where `L·Lᵀ = a`.
-    pub fn of_system(queue: &Queue, mut a: Matrix<W>, mut sides: Matrix<W>, ready: &Event) -> Result<Self> {
+    /// A finer factor, from the `second` Gram matrix of the data as this one whitens it.
+    pub fn refined(&self, queue: &Queue, second: MatRef<'_, W>, ready: &Event) -> Result<Self> {
+        let whitened = self.whitened(..)?;
+        Self::of_system(queue, whitened.shape(), ready, |a, sides| {
+            copy(queue, whitened, sides, &[&copy(queue, second, a, &[ready])?])
+        })
+    }
+
+    /// Has `write` give a matrix L·Lᵀ and sides of that `shape`. The whitened columns are L⁻¹ times those.
+    fn of_system(
+        queue: &Queue,
+        (features, cols): (usize, usize),
+        ready: &Event,
+        write: impl FnOnce(MatMut<'_, W>, MatMut<'_, W>) -> Result<Event>,
+    ) -> Result<Self> {
+        let mut stack = Matrix::padded_workspace(queue, features + cols, features, &[ready])?;
         let mut info = Scalar::workspace(queue, &[ready])?;
-        let factored = potrf(queue, Uplo::Lower, &mut a, &mut info, &[ready])?;
-        let whitened = trsm(queue, Uplo::Lower, Diag::NonUnit, W::ONE, &a, &mut sides, &[&factored])?;
-        drop(a);
-        Self::of_whitened(queue, sides, info, (Solver::Cholesky, None), &whitened)
+        let (a, sides) = stack.view_mut().split_at_row(features)?;
+        let written = write(a, sides.t())?;
+        let whitened = factor_and_solve(queue, stack.view_mut(), &mut info, &written)?;
+        Self::of_stack(queue, (stack, cols), Some(info), None, &whitened)
     }
 
-    /// From a spectral `root` of that `rank`.
+    /// Has `write` give a spectral root of that `rank`.
     pub fn of_root(
         queue: &Queue,
         equations: &Equations<'_, W>,
-        root: MatRef<'_, W>,
         rank: usize,
-        ready: &Event,
+        write: impl FnOnce(MatMut<'_, W>) -> Result<Event>,
     ) -> Result<Self> {
-        let (features, (_, sides)) = (equations.features(), equations.parts()?);
-        let mut whitened = Matrix::workspace(queue, features, features + sides.ncols(), &[ready])?;
-        let mut info = Scalar::workspace(queue, &[ready])?;
-        let (own_root, products) = whitened.view_mut().split_at_col(features)?;
-        let copied = copy(queue, root, own_root, &[&fill(queue, &mut info, 0, &[ready])?])?;
-        let multiplied = gemm(queue, W::ONE, root, sides, W::ZERO, products, &[&copied])?;
-        Self::of_whitened(queue, whitened, info, (Solver::Spectral, Some(rank)), &multiplied)
+        let (features, cols) = equations.scaled.shape();
+        let mut stack = Matrix::workspace(queue, cols, features, &[])?;
+        let (mut root, products) = stack.view_mut().t().split_at_col(features)?;
+        let written = write(root.view_mut())?;
+        let multiplied = gemm(queue, W::ONE, root, equations.parts()?.1, W::ZERO, products, &[&written])?;
+        Self::of_stack(queue, (stack, cols), None, Some(rank), &multiplied)
     }
 
-    fn of_whitened(
+    /// `stack` has `cols` whitened columns.
+    fn of_stack(
         queue: &Queue,
-        whitened: Matrix<W>,
-        info: Scalar<i32>,
-        (solver, rank): (Solver, Option<usize>),
+        (stack, cols): (Matrix<W>, usize),
+        info: Option<Scalar<i32>>,
+        rank: Option<usize>,
         ready: &Event,
     ) -> Result<Self> {
-        let (features, cols) = (whitened.nrows(), whitened.ncols() - 1);
-        let mut solved = Matrix::workspace(queue, features, cols, &[ready])?;
-        let (root, sides) = (whitened.view().block(.., ..features)?, whitened.view().block(.., ..cols)?);
-        let ready = gemm(queue, W::ONE, root.t(), sides, W::ZERO, &mut solved, &[ready])?;
-        Ok(Self { whitened, solved, info, solver, rank, ready })
+        let mut solved = Matrix::workspace(queue, stack.ncols(), cols - 1, &[ready])?;
+        let factor = Self { stack, solved: solved.share(), info, rank, ready: ready.clone() };
+        let ready =
+            gemm(queue, W::ONE, factor.root()?.t(), factor.whitened(..cols - 1)?, W::ZERO, &mut solved, &[ready])?;
+        Ok(Self { ready, ..factor })
+    }
+
+    pub fn solver(&self) -> Solver {
+        if self.info.is_some() { Solver::Cholesky } else { Solver::Spectral }
+    }
+
+    pub fn info(&self) -> Option<MatRef<'_, i32>> {
+        self.info.as_ref().map(Scalar::as_mat_ref)
+    }
+
+    /// Some columns of `[R | R·B | R·m]`.
+    pub fn whitened(&self, cols: impl RangeBounds<usize>) -> Result<MatRef<'_, W>> {
+        self.stack.view().block(self.stack.nrows() - self.solved.ncols() - 1.., ..)?.t().block(.., cols)
     }
 
     pub fn root(&self) -> Result<MatRef<'_, W>> {
-        self.whitened.view().block(.., ..self.whitened.nrows())
+        self.whitened(..self.solved.nrows())
     }
 
     /// RᵀR.

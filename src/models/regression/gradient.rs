@@ -13,7 +13,7 @@ use crate::team::{Packed, Portable};
 
 /// The most rows that a work-item sums, since the low part of a sum drifts in its turn.
 const MOST_TERMS: usize = 1024;
-/// What the groups' sums may take.
+/// What the groups' sums may take, and the predictors of wide data.
 const PARTS_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,9 +88,24 @@ impl<W: Real> Gradient<W> {
         let groups = rows.len().div_ceil(share_rows) * count;
         let mut parts = Matrix::<R>::workspace(queue, (features + 2).next_multiple_of(16), 2 * groups, &[ready])?;
         let y = if self.has_targets { rows.y } else { rows.y.without_columns() };
-        let summed = gradient::Program::<R, T, W>::new(queue, &[("PAIRED", is_paired.into())])?
-            .sum_gradient(share_rows, lanes as i32, Rows { y, ..rows }.for_kernel()?, &table, &mut parts)
-            .run(queue, groups * panels, &[&tabulated])?;
+        let (batch, lanes) = (Rows { y, ..rows }.for_kernel()?, lanes as i32);
+        let program = gradient::Program::<R, T>::new(queue, &[("PAIRED", is_paired.into())])?;
+        let summed = if queue.capabilities().is_serial() {
+            program.sum_gradient_on_cpu(share_rows, batch, &table, &mut parts).run(queue, groups, &[&tabulated])?
+        } else if panels == 1 {
+            let none = table.view().without_columns();
+            program.sum_gradient(share_rows, lanes, batch, &table, &none, &mut parts).run(
+                queue,
+                groups,
+                &[&tabulated],
+            )?
+        } else {
+            let mut predictors = Matrix::<R>::workspace(queue, rows.len(), 2 * panels * count, &[ready])?;
+            let predict = program.predict_in_panels(share_rows, lanes, &rows.x, &table, &mut predictors);
+            let predicted = predict.run(queue, groups * panels, &[&tabulated])?;
+            let sum = program.sum_gradient(share_rows, lanes, batch, &table, &predictors, &mut parts);
+            sum.run(queue, groups * panels, &[&predicted])?
+        };
         ends.add_parts(is_first, &parts, gradient).run(queue, (features + 2) * count, &[&summed])
     }
 }
@@ -125,7 +140,10 @@ impl<T: Real, W: Real> Task<T> for Gradient<W> {
 
     fn most_rows(&self, _: &Queue) -> usize {
         let (features, count) = self.shape();
-        (PARTS_BYTES / (2 * size_of::<W>() * (features + 16) * count)).max(1) * 8 * MOST_TERMS
+        let (pairs, panels) =
+            (PARTS_BYTES / (2 * size_of::<W>() * count), features.div_ceil(HELD_FEATURES * MOST_LANES));
+        let most = (pairs / (features + 16)).max(1) * 8 * MOST_TERMS;
+        if panels > 1 { most.min((pairs / panels).max(MOST_TERMS)) } else { most }
     }
 
     fn add(

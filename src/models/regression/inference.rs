@@ -45,7 +45,7 @@ impl Inference {
         let (head, tail) = both.view_mut().as_col().split_at_row(targets * long)?;
         let mut of_targets = head.col(0)?.as_matrix((long, targets), (1, long))?;
         let mut of_features = tail.col(0)?.as_matrix((short, targets * features), (1, short))?;
-        let (inverse, means) = (factor.inverse()?, factor.whitened.view().col(features + targets)?);
+        let (inverse, means) = (factor.inverse()?, factor.whitened(features + targets..)?);
         let (centred, is_narrow, columns) =
             (equations.centred, size_of::<T>() == size_of::<f32>(), equations.columns());
         let inferred = Program::new(queue, &[])?

@@ -186,7 +186,7 @@ impl Ladder<'_> {
         let outcome = Outcome {
             has_intercept: equations.centred,
             rows,
-            solver: fit.solution.factor.solver,
+            solver: fit.solution.factor.solver(),
             rank,
             is_rank_in_doubt: fit.is_rank_in_doubt,
             dependencies: match fit.dependencies.is_empty() {

@@ -2,8 +2,7 @@
 
 use super::gradient::{Gradient, Precision};
 use super::solution::Solution;
-use crate::array::{Matrix, Real};
-use crate::blas::gemm;
+use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::Queue;
 use crate::stats::Reader;
@@ -24,7 +23,9 @@ pub(super) fn refine<T: Real, W: Real>(
 ) -> Result<f64> {
     let mut last = f64::INFINITY;
     for step in 0..MAX_STEPS {
-        correct(queue, solution, data, precision)?;
+        let pass = Gradient::new(solution.equations, &solution.slopes, precision, &solution.ready);
+        let (gradient, sides, summed) = pass.sides(queue, solution.equations, data)?;
+        solution.correct(queue, &gradient, sides, &summed)?;
         let size = solution.last_step(queue)?;
         if size * contraction.min(1.0) <= goal {
             return Ok(size * contraction.min(1.0));
@@ -35,20 +36,4 @@ pub(super) fn refine<T: Real, W: Real>(
         last = size;
     }
     Ok(last)
-}
-
-/// One step: a pass for the gradient, and a solve.
-fn correct<T: Real, W: Real>(
-    queue: &Queue,
-    solution: &mut Solution<'_, W>,
-    data: &mut Reader<'_, T>,
-    precision: Precision,
-) -> Result<()> {
-    let pass = Gradient::new(solution.equations, &solution.slopes, precision, &solution.ready);
-    let (gradient, mut sides, summed) = pass.sides(queue, solution.equations, data)?;
-    let (root, mut whitened) =
-        (solution.factor.root()?, Matrix::workspace(queue, sides.nrows(), sides.ncols(), &[&summed])?);
-    let projected = gemm(queue, W::ONE, root, &sides, W::ZERO, &mut whitened, &[&summed])?;
-    solution.ready = gemm(queue, W::ONE, root.t(), &whitened, W::ZERO, &mut sides, &[&projected])?;
-    solution.step(queue, whitened.view(), sides.view(), Some(gradient.view()))
 }

@@ -51,7 +51,7 @@ impl<W: Real> SecondGram<W> {
     }
 
     pub fn spectrum(self, queue: &Queue, equations: &Equations<'_, W>, first: &Spectrum<W>) -> Result<Spectrum<W>> {
-        first.refined(queue, equations, self.whitening.view(), self.gram, &self.ready)
+        first.refined(queue, equations, self.whitening.view(), self.gram.view(), &self.ready)
     }
 }
 

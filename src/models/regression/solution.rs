@@ -2,7 +2,8 @@
 
 use super::equations::Equations;
 use super::factor::Factor;
-use crate::array::{MatRef, Matrix, Real};
+use crate::array::{Matrix, Real};
+use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
@@ -24,27 +25,24 @@ impl<'a, W: Real> Solution<'a, W> {
     pub fn new(queue: &Queue, equations: &'a Equations<'a, W>, factor: Factor<W>) -> Result<Self> {
         let (features, targets, ready) = (equations.features(), equations.targets(), factor.ready.clone());
         let matrix = |rows| Matrix::<W>::workspace(queue, rows, targets, &[&ready]);
-        let (slopes, progress) = (matrix(2 * (features + 1))?, matrix(Progress::<W>::LEN)?);
-        let (sides, z, of_targets) = (factor.whitened.share(), factor.solved.share(), || features..features + targets);
-        let mut solution = Self { equations, factor, slopes, progress, ready };
-        solution.step(queue, sides.view().block(.., of_targets())?, z.view().block(.., of_targets())?, None)?;
-        Ok(solution)
+        let (mut slopes, mut progress) = (matrix(2 * (features + 1))?, matrix(Progress::<W>::LEN)?);
+        let (sides, z) = (factor.whitened(features..features + targets)?, factor.solved.view().block(.., features..)?);
+        let step = Program::new(queue, &[])?;
+        let step =
+            step.take_step(true, equations.centred, equations.columns(), &sides, &z, &z, &mut slopes, &mut progress);
+        let ready = step.run(queue, targets, &[&ready])?;
+        Ok(Self { equations, factor, slopes, progress, ready })
     }
 
-    /// Moves by `z`, the solution for right-hand sides that R takes to `whitened`. Only the first step has no
-    /// `gradient`.
-    pub fn step(
-        &mut self,
-        queue: &Queue,
-        whitened: MatRef<'_, W>,
-        z: MatRef<'_, W>,
-        gradient: Option<MatRef<'_, W>>,
-    ) -> Result<()> {
-        let (Self { equations, slopes, progress, ready, .. }, is_first) = (self, gradient.is_none());
-        let (centred, columns, gradient) = (equations.centred, equations.columns(), gradient.unwrap_or(z));
-        *ready = Program::new(queue, &[])?
-            .take_step(is_first, centred, columns, &whitened, &z, &gradient, slopes, progress)
-            .run(queue, z.ncols(), &[ready])?;
+    /// Corrects it by the solution for `sides`, which is what its `gradient` leaves unexplained.
+    pub fn correct(&mut self, queue: &Queue, gradient: &Matrix<W>, mut sides: Matrix<W>, ready: &Event) -> Result<()> {
+        let (Self { equations, factor, slopes, progress, .. }, (features, targets)) = (&mut *self, sides.shape());
+        let (root, mut whitened) = (factor.root()?, Matrix::workspace(queue, features, targets, &[ready])?);
+        let projected = gemm(queue, W::ONE, root, &sides, W::ZERO, &mut whitened, &[ready])?;
+        let solved = gemm(queue, W::ONE, root.t(), &whitened, W::ZERO, &mut sides, &[&projected])?;
+        self.ready = Program::new(queue, &[])?
+            .take_step(false, equations.centred, equations.columns(), &whitened, &sides, gradient, slopes, progress)
+            .run(queue, targets, &[&solved])?;
         Ok(())
     }
 

@@ -5,15 +5,14 @@ use ndarray::ArrayView2;
 use super::condition::largest_eigenvalues;
 use super::equations::Equations;
 use super::factor::Factor;
-use super::null_space;
-use crate::array::{MatRef, Matrix, Real, Scalar, Uplo, Vector};
+use super::null_space::{Directions, shortest_root};
+use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::shared::Measure;
 use crate::kernels::spectral::Program;
-use crate::lapack::syevd;
-use crate::ops::{copy, divide_rows};
+use crate::lapack::eigenpairs;
 use crate::runtime::{Event, Queue};
 
 /// A direction that the first Gram matrix dropped is restored only if the data stands this many times its own rounding
@@ -53,8 +52,7 @@ impl<W: Real> Spectrum<W> {
     /// The eigenpairs of A, from `rows` rows. A dropped one counts as real if it stands `margin` times the data's
     /// rounding above zero.
     pub fn new(queue: &Queue, equations: &Equations<'_, W>, rows: usize, margin: f64) -> Result<Self> {
-        let (a, copied) = equations.parts()?.0.packed(queue, &[&equations.formed])?;
-        let (vectors, directions) = decompose(queue, equations, a, None, &copied)?;
+        let (vectors, directions) = decompose(queue, equations, equations.parts()?.0, None, &equations.formed)?;
         let max_rank = equations.max_rank(rows);
         let all = Self { vectors, directions, are_eigenvectors: true, margin, max_rank, rows };
         Ok(all.keeping(|_, direction| direction.value > direction.sum_noise + direction.data_noise))
@@ -71,7 +69,7 @@ impl<W: Real> Spectrum<W> {
         queue: &Queue,
         equations: &Equations<'_, W>,
         whitening: MatRef<'_, W>,
-        second: Matrix<W>,
+        second: MatRef<'_, W>,
         ready: &Event,
     ) -> Result<Self> {
         let (vectors, mut directions) = decompose(queue, equations, second, Some(whitening), ready)?;
@@ -138,21 +136,31 @@ impl<W: Real> Spectrum<W> {
     /// The directions as rows, scaled so that the data along each has length 1 if it is above the floor, and less if
     /// not.
     pub fn whitening(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
-        self.divided(queue, Direction::floored)
-    }
-
-    /// A root of the pseudo-inverse in the scaled units. An infinite divisor clears a dropped direction's row.
-    fn root(&self, queue: &Queue) -> Result<(Matrix<W>, Event)> {
-        self.divided(queue, |direction| if direction.is_kept { direction.value } else { f64::INFINITY })
-    }
-
-    /// The directions as rows, each divided by the root of its `squares`.
-    fn divided(&self, queue: &Queue, squares: impl Fn(&Direction) -> f64) -> Result<(Matrix<W>, Event)> {
-        let divisors: Vec<W> = self.directions.iter().map(|direction| W::from_f64(squares(direction).sqrt())).collect();
-        let mut rows = Matrix::workspace(queue, divisors.len(), divisors.len(), &[])?;
-        let copied = copy(queue, self.vectors.t(), &mut rows, &[])?;
-        let divided = divide_rows(queue, Vector::from_ndarray(queue, &divisors)?, &mut rows, &[&copied])?;
+        let mut rows = Matrix::workspace(queue, self.directions.len(), self.directions.len(), &[])?;
+        let divided = self.divide(queue, &self.divisors(queue, Direction::floored)?, rows.view_mut())?;
         Ok((rows, divided))
+    }
+
+    /// The root of each direction's `squares`.
+    fn divisors(&self, queue: &Queue, squares: impl Fn(&Direction) -> f64) -> Result<Vector<W>> {
+        Vector::from_ndarray(
+            queue,
+            &self.directions.iter().map(|it| W::from_f64(squares(it).sqrt())).collect::<Vec<_>>(),
+        )
+    }
+
+    /// Those that give a root of the pseudo-inverse. An infinite one clears a dropped direction's row.
+    fn root_divisors(&self, queue: &Queue) -> Result<Vector<W>> {
+        self.divisors(queue, |direction| if direction.is_kept { direction.value } else { f64::INFINITY })
+    }
+
+    fn divide(&self, queue: &Queue, divisors: &Vector<W>, mut rows: MatMut<'_, W>) -> Result<Event> {
+        Program::new(queue, &[])?.divide_directions(&self.vectors, divisors, &mut rows).run(queue, divisors.len(), &[])
+    }
+
+    /// The pseudo-inverse in the scaled units.
+    fn scaled_factor(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<Factor<W>> {
+        Factor::of_root(queue, equations, self.rank(), |root| self.divide(queue, &self.root_divisors(queue)?, root))
     }
 
     /// How far the sums' rounding may have turned the directions: its size over the smallest value kept.
@@ -172,8 +180,7 @@ impl<W: Real> Spectrum<W> {
             let values = || self.kept().map(|direction| direction.value);
             values().last().zip(values().next()).map_or(f64::NAN, |(largest, smallest)| largest / smallest)
         } else {
-            let (root, divided) = self.root(queue)?;
-            let factor = Factor::of_root(queue, equations, root.view(), self.rank(), &divided)?;
+            let factor = self.scaled_factor(queue, equations)?;
             let (largest, found) = largest_eigenvalues(queue, equations.parts()?.0, factor.inverse()?, &factor.ready)?;
             largest.to_ndarray(queue, &[&found])?.product().into_f64()
         };
@@ -194,24 +201,18 @@ impl<W: Real> Spectrum<W> {
     /// The factor that gives minimum-norm solutions over the directions kept, and the features that each dependency
     /// involves.
     pub fn factor(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<(Factor<W>, Vec<Vec<usize>>)> {
-        let ((mut root, mut done), mut dependencies) = (self.root(queue)?, Vec::new());
-        if self.is_deficient() {
-            let (null, gathered) = self.null_vectors(queue, &done)?;
-            // Every solution is a combination of the root's rows, so projecting those makes every solution the shortest.
-            let (tolerance, rows) = (W::from_f64(self.null_vector_noise()), root.view_mut().t());
-            (dependencies, done) = null_space::project_out(queue, equations, null.view(), tolerance, rows, gathered)?;
+        let (nullity, mut dependencies) = (self.dropped().count(), Vec::new());
+        if nullity == 0 {
+            return Ok((self.scaled_factor(queue, equations)?, dependencies));
         }
-        Ok((Factor::of_root(queue, equations, root.view(), self.rank(), &done)?, dependencies))
-    }
-
-    /// The dropped directions, one in each column.
-    fn null_vectors(&self, queue: &Queue, ready: &Event) -> Result<(Matrix<W>, Event)> {
-        let indices: Vec<i64> = (0..).zip(&self.directions).filter(|(_, it)| !it.is_kept).map(|(i, _)| i).collect();
-        let mut null = Matrix::workspace(queue, self.vectors.nrows(), indices.len(), &[ready])?;
-        let gathered = Program::new(queue, &[])?
-            .gather_columns(&Vector::from_ndarray(queue, &indices)?, &self.vectors, &mut null)
-            .run(queue, indices.len(), &[ready])?;
-        Ok((null, gathered))
+        let (divisors, tolerance) = (self.root_divisors(queue)?, W::from_f64(self.null_vector_noise()));
+        let directions = Directions { vectors: self.vectors.view(), divisors, nullity, tolerance };
+        let factor = Factor::of_root(queue, equations, self.rank(), |root| {
+            let written;
+            (dependencies, written) = shortest_root(queue, equations, directions, root)?;
+            Ok(written)
+        })?;
+        Ok((factor, dependencies))
     }
 }
 
@@ -219,14 +220,12 @@ impl<W: Real> Spectrum<W> {
 fn decompose<W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
-    mut gram: Matrix<W>,
+    gram: MatRef<'_, W>,
     whitening: Option<MatRef<'_, W>>,
     ready: &Event,
 ) -> Result<(Matrix<W>, Vec<Direction>)> {
     let features = gram.nrows();
-    let (mut values, mut info) = (Vector::workspace(queue, features, &[ready])?, Scalar::workspace(queue, &[ready])?);
-    let mut done = syevd(queue, Uplo::Lower, &mut gram, &mut values, &mut info, &[ready])?;
-    let mut vectors = gram;
+    let (values, mut vectors, mut done) = eigenpairs(queue, gram, ready)?;
     if let Some(whitening) = whitening {
         let mut unwhitened = Matrix::workspace(queue, features, features, &[&done])?;
         done = gemm(queue, W::ONE, whitening.t(), &vectors, W::ZERO, &mut unwhitened, &[&done])?;

@@ -1,4 +1,4 @@
-// Writes out the system, for `potrf` and `trsm` to work on. A group for each column of the sides.
+// Writes out the system, for the blocked factorisation to work on. A group for each column of the sides.
 #include "models/regression/factor/system.h"
 
 KERNEL void copy_system(MATRIX(const real, columns), MATRIX(const real, scaled), MATRIX(real, a), MATRIX(real, sides)) {

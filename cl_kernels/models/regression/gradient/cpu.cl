@@ -49,7 +49,7 @@ INLINE void add_to_sums(__global real *highs, __global real *lows, const Rows *r
     if (PAIRED) store_vector(sums.low, lows + j);
 }
 
-CPU_KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, table), MATRIX(real, parts)) {
+CPU_KERNEL void sum_gradient(long share_rows, BATCH, MATRIX(const real, table), MATRIX(real, parts)) {
     long targets = COLS(table) / 3, k = GROUP_ID % targets, next = GROUP_ID / targets * share_rows;
     long end = min(ROWS(x), next + share_rows);
     int features = COLS(x), by_vector = COL_STRIDE(x) == 1 ? features / VECTOR * VECTOR : 0;

@@ -1,6 +1,6 @@
 // The pass on a GPU. Some lanes share each row, and a work-item keeps its elements in registers from the predictor to
-// the sums, while the next row's are on their way. Data too wide for that is cut into panels with a group each, and
-// each group reads the other panels for the predictor too.
+// the sums. Data too wide for that is cut into panels with a group each, and is read twice: `predict_in_panels` first
+// leaves each panel's part of the predictors in two columns of `predictors`, for each target.
 #include "models/regression/gradient/row.h"
 
 /// The features that a GPU's work-item holds in a gradient pass.
@@ -8,33 +8,89 @@
 /// The most work-items that share a row there.
 #define MOST_LANES 32
 
-// A work-item's part of one row. Only the row's leader has its target and its weight.
-typedef struct { datum features[HELD_FEATURES], target, weight; } Held;
+// The work-item has a feature every `lanes` from `first` on, of row `slot` of those in hand. Its group has the `rows`
+// from `top` on, for one part and one of the `panels`.
+typedef struct { int lanes, slots, lane, slot, first, panels, panel, part, target, rows; long top; } Seat;
 
-// The work-item has a feature every `lanes` from `first` on, of row `slot` of those in hand. Work-item i leads row i.
-typedef struct { int lanes, slots, lane, slot, first; long target, end; } Seat;
-
-INLINE Held fetch_rows(BATCH, Seat seat, long top) {
-    Held held;
-    bool is_present = top + seat.slot < seat.end, leads = LOCAL_ID < seat.slots && top + LOCAL_ID < seat.end;
-    const __global datum *from = &AT(x, top + seat.slot, seat.first);
-    #pragma unroll
-    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x))
-        held.features[e] = is_present && seat.first + e * seat.lanes < (int)COLS(x) ? *from : 0;
-    held.target = leads && COLS(y) > 0 ? AT(y, top + LOCAL_ID, seat.target) : 0;
-    held.weight = leads ? WEIGHT_AT(top + LOCAL_ID) : 0;
-    return held;
+INLINE Seat seat_of(long share_rows, int lanes, MATRIX(const datum, x), MATRIX(const real, table)) {
+    uint panels = (ROWS(table) - 1) / (HELD_FEATURES * lanes), part = (uint)GROUP_ID / panels;
+    uint panel = (uint)GROUP_ID % panels, targets = COLS(table) / 3, slots = GROUP / lanes;
+    bool by_steps = ROW_STRIDE(x) < COL_STRIDE(x);
+    int lane = by_steps ? LOCAL_ID / slots : LOCAL_ID % lanes;
+    long top = part / targets * share_rows;
+    Seat seat = {lanes, slots, lane, by_steps ? LOCAL_ID % slots : LOCAL_ID / lanes,
+                 panel * HELD_FEATURES * lanes + lane, panels, panel, part, part % targets,
+                 min(ROWS(x) - top, share_rows), top};
+    return seat;
 }
 
-// The work-item's part of row i's predictor in the panels that are not its own.
-INLINE Sum other_panels(MATRIX(const datum, x), Slopes slopes, Seat seat, long i) {
-    int panel = HELD_FEATURES * seat.lanes, own = seat.first - seat.lane;
+// The panel's part of the table, laid out so that each of a work-item's entries is at a constant offset, and the
+// lanes' parts of the predictors.
+typedef struct {
+    real factors[HELD_FEATURES][MOST_LANES], highs[HELD_FEATURES][MOST_LANES], lows[HELD_FEATURES][MOST_LANES];
+    Sum sums[GROUP + MOST_LANES];
+} Shared;
+
+INLINE void share_slopes(__local Shared *shared, Slopes slopes, Seat seat) {
+    for (int e = seat.slot, j = seat.first + e * seat.lanes; e < HELD_FEATURES; e += seat.slots, j += GROUP) {
+        shared->factors[e][seat.lane] = slopes.factors[j];
+        shared->highs[e][seat.lane] = slopes.highs[j];
+        shared->lows[e][seat.lane] = slopes.lows[j];
+    }
+    sync_local();
+}
+
+// The work-item's features of the share's row `row`, in the units of the moments.
+INLINE void load_row(real values[HELD_FEATURES], MATRIX(const datum, x), const __local Shared *shared, Seat seat,
+                     int row) {
+    const __global datum *from = &AT(x, seat.top + row, seat.first);
+    int left = row < seat.rows ? COLS(x) - seat.first : 0;
+    #pragma unroll
+    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x))
+        values[e] = (e * seat.lanes < left ? *from : 0) * shared->factors[e][seat.lane];
+}
+
+INLINE Sum own_predictor(const real values[HELD_FEATURES], const __local Shared *shared, Seat seat) {
     Sum sum = {0, 0};
-    #pragma unroll 2
-    for (int other = seat.lane; other < (i < seat.end ? (int)COLS(x) - min(panel, (int)COLS(x) - own) : 0);
-         other += seat.lanes) {
-        int j = other < own ? other : other + panel;
-        sum = add_product(sum, AT(x, i, j) * slopes.factors[j], slopes.highs[j], slopes.lows[j]);
+    #pragma unroll
+    for (int e = 0; e < HELD_FEATURES; e++)
+        sum = add_product(sum, values[e], shared->highs[e][seat.lane], shared->lows[e][seat.lane]);
+    return sum;
+}
+
+// Gives work-item i the sum of the lanes' parts of the row in slot i.
+INLINE Sum add_lanes(Sum own, __local Shared *shared, Seat seat) {
+    shared->sums[seat.lane * (seat.slots + 1) + seat.slot] = own;
+    sync_local();
+    Sum sum = {0, 0};
+    #pragma unroll 4
+    for (int lane = 0; lane < (LOCAL_ID < seat.slots ? seat.lanes : 0); lane++)
+        sum = add_sums(sum, shared->sums[lane * (seat.slots + 1) + LOCAL_ID]);
+    return sum;
+}
+
+KERNEL void predict_in_panels(long share_rows, int lanes, MATRIX(const datum, x), MATRIX(const real, table),
+                              MATRIX(real, predictors)) {
+    __local Shared shared;
+    Seat seat = seat_of(share_rows, lanes, PASS(x), PASS(table));
+    share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
+    for (int done = 0; done < seat.rows; done += seat.slots) {
+        real values[HELD_FEATURES];
+        load_row(values, PASS(x), &shared, seat, done + seat.slot);
+        Sum sum = add_lanes(own_predictor(values, &shared, seat), &shared, seat);
+        if (LOCAL_ID < min(seat.slots, seat.rows - done))
+            store_part(PASS(predictors), seat.target * seat.panels + seat.panel, seat.top + done + LOCAL_ID, sum);
+        sync_local();
+    }
+}
+
+// The work-item's part of a row's predictor, from those that the panels have left.
+INLINE Sum stored_predictor(MATRIX(const real, predictors), Seat seat, int row) {
+    Sum sum = {0, 0};
+    #pragma unroll 1
+    for (int panel = seat.lane; panel < (row < seat.rows ? seat.panels : 0); panel += seat.lanes) {
+        const __global real *high = &AT(predictors, seat.top + row, 2 * (seat.target * seat.panels + panel));
+        sum = add_sums(sum, (Sum){*high, high[COL_STRIDE(predictors)]});
     }
     return sum;
 }
@@ -51,49 +107,38 @@ INLINE Sum fold_sums(Sum sum, int place, int apart, __local Sum *scratch) {
     return sum;
 }
 
-KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, table), MATRIX(real, parts)) {
-    __local Sum scratch[GROUP + MOST_LANES];
+KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, table), MATRIX(const real, predictors),
+                         MATRIX(real, parts)) {
+    __local Shared shared;
     __local pair multipliers[GROUP];
-    // The panel's part of the table, laid out so that each of a work-item's entries is at a constant offset.
-    __local real factors[HELD_FEATURES][MOST_LANES], highs[HELD_FEATURES][MOST_LANES], lows[HELD_FEATURES][MOST_LANES];
-    uint features = COLS(x), panels = (features + HELD_FEATURES * lanes - 1) / (HELD_FEATURES * lanes);
-    uint part = (uint)GROUP_ID / panels, targets = COLS(table) / 3, slots = GROUP / lanes;
-    bool by_steps = ROW_STRIDE(x) < COL_STRIDE(x);
-    int lane = by_steps ? LOCAL_ID / slots : LOCAL_ID % lanes;
-    long top = part / targets * share_rows;
-    Seat seat = {lanes, slots, lane, by_steps ? LOCAL_ID % slots : LOCAL_ID / lanes,
-                 (uint)GROUP_ID % panels * HELD_FEATURES * lanes + lane, part % targets,
-                 min(ROWS(x), top + share_rows)};
-    Slopes slopes = slopes_of(PASS(table), seat.target);
-    for (int e = seat.slot, j = seat.first + e * lanes; e < HELD_FEATURES; e += slots, j += GROUP)
-        factors[e][lane] = slopes.factors[j], highs[e][lane] = slopes.highs[j], lows[e][lane] = slopes.lows[j];
-    sync_local();
+    __local Totals totals[GROUP];
+    Seat seat = seat_of(share_rows, lanes, PASS(x), PASS(table));
+    totals[LOCAL_ID] = (Totals){{0, 0}, {0, 0}};
+    share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
 
     Sum sums[HELD_FEATURES] = {{0, 0}};
-    Totals totals = {{0, 0}, {0, 0}};
-    for (Held next = fetch_rows(PASS_BATCH, seat, top); top < seat.end; top += slots) {
-        real values[HELD_FEATURES], target = next.target, weight = next.weight;
-        #pragma unroll
-        for (int e = 0; e < HELD_FEATURES; e++) values[e] = next.features[e] * factors[e][lane];
-        next = fetch_rows(PASS_BATCH, seat, top + slots);
-
-        Sum predictor = other_panels(PASS(x), slopes, seat, top + seat.slot);
-        #pragma unroll
-        for (int e = 0; e < HELD_FEATURES; e++)
-            predictor = add_product(predictor, values[e], highs[e][lane], lows[e][lane]);
-        scratch[lane * (slots + 1) + seat.slot] = predictor;
-        sync_local();
-        if (LOCAL_ID < slots) {
-            predictor = scratch[LOCAL_ID];
-            #pragma unroll 4
-            for (int other = 1; other < lanes; other++)
-                predictor = add_sums(predictor, scratch[other * (slots + 1) + LOCAL_ID]);
-            multipliers[LOCAL_ID] =
-                weight > 0 ? transform_row(&totals, slopes, ROWS(table) - 1, predictor, target, weight) : pair_of(0);
+    #pragma unroll 1
+    for (int done = 0; done < seat.rows; done += seat.slots) {
+        // Work-item i transforms the row in slot i.
+        bool leads = LOCAL_ID < min(seat.slots, seat.rows - done);
+        long i = seat.top + done + LOCAL_ID;
+        datum target = leads && COLS(y) > 0 ? AT(y, i, seat.target) : 0, weight = leads ? WEIGHT_AT(i) : 0;
+        real values[HELD_FEATURES];
+        load_row(values, PASS(x), &shared, seat, done + seat.slot);
+        Sum own = seat.panels > 1 ? stored_predictor(PASS(predictors), seat, done + seat.slot)
+                                  : own_predictor(values, &shared, seat);
+        Sum predictor = add_lanes(own, &shared, seat);
+        pair multiplier = 0;
+        if (weight > 0) {
+            Totals so_far = totals[LOCAL_ID];
+            multiplier =
+                transform_row(&so_far, slopes_of(PASS(table), seat.target), ROWS(table) - 1, predictor, target, weight);
+            totals[LOCAL_ID] = so_far;
         }
+        multipliers[LOCAL_ID] = multiplier;
         sync_local();
         // A row of no weight may hold anything.
-        pair multiplier = multipliers[seat.slot];
+        multiplier = multipliers[seat.slot];
         #pragma unroll
         for (int e = 0; e < HELD_FEATURES; e++)
             if (multiplier.x != 0) sums[e] = add_product(sums[e], values[e], multiplier.x, multiplier.y);
@@ -103,12 +148,12 @@ KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, t
     #pragma unroll 1
     for (int e = 0; e < HELD_FEATURES + 2; e++) {
         bool is_total = e >= HELD_FEATURES;
-        int place = is_total ? LOCAL_ID : seat.slot * lanes + lane, apart = is_total ? 1 : lanes;
-        int j = is_total ? features + e - HELD_FEATURES : seat.first + e * lanes;
-        Sum sum = fold_sums(sums[0], place, apart, scratch);
-        if (place < apart && (is_total ? seat.first == 0 : j < features)) store_part(PASS(parts), part, j, sum);
+        int place = is_total ? LOCAL_ID : seat.slot * lanes + seat.lane, apart = is_total ? 1 : lanes;
+        int j = is_total ? COLS(x) + e - HELD_FEATURES : seat.first + e * lanes;
+        Sum sum = fold_sums(sums[0], place, apart, shared.sums);
+        if (place < apart && (is_total ? seat.panel == 0 : j < COLS(x))) store_part(PASS(parts), seat.part, j, sum);
         #pragma unroll
         for (int later = 1; later < HELD_FEATURES; later++) sums[later - 1] = sums[later];
-        sums[HELD_FEATURES - 1] = e == 0 ? totals.multipliers : totals.losses;
+        sums[HELD_FEATURES - 1] = e == 0 ? totals[LOCAL_ID].multipliers : totals[LOCAL_ID].losses;
     }
 }
