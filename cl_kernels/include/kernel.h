@@ -8,6 +8,12 @@
 #define SUB_GROUPS
 #endif
 #define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1), SUB_GROUPS))
+// A kernel that keeps to MOST_REGISTERS, if that is defined. NVIDIA's compiler ignores the cap if it knows the size.
+#ifdef MOST_REGISTERS
+#define CAPPED_KERNEL(size) __kernel
+#else
+#define CAPPED_KERNEL(size) KERNEL_OF(size)
+#endif
 #define KERNEL KERNEL_OF(GROUP)
 #define INLINE static inline __attribute__((always_inline))
 

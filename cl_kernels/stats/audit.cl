@@ -1,6 +1,5 @@
 // Checks from the sums whether each column's frame served, and chooses again if not. A group for each column.
 #include "include/group.h"
-#include "include/pair.h"
 #include "stats/findings.h"
 
 // What a whole column holds: its first row with NaN or infinity, the exponent of its largest term's root, and its value
@@ -23,22 +22,16 @@ INLINE Contents contents_of(Column column, MATRIX(const datum, weights), long ro
     return all;
 }
 
-// A column is read in full only if its sum of squares is out of range: not finite, or below `smallest` although the
-// column is not zero. Or if centring leaves under `least_share` of that sum, as when the sample missed a few heavy
-// rows. It then either holds NaN or infinity, at `bad_rows`, or gets a scale that fits all of it. Its value that is
-// nearest to the weighted mean, and so within a standard deviation of that, becomes the shift.
-KERNEL void audit(real smallest, real least_share, flag spare_range, BATCH, MATRIX(const real, totals),
-                  MATRIX(real, frame), MATRIX(int, findings), MATRIX(long, bad_rows), MATRIX(int, reframed)) {
+// A column is read in full only if its sums are out of bounds. It then either holds NaN or infinity, at `bad_rows`, or
+// gets a scale that fits all of it. Its value that is nearest to the weighted mean, and so within a standard deviation
+// of that, becomes the shift.
+KERNEL void audit(Bounds bounds, flag spare_range, BATCH, MATRIX(const real, totals), MATRIX(real, frame),
+                  MATRIX(int, findings), MATRIX(long, bad_rows), MATRIX(int, reframed)) {
     __local real scratch[GROUP];
     __local long row_scratch[GROUP];
     long j = GROUP_ID, ones = VARIABLES;
-    real squares = PAIR_AT(totals, j, j).x, sum = PAIR_AT(totals, ones, j).x, products = 0;
-    real mean = sum / PAIR_AT(totals, ones, ones).x, scale = SCALE(j), shift = SHIFT(j);
-    FOR_SHARE(i, 0, COLS(totals)) products = fmax(products, fabs(PAIR_AT(totals, max(i, j), min(i, j)).x));
-    products = group_max(products, scratch);
-    bool cancels = isfinite(squares) && squares - sum * mean < least_share * squares;
-    bool suspect = cancels || !isfinite(squares) || (squares < smallest && products > 0);
-
+    bool suspect = is_out_of_bounds(bounds, PASS(totals), j);
+    real mean = PAIR_AT(totals, ones, j).x / PAIR_AT(totals, ones, ones).x, scale = SCALE(j), shift = SHIFT(j);
     real target = (isfinite(mean) ? shift + mean : shift) / scale;
     Contents contents =
         contents_of(column_of(PASS_BATCH, j), PASS(weights), suspect ? ROWS(x) : 0, target, scratch, row_scratch);
@@ -47,7 +40,7 @@ KERNEL void audit(real smallest, real least_share, flag spare_range, BATCH, MATR
         atomic_min(&FOUND(BAD_COLUMN), (int)j);
     } else if (LOCAL_ID == 0 && suspect) {
         SCALE(j) = datum_scale(isfinite(contents.top) && !spare_range ? -(int)contents.top : 0);
-        SHIFT(j) = (cancels || shift != 0 ? contents.nearest : 0) * SCALE(j);
+        SHIFT(j) = (cancels(bounds, PASS(totals), j) || shift != 0 ? contents.nearest : 0) * SCALE(j);
         atomic_or(&VALUE(reframed), 1);
     }
 }

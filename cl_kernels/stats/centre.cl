@@ -1,4 +1,5 @@
 // From a batch's Gram matrix to its moments, in pairs throughout.
+#include "include/group.h"
 #include "include/tiles.h"
 #include "stats/findings.h"
 #include "stats/moments.h"
@@ -11,9 +12,13 @@ INLINE int excess_exponent(MATRIX(const real, totals), MATRIX(const real, frame)
 
 // Centres the totals, whose last row holds the column sums and the weight. `rounding` is the floor under their relative
 // error, which a measured `drift` may raise. The batch has `rows` rows from `first_row` on.
-KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX(const real, totals),
+//
+// If there has been no audit, `bad_rows` is empty, and any sum that is out of `bounds` counts as a fault at the first
+// element.
+KERNEL void centre(Tiles tiles, real rounding, Bounds bounds, long first_row, long rows, MATRIX(const real, totals),
                    MATRIX(const real, frame), MATRIX(const int, findings), MATRIX(const long, bad_rows),
                    MATRIX(const real, drift), NEW_MOMENTS(m)) {
+    __local real scratch[GROUP];
     long ones = COLUMN_COUNT(m);
     pair weight = PAIR_AT(totals, ones, ones);
     bool bad_weight = FOUND(BAD_WEIGHT) < INT_MAX, faulty = bad_weight || FOUND(BAD_COLUMN) < INT_MAX;
@@ -33,10 +38,14 @@ KERNEL void centre(Tiles tiles, real rounding, long first_row, long rows, MATRIX
                 : fmax(rounding, LENGTH(drift) > 0 ? ROUNDING_MARGIN * ITEM(drift, j) : 0) * products.x;
         }
     }
-    if (GLOBAL_ID == 0) {
-        WEIGHT(m) = empty ? pair_of(0) : weight;
-        ROW_COUNT(m) = faulty ? 0 : rows - FOUND(ZERO_WEIGHTS);
-        FAULT_ROW(m) = faulty ? first_row + (bad_weight ? FOUND(BAD_WEIGHT) : ITEM(bad_rows, FOUND(BAD_COLUMN))) : -1;
-        FAULT_COLUMN(m) = bad_weight ? ones : faulty ? FOUND(BAD_COLUMN) : -1;
-    }
+    real suspects = 0;
+    FOR_SHARE(j, 0, GROUP_ID == 0 && LENGTH(bad_rows) == 0 ? ones : 0)
+        suspects += is_out_of_bounds(bounds, PASS(totals), j);
+    suspects = group_sum(suspects, scratch);
+    if (GLOBAL_ID > 0) return;
+    WEIGHT(m) = empty ? pair_of(0) : weight;
+    ROW_COUNT(m) = faulty ? 0 : rows - FOUND(ZERO_WEIGHTS);
+    FAULT_ROW(m) = bad_weight ? first_row + FOUND(BAD_WEIGHT)
+        : faulty ? first_row + ITEM(bad_rows, FOUND(BAD_COLUMN)) : suspects > 0 ? 0 : -1;
+    FAULT_COLUMN(m) = bad_weight ? ones : faulty ? FOUND(BAD_COLUMN) : suspects > 0 ? 0 : -1;
 }

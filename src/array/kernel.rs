@@ -53,7 +53,10 @@ impl Display for Options<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         write!(f, "-w -DGROUP={}{}", self.group_size, self.for_driver)?;
-        self.lists.iter().copied().flatten().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
+        self.lists.iter().copied().flatten().try_for_each(|&(name, value)| match name {
+            "MOST_REGISTERS" => write!(f, " -D{name}={value} -cl-nv-maxrregcount={value}"),
+            _ => write!(f, " -D{name}={value}"),
+        })
     }
 }
 

@@ -22,9 +22,9 @@ impl Allocator for Hoarder {
 }
 
 /// A queue whose memory is never reused, so that Oclgrind knows what has been written.
-fn queue() -> Queue {
+fn queue(f64_rate: f64) -> Queue {
     let context = Context::builder().variant(Variant::PortableGpu).allocator(Arc::new(Hoarder)).cache_limit(0);
-    let context = context.cache_dir(None).build().unwrap();
+    let context = context.f64_rate(f64_rate).cache_dir(None).build().unwrap();
     assert!(context.device().platform().contains("Oclgrind"));
     Queue::builder(&context).trace(true).build()
 }
@@ -36,17 +36,22 @@ fn findings() -> String {
 /// The kernels in the programs' text, but for those in files for CPUs and for NVIDIA's matrix units.
 fn portable_kernels() -> BTreeSet<String> {
     let (mut file, mut names) = ("", BTreeSet::new());
-    for line in programs::ALL.iter().flat_map(|program| program.text.lines()) {
+    let lines = programs::ALL.iter().flat_map(|program| program.text.lines());
+    for (line, next) in lines.clone().zip(lines.skip(1)) {
         file = if line.starts_with("#line") { line } else { file };
-        if line.starts_with("KERNEL") && !["cpu.cl", "mma.cl", "/wide/"].iter().any(|other| file.contains(other)) {
-            names.extend(line.split_once(" void ").and_then(|(_, rest)| rest.split('(').next()).map(String::from));
+        if ["KERNEL", "CAPPED_KERNEL"].iter().any(|start| line.starts_with(start))
+            && !["cpu.cl", "mma.cl", "/wide/", "/narrow/"].iter().any(|other| file.contains(other))
+        {
+            let declared = if line.contains(" void ") { line } else { next };
+            names.extend(declared.split_once("void ").and_then(|(_, rest)| rest.split('(').next()).map(String::from));
         }
     }
     names
 }
 
 fn every_kernel_is_clean<T: Real>() {
-    let queue = &queue();
+    // With slow f64, f32 data is summed in the most ways.
+    let queue = &queue(1.0 / 64.0);
     for case in cases::<T>() {
         let outcome = case(queue).and_then(|()| queue.finish());
         assert!(outcome.is_ok() && findings().is_empty(), "{outcome:?}\n{:.4000}", findings());
@@ -73,7 +78,7 @@ fn every_kernel_is_clean_in_f64() {
 #[test]
 #[ignore = "needs Oclgrind; scripts/test-drivers runs it"]
 fn planted_faults_are_found() {
-    let queue = &queue();
+    let queue = &queue(0.5);
     let planted = [
         ("VALUE(x) = get_local_id(0);", "data race"),
         ("if (get_local_id(0) == 0) ITEM(x, 1 << 20) = 1;", "Invalid write"),

@@ -4,14 +4,18 @@ use ndarray::{Array1, Array2, ShapeBuilder};
 
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag};
+use crate::models::exercise_gradient;
 use crate::ops::{self, Reduction};
 use crate::random::{self, Generator};
-use crate::{Batch, Batches, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack};
+use crate::stats::Rows;
+use crate::{
+    Batch, Batches, LinearRegression, Matrix, Moments, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack,
+};
 
 pub type Case = fn(&Queue) -> Result<()>;
 
-pub fn cases<T: Real>() -> [Case; 5] {
-    [elements::<T>, products::<T>, binning::<T>, eigenvalues::<T>, regression::<T>]
+pub fn cases<T: Real>() -> [Case; 6] {
+    [elements::<T>, products::<T>, binning::<T>, eigenvalues::<T>, regression::<T>, wide_passes::<T>]
 }
 
 /// Values that follow no pattern, with a heavy diagonal.
@@ -71,6 +75,8 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     let (mut x, weights) = (scattered::<T>(9, 2, true), Array1::from_elem(9, T::ONE + T::ONE));
     let y = x.column(0).mapv(T::sin);
     LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
+    // Too many targets for one group to hold.
+    LinearRegression::new().rung(Rung::Refined).fit(queue, &x, &scattered::<T>(9, 16, true))?;
     Pca::new().fit(queue, &x)?;
     let twin = x.column(0).to_owned();
     x.column_mut(1).assign(&twin);
@@ -80,6 +86,13 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     let (x, y) = (Matrix::from_ndarray(queue, &x)?, Vector::from_ndarray(queue, &y)?);
     let offsets = Vector::from_ndarray(queue, &[0, 4, 9])?;
     LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[])?.1.wait()
+}
+
+/// The passes on data of several panels, with a border.
+fn wide_passes<T: Real>(queue: &Queue) -> Result<()> {
+    let (x, y) = (matrix::<T>(queue, 3, 257, false)?, matrix::<T>(queue, 3, 1, false)?);
+    Moments::new(queue, 96, 1)?.digits(3).partial_fit(queue, Batch::new(&x.view().block(.., ..96)?, &y))?;
+    exercise_gradient(queue, Rows { x: x.view(), y: y.view(), weights: None })
 }
 
 fn binning<T: Real>(queue: &Queue) -> Result<()> {

@@ -5,4 +5,6 @@ mod pca;
 mod regression;
 
 pub use pca::{Pca, PcaModel, TruncatedSvd};
+#[cfg(test)]
+pub(crate) use regression::exercise_gradient;
 pub use regression::{Estimate, GroupFits, LinearModel, LinearRegression, RidgePath, Rung, Solver};

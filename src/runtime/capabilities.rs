@@ -24,6 +24,8 @@ pub(crate) struct Capabilities {
     pub local_bytes: usize,
     /// The 32-bit registers that a work-item can use without spilling.
     pub registers: usize,
+    /// Whether its compiler can be held to fewer, by the parameter `MOST_REGISTERS`, so that a core holds more groups.
+    pub caps_registers: bool,
     /// The generation of the f64 matrix units, which selects their instruction, or 0 if there are none.
     pub matrix_units: usize,
     pub fp64: bool,
@@ -48,6 +50,7 @@ impl Capabilities {
             cores: profile.cores,
             local_bytes: profile.local_bytes,
             registers: profile.registers,
+            caps_registers: profile.nvidia_capability.is_some() && profile.platform.starts_with("NVIDIA"),
             matrix_units: if variants.contains(&Variant::NvidiaMma) { profile.nvidia_generation() } else { 0 },
             fp64: profile.fp64,
             f64_rate,

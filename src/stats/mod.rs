@@ -18,6 +18,7 @@ pub(crate) use collective::{Duty, Widths, fit_across};
 pub use data::Data;
 pub use moments::Moments;
 pub(crate) use reader::Reader;
+pub(crate) use slab::Method;
 pub use source::{BatchSource, Batches};
 pub(crate) use state::State;
 pub(crate) use task::{Gather, Task};

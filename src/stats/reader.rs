@@ -1,7 +1,7 @@
 //! Making passes over data.
 
 use super::sharing::Crew;
-use super::{Batch, BatchSource, Gather, Rows, State, Task};
+use super::{Batch, BatchSource, Gather, Method, Rows, State, Task};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::{Error, Result};
@@ -181,7 +181,7 @@ impl<'a, T: Real> Reader<'a, T> {
         crew.into_sum()
     }
 
-    pub fn moments<W: Real>(&mut self, queue: &Queue, summation: Summation) -> Result<State<W>> {
-        self.sum(queue, &Gather::new(summation))
+    pub fn moments<W: Real>(&mut self, queue: &Queue, method: impl Into<Method>) -> Result<State<W>> {
+        self.sum(queue, &Gather::new(method.into()))
     }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::batch::Rows;
-use super::slab::moments_of;
+use super::slab::{Method, moments_of};
 use crate::array::{Matrix, Real, Tiles, Vector};
-use crate::blas::{Gram, Summation};
+use crate::blas::Gram;
 use crate::error::{CallSite, Error, Result};
 use crate::kernels::Record;
 use crate::kernels::shared::{
@@ -67,17 +67,19 @@ impl<W: Real> State<W> {
         state: &mut Option<Self>,
         rows: Rows<'_, T>,
         first_row: usize,
-        summation: Summation,
+        method: impl Into<Method>,
         ready: &Event,
     ) -> Result<Event> {
         // Each slab waits for the last, so that they share one workspace.
         let mut ready = Event::join([ready].into_iter().chain(state.as_ref().map(|earlier| &earlier.ready)))?;
-        let mut done = 0;
+        let (Method { summation, audits }, mut done) = (method.into(), 0);
         while done < rows.len() {
             let (slab, taken) =
                 Gram::with(queue, rows.range(done..rows.len())?.for_kernel()?, summation, &ready, |gram| {
                     let (taken, width) = (gram.batch.x.nrows(), rows.x.ncols() + rows.y.ncols());
-                    let write = |moments: NewMoments<'_, W>| moments_of(queue, gram, first_row + done, moments, &ready);
+                    let write = |moments: NewMoments<'_, W>| {
+                        moments_of(queue, gram, (audits, first_row + done), moments, &ready)
+                    };
                     Ok((Self::written_by(queue, width, &ready, write)?, taken))
                 })?;
             let merged = match state {

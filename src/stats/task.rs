@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use super::batch::Rows;
+use super::slab::Method;
 use super::state::{Faulty, State};
 use crate::array::Real;
-use crate::blas::Summation;
 use crate::error::Result;
 use crate::runtime::{Event, Queue};
 use crate::team::Portable;
@@ -38,23 +38,23 @@ pub(crate) trait Task<T>: Portable {
 }
 
 /// The first pass, which gathers the moments.
-pub(crate) struct Gather<W>(Summation, PhantomData<W>);
+pub(crate) struct Gather<W>(Method, PhantomData<W>);
 
 impl<W> Gather<W> {
-    pub fn new(summation: Summation) -> Self {
-        Self(summation, PhantomData)
+    pub fn new(method: Method) -> Self {
+        Self(method, PhantomData)
     }
 }
 
 impl<W: Real> Portable for Gather<W> {
-    type Parcel = Summation;
+    type Parcel = Method;
 
-    fn pack(&self, _: &Queue) -> Result<Summation> {
+    fn pack(&self, _: &Queue) -> Result<Method> {
         Ok(self.0)
     }
 
-    fn unpack(_: &Queue, summation: Summation) -> Result<Self> {
-        Ok(Self::new(summation))
+    fn unpack(_: &Queue, method: Method) -> Result<Self> {
+        Ok(Self::new(method))
     }
 }
 

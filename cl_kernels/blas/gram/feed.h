@@ -7,15 +7,16 @@
 #define GAP (THREADS / ALONG)
 #define LOADS ((BREADTH + GAP - 1) / GAP)
 
-// The (line, step) of one of the work-item's loads, and whether the slice has such a place.
+// The (line, step) of one of the work-item's loads, and whether a slice of so many `lines` has such a place.
 INLINE int2 load_at(int load) {
     int2 at = (int2)((uint)LOCAL_ID % ALONG, (uint)LOCAL_ID / ALONG + load * GAP);
     return BY_STEPS ? (int2)(at.y, at.x) : at;
 }
 
-INLINE bool has_load(int load) {
-    return (THREADS % ALONG == 0 || LOCAL_ID < GAP * ALONG)
-        && ((load + 1) * GAP <= BREADTH || (uint)LOCAL_ID / ALONG + load * GAP < BREADTH);
+INLINE bool has_load(int load, const int lines) {
+    bool is_within = (load + 1) * GAP <= BREADTH || (uint)LOCAL_ID / ALONG + load * GAP < BREADTH;
+    if (lines < LINES) is_within = is_within && (!BY_STEPS || load * GAP < lines) && load_at(load).x < lines;
+    return is_within && (THREADS % ALONG == 0 || LOCAL_ID < GAP * ALONG);
 }
 
 // Where a work-item reads next in x or in y, and how far its loads and its slices are apart. The lines before `end`
@@ -42,32 +43,34 @@ INLINE void open_feed(Feed *feed, BATCH, MATRIX(const wide, frame), __local real
 }
 
 // Unless the loads are `plain`, they may run past the last step or into the second source.
-INLINE void fetch_values(Feed *feed, int steps, const bool plain) {
+INLINE void fetch_values(Feed *feed, int steps, const int lines, const bool plain) {
     const __global datum *first = feed->first.next, *second = feed->second.next;
     #pragma unroll
     for (int load = 0; load < LOADS; load++, first += feed->first.gap, second += feed->second.gap) {
         int2 at = load_at(load);
-        bool is_present = has_load(load) && (plain || at.y < steps), in_first = at.x < feed->first.end;
+        bool is_present = has_load(load, lines) && (plain || at.y < steps), in_first = at.x < feed->first.end;
         if (BY_STEPS && !plain)
             feed->values[load] = is_present && at.x < feed->second.end ? *(in_first ? first : second) : 0;
         else feed->values[load] = is_present && (BY_STEPS || in_first) ? *first : 0;
     }
 }
 
-INLINE void fetch_slice(Feed *feed, int steps) {
-    if (steps >= DEPTH && (!BY_STEPS || feed->first.end == LINES)) fetch_values(feed, steps, true);
-    else fetch_values(feed, steps, false);
+INLINE void fetch_slice(Feed *feed, int steps, const int lines) {
+    if (steps >= DEPTH && (!BY_STEPS || feed->first.end == LINES)) fetch_values(feed, steps, lines, true);
+    else fetch_values(feed, steps, lines, false);
     feed->first.next += feed->first.advance;
     feed->second.next += feed->second.advance;
 }
 
-INLINE void write_slice(__local real *slice, const Feed *feed, int steps) {
+INLINE void write_slice(__local real *slice, const Feed *feed, int steps, const int lines) {
     #pragma unroll
     for (int load = 0; load < LOADS; load++) {
-        if (!has_load(load)) continue;
+        if (!has_load(load, lines)) continue;
         int2 at = load_at(load);
         real2 frame = BY_STEPS ? feed->frames[at.x] : feed->frame;
         real z = fma((real)feed->values[load], frame.x, -frame.y);
+        // A row of no weight may hold NaN, and must add nothing. In any other, the largest number shows as well.
+        if (WEIGHTED) z = isfinite(z) ? z : LARGEST;
         slice[at.y * LEFT_PITCH + at.x] = steps == DEPTH || at.y < steps ? z : 0;
     }
 }

@@ -15,6 +15,7 @@
 #include "blas/tile/portable.h"
 
 #define LINES (BLOCKS * OWN)
+#define BORDER_LINES (2 * PIECE)
 #define QUADS (BLOCKS / 2)
 // The work-items on the diagonal, in one split.
 #define TRIANGLE (4 * triangle_index(QUADS + SLICES - 1, 0))
@@ -24,25 +25,31 @@
 
 struct Hooks {
     Feed feeds[SLICES];
+    bool is_diagonal;
     Column weights;
     datum weight;
     __global wide *partial;
 };
 
 INLINE void fetch_stage(Hooks *hooks, int steps) {
-    #pragma unroll
-    for (int s = 0; s < SLICES; s++) fetch_slice(&hooks->feeds[s], steps);
+    fetch_slice(&hooks->feeds[0], steps, LINES);
+    if (SLICES > 1 && hooks->is_diagonal) fetch_slice(&hooks->feeds[SLICES - 1], steps, BORDER_LINES);
+    else if (SLICES > 1) fetch_slice(&hooks->feeds[SLICES - 1], steps, LINES);
     if (!WEIGHTED) return;
     hooks->weight = LOCAL_ID < min(steps, DEPTH) ? *hooks->weights.start : 0;
     hooks->weights.start += DEPTH * hooks->weights.step;
 }
 
+INLINE void write_slices(const Hooks *hooks, __local real *stage, int steps) {
+    write_slice(stage, &hooks->feeds[0], steps, LINES);
+    if (SLICES > 1 && hooks->is_diagonal)
+        write_slice(stage + RIGHT_SLICE, &hooks->feeds[SLICES - 1], steps, BORDER_LINES);
+    else if (SLICES > 1) write_slice(stage + RIGHT_SLICE, &hooks->feeds[SLICES - 1], steps, LINES);
+}
+
 INLINE void write_stage(const Hooks *hooks, __local real *stage, int steps) {
-    #pragma unroll
-    for (int s = 0; s < SLICES; s++) {
-        if (steps >= DEPTH) write_slice(stage + s * RIGHT_SLICE, &hooks->feeds[s], DEPTH);
-        else write_slice(stage + s * RIGHT_SLICE, &hooks->feeds[s], steps);
-    }
+    if (steps >= DEPTH) write_slices(hooks, stage, DEPTH);
+    else write_slices(hooks, stage, steps);
     if (WEIGHTED && LOCAL_ID < DEPTH) stage[LOCAL_ID * LEFT_PITCH + WEIGHT_LINE] = hooks->weight;
 }
 
@@ -107,7 +114,7 @@ INLINE Places places_of(bool is_diagonal) {
 }
 
 // Neighbouring groups read the same rows, so that all but one find them in the cache.
-KERNEL_OF(THREADS) void gram_in_panels(Split split, GRAM) {
+CAPPED_KERNEL(THREADS) void gram_in_panels(Split split, GRAM) {
     __local real stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
     __local real2 frames[SLICES][LINES];
     if (IS_SKIPPED) return;
@@ -118,11 +125,14 @@ KERNEL_OF(THREADS) void gram_in_panels(Split split, GRAM) {
     int2 lefts = (int2)(panels.x * LINES, is_diagonal ? split.side : panels.y * LINES);
 
     Hooks hooks;
+    hooks.is_diagonal = is_diagonal;
     hooks.weights = (Column){&ITEM(weights, top + LOCAL_ID), ROW_STRIDE(weights)};
     hooks.partial = &ITEM(partials, GROUP_ID * GROUP_PARTIALS + LOCAL_ID);
     #pragma unroll
     for (int s = 0; s < SLICES; s++)
         open_feed(&hooks.feeds[s], PASS_BATCH, PASS(frame), frames[s], top, s == 0 ? lefts.x : lefts.y);
+    // The border's blocks have more lines than are ever written.
+    for (int e = LOCAL_ID; e < (SLICES - 1) * 2 * STAGE_SIZE; e += THREADS) stages[e] = 0;
     sync_local();
     multiply_tile(&hooks, stages, places_of(is_diagonal), rows_of(split, share, ROWS(x)));
 }

@@ -30,7 +30,8 @@ typedef struct { Operand a, b; Form a_form, b_form; int2 lines, slices; } Factor
 // Hook, if TRANSFORMS is set: changes a work-item's own copies, of which `steps` exist, once they arrive. The main loop
 // then serves tiles that are short of lines too.
 INLINE void transform_stage(const Hooks *hooks, __local real *stage, const Factors *factors, int steps);
-// Hook, if WEIGHTED is set: the weight of the step that has `left` more after it, itself included.
+// Hook, if WEIGHTED is set: the weight of the step that has `left` more after it, itself included. A
+// step of no weight adds nothing, whatever it holds.
 INLINE real weight_of(const Hooks *hooks, int left);
 // Hook: takes the sums of a run.
 INLINE void store_sums(const Hooks *hooks, const Sums *sums, bool is_first);

@@ -17,8 +17,7 @@ INLINE Operand operand_from(Operand x, int line, int step) {
 #ifndef RUN
 #define RUN 0
 #endif
-// Whether each step has a weight, which makes the product A·diag(w)·B. A step of no weight adds nothing, whatever it
-// holds.
+// Whether each step has a weight, which makes the product A·diag(w)·B.
 #ifndef WEIGHTED
 #define WEIGHTED 0
 #endif

@@ -36,7 +36,7 @@ typedef struct { int left, right, weight; bool is_idle; } Places;
 
 // Hook: starts to read the next stage into registers. The tile has `steps` from that stage on, perhaps none.
 INLINE void fetch_stage(Hooks *hooks, int steps);
-// Hook: writes what was fetched, with zeros past the last step.
+// Hook: writes what was fetched, with zeros past the last step. A step of no weight must be finite.
 INLINE void write_stage(const Hooks *hooks, __local real *stage, int steps);
 // Hook: takes the sums of a run.
 INLINE void store_sums(const Hooks *hooks, Sums *sums, bool is_first);
@@ -65,7 +65,6 @@ INLINE void multiply_stage(Sums *sums, const __local real *stage, Places places)
         #pragma unroll
         for (int j = 0; j < OWN_COLS / PIECE; j++)
             right.pieces[j] = ((const __local Piece *)(stage + places.right + k * RIGHT_PITCH))[j * ACROSS];
-        if (!(weight > 0)) continue;
         #pragma unroll
         for (int j = 0; j < OWN_COLS; j++)
             #pragma unroll

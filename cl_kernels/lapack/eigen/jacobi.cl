@@ -3,8 +3,8 @@
 // keeps JACOBI_ROWS rows of the eigenvectors.
 #include "include/group.h"
 
-/// The most rows of a matrix for Jacobi's method.
-#define JACOBI_SIDE 64
+/// The most rows of a matrix for Jacobi's method. At twice as many it is slower than `syevd`'s launches.
+#define JACOBI_SIDE 32
 /// The rows of the eigenvectors that one group keeps.
 #define JACOBI_ROWS 8
 // Convergence is quadratic and takes about eight; NaN takes one.
@@ -25,9 +25,11 @@ INLINE Rotation rotation_of(const __local real *a, int side, int round, int k, r
     Rotation r = {k == 0 ? side - 1 : p < side - 1 ? p : p - (side - 1), q < 0 ? q + side - 1 : q, 0, 0, 0};
     real coupling = 2 * a[in_triangle(r.p, r.q)], gap = a[in_triangle(r.q, r.q)] - a[in_triangle(r.p, r.p)];
     if (!(fabs(coupling) > negligible)) return r;
-    r.t = coupling / (gap + copysign(sqrt(fma(gap, gap, square(coupling))), gap));
-    real secant = sqrt(fma(r.t, r.t, (real)1));
-    r.s = r.t / secant, r.h = r.t / (1 + secant);
+    // From the cosine and the sine of twice the angle, since a division takes longer than an inverse root.
+    real inverse = rsqrt(fma(gap, gap, square(coupling))), squared_cosine = fma(fabs(gap), inverse, (real)1) / 2;
+    real secant = rsqrt(squared_cosine);
+    r.s = (gap < 0 ? -coupling : coupling) * inverse / 2 * secant;
+    r.t = r.s * secant, r.h = r.t / (1 + secant);
     return r;
 }
 
@@ -64,7 +66,7 @@ KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real
     real negligible = EPSILON / 8 * group_max(largest, scratch), turns = 1;
 
     // Each pair meets those up to half of the way round from it, which covers the triangle of blocks once.
-    int col = LOCAL_ID % 32;
+    int col = LOCAL_ID % (JACOBI_SIDE / 2);
     for (int sweep = 0; sweep < MOST_SWEEPS && turns > 0; sweep++) {
         turns = 0;
         for (int round = 0; round < side - 1; round++) {
@@ -73,7 +75,7 @@ KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real
                 turns += rotations[LOCAL_ID].t != 0;
             }
             sync_local();
-            for (int gap = LOCAL_ID / 32; gap <= pairs / 2; gap += GROUP / 32) {
+            for (int gap = LOCAL_ID / (JACOBI_SIDE / 2); gap <= pairs / 2; gap += GROUP / (JACOBI_SIDE / 2)) {
                 int row = col + gap < pairs ? col + gap : col + gap - pairs;
                 if (col < (2 * gap == pairs ? gap : pairs)) rotate_block(a, rotations[row], rotations[col]);
             }

@@ -1,5 +1,6 @@
 // How far a one-pass solution can be trusted. A group for each target.
 #include "models/regression/columns.h"
+#include "models/regression/condition.cl"
 
 /// What the precision ladder decides by. The first three are one target's, and the rest are the same for all.
 typedef struct {
@@ -17,14 +18,19 @@ typedef struct {
     real failed;
 } Diagnosis;
 
-// `largest` holds the largest eigenvalues of A and of its `inverse`. `info` is empty if nothing can have failed.
-KERNEL void diagnose(COLUMNS, MATRIX(const real, inverse), MATRIX(const real, largest), MATRIX(const int, info),
-                     MATRIX(const real, slopes), MATRIX(const real, progress), MATRIX(real, diagnoses)) {
+// `found` holds the largest eigenvalues of A and of its `inverse`, or is empty if those are small enough to find here.
+// `info` is empty if nothing can have failed.
+KERNEL void diagnose(COLUMNS, MATRIX(const real, a), MATRIX(const real, inverse), MATRIX(const real, found),
+                     MATRIX(const int, info), MATRIX(const real, slopes), MATRIX(const real, progress),
+                     MATRIX(real, diagnoses)) {
+    __local real vectors[4 * ONE_GROUP_POWER];
     __local pair pair_scratch[GROUP];
     __local real scratch[GROUP];
     long k = GROUP_ID, features = SLOPE_COUNT, target = features + k;
     int top = largest_unit(PASS_COLUMNS, features, scratch);
     __global Diagnosis *out = &RECORD(Diagnosis, diagnoses, k);
+    real2 largest = largest_of_small(&VALUE(a), &VALUE(inverse), LENGTH(found) > 0 ? 0 : features, vectors);
+    if (LENGTH(found) > 0) largest = (real2)(ITEM(found, 0), ITEM(found, 1));
 
     // Each real2 carries two unrelated sums.
     real2 leaks = 0, counts = 0, solution = 0, spread = 0;
@@ -52,10 +58,10 @@ KERNEL void diagnose(COLUMNS, MATRIX(const real, inverse), MATRIX(const real, la
     // is off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
     real disturbance = UNIT(target) > 0
         ? sqrt(counts.y / ROUNDING_MARGIN) + sqrt(SUM_NOISE(target) / ROUNDING_MARGIN) : 0;
-    real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * ITEM(largest, 1)) * sensitivity;
+    real error = disturbance * sqrt(worst_noise / ROUNDING_MARGIN * largest.y) * sensitivity;
     out->error = disturbance > 0 && sensitivity > 0 ? error : 0;
     out->squares_error = disturbance > 0 ? square(disturbance) / UNEXPLAINED(k) : 0;
-    out->condition = sqrt(ITEM(largest, 0) * ITEM(largest, 1));
+    out->condition = sqrt(largest.x * largest.y);
     out->rows = ROW_COUNT(m);
     out->failed = FAULT_ROW(m) >= 0 || (LENGTH(info) > 0 && VALUE(info) != 0);
 }

@@ -95,7 +95,9 @@ impl Geometry {
         let own = if shape.is_compensated { 4 } else { panels::cheapest_own(shape, sides.clone().filter(has_room)) };
         let (per_core, another) = if width > Width::Medium { (8, 4) } else { (2, 4) };
         let others = sides.filter(|&other| other != own).map(|other| (other, 64, per_core));
-        let sizes = [(own, 64, per_core), (own, 32, per_core), (own, 64, another)].into_iter().chain(others);
+        // Registers are what a large square of f32 is short of, and loads along rows need fewer in flight.
+        let (bytes, other) = if own == 8 && words == 1 && !shape.by_steps { (32, 64) } else { (64, 32) };
+        let sizes = [(own, bytes, per_core), (own, other, per_core), (own, bytes, another)].into_iter().chain(others);
         sizes.map(|(own, fetched_bytes, per_core)| Self::Panels { own, fetched_bytes, per_core }).collect()
     }
 

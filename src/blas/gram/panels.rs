@@ -1,5 +1,7 @@
 //! The plan of cl_kernels/blas/gram/portable.cl, in whose terms it speaks.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::plan::{Kernel, Plan, SHORT_RUN, Shape, SplitK, triangle};
 use crate::kernels::shared::IN_PANELS;
 use crate::runtime::Capabilities;
@@ -84,7 +86,7 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, own: usize, fetched_byte
     let it = Panels::new(shape, own);
     let Panels { panels, blocks, splits, threads, .. } = it;
     let (depth, jobs) = (it.depth(fetched_bytes, device.local_bytes.min(48 << 10) - 64), triangle(panels));
-    let parameters = [
+    let mut parameters: SmallVec<[_; 12]> = smallvec![
         ("METHOD", IN_PANELS),
         ("OWN", own),
         ("BLOCKS", blocks),
@@ -96,6 +98,10 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, own: usize, fetched_byte
         ("WEIGHTED", shape.is_weighted.into()),
         ("COMPENSATED", shape.is_compensated.into()),
     ];
+    // Left to itself, the compiler takes a few more than leave room for a second group.
+    if device.caps_registers && own * own * shape.run_bytes == 256 && !shape.is_compensated {
+        parameters.push(("MOST_REGISTERS", 128));
+    }
     let (side, partials, groups) = (panels * blocks * own, jobs * threads * own * own, per_core * device.cores);
     SplitK { side, jobs, splits, partials, run: SHORT_RUN, granule: 2 * depth, groups, threads }.plan(
         shape,

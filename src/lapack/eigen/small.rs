@@ -9,7 +9,7 @@ use crate::runtime::{Event, Queue};
 
 /// The ascending eigenvalues and the eigenvectors of the lower triangle of `a`, whose largest entries are near 1.
 ///
-/// A small one takes a GPU one launch, where [`syevd`] would take fifty.
+/// A small one takes a GPU one launch, where [`syevd`] would take forty.
 pub(crate) fn eigenpairs<T: Real>(
     queue: &Queue,
     a: MatRef<'_, T>,

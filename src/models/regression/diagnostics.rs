@@ -2,11 +2,11 @@
 
 use super::condition::largest_eigenvalues;
 use super::solution::{Solution, worst};
-use crate::array::{Matrix, Real};
+use crate::array::{Matrix, Real, Vector};
 use crate::error::{Error, Result};
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
-use crate::kernels::shared::Diagnosis;
+use crate::kernels::shared::{Diagnosis, ONE_GROUP_POWER};
 use crate::runtime::Queue;
 
 /// What the ladder decides by. Errors are relative, and those of the worst target.
@@ -36,12 +36,16 @@ impl Diagnostics {
     pub fn of<W: Real>(queue: &Queue, solution: &Solution<'_, W>) -> Result<Self> {
         let Solution { equations, factor, slopes, progress, ready } = solution;
         let (features, targets, inverse) = (equations.features(), equations.targets(), factor.inverse()?);
-        let (largest, found) = largest_eigenvalues(queue, equations.parts()?.0, inverse, ready)?;
+        let a = equations.parts()?.0;
+        let (largest, found) = match features <= ONE_GROUP_POWER {
+            true => (Vector::workspace(queue, 0, &[ready])?, ready.clone()),
+            false => largest_eigenvalues(queue, a, inverse, ready)?,
+        };
         let mut table = Matrix::workspace(queue, Diagnosis::<W>::LEN, targets, &[ready])?;
         let none = Matrix::workspace(queue, 0, 0, &[ready])?;
         let info = factor.info().unwrap_or(none.view());
         let diagnosed = Program::new(queue, &[])?
-            .diagnose(equations.columns(), &inverse, &largest, &info, slopes, progress, &mut table)
+            .diagnose(equations.columns(), &a, &inverse, &largest, &info, slopes, progress, &mut table)
             .run(queue, targets, &[&found])?;
         let all = Diagnosis::in_columns(table.to_ndarray(queue, &[&diagnosed])?.view());
 

@@ -8,9 +8,9 @@ use super::model::LinearModel;
 use super::options::LinearRegression;
 use crate::array::Real;
 use crate::blas::Summation;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::Queue;
-use crate::stats::{Batch, Reader, State};
+use crate::stats::{Batch, Method, Reader, State};
 
 /// From this many products in the Gram matrix, plain sums save enough time to be worth their error.
 const PLAIN_WORK: f64 = 1e8;
@@ -21,6 +21,8 @@ const SAMPLED_WORK: f64 = 5e7;
 const SAMPLE_ROWS: usize = 32;
 const LEAST_SAMPLES: usize = 16;
 const SAMPLE_MARGIN: f64 = 3.0;
+/// Up to this many features, launches are much of a fit's time, so the first try goes without an audit.
+const MOST_UNAUDITED: usize = 64;
 
 /// The model of `data`, and the moments that it came from. `whole` is the data, if it is one batch.
 pub(super) fn fit<T: Real, W: Real>(
@@ -34,11 +36,18 @@ pub(super) fn fit<T: Real, W: Real>(
     if !is_forced && !whole.is_some_and(|batch| plain_sums_promise::<T, W>(ladder, batch)) {
         ladder.summation = data.careful_summation(queue, options.digits)?;
     }
+    let mut audits = whole.is_none_or(|batch| batch.widths().0 > MOST_UNAUDITED);
     loop {
-        let moments = data.moments::<W>(queue, ladder.summation)?;
+        let moments = data.moments::<W>(queue, Method { summation: ladder.summation, audits })?;
         ladder.features = data.features();
-        if let Some(model) = ladder.climb(&moments, data.can_rewind.then_some(&mut data))? {
-            return Ok((model, moments));
+        match ladder.climb(&moments, data.can_rewind.then_some(&mut data)) {
+            Ok(Some(model)) => return Ok((model, moments)),
+            Ok(None) => {}
+            Err(Error::NonFinite { .. }) if !audits => {
+                audits = true;
+                continue;
+            }
+            Err(error) => return Err(error),
         }
         let was_plain = ladder.summation == Summation::Plain;
         ladder.summation = if was_plain { data.careful_summation(queue, options.digits)? } else { Summation::Wide };
@@ -63,7 +72,8 @@ fn plain_sums_promise<T: Real, W: Real>(ladder: Ladder<'_>, batch: &Batch<'_, T>
 /// Whether every `step`th row is conditioned well enough, and leaves enough unexplained, for plain sums to serve.
 fn sample_suits<T: Real, W: Real>(ladder: Ladder<'_>, batch: &Batch<'_, T>, step: usize) -> Result<bool> {
     let (Ladder { queue, options, .. }, goal) = (ladder, ladder.options.goal::<T>());
-    let moments = Reader::of_batch(batch.every(step, queue.site())?).moments::<W>(queue, Summation::Plain)?;
+    let moments = Reader::of_batch(batch.every(step, queue.site())?)
+        .moments::<W>(queue, Method { summation: Summation::Plain, audits: false })?;
     let alpha = options.alphas.as_ref().map_or(0.0, |alphas| alphas[0] / step as f64);
     let equations = Equations::new::<T>(queue, &moments, batch.widths().0, options.intercept, alpha)?;
     let found = Candidate::cholesky(queue, &equations)?.diagnostics;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::equations::Equations;
-use crate::array::{Matrix, Real};
+use crate::array::{MatRef, Matrix, Real};
 use crate::error::Result;
 use crate::kernels::shared::{HELD_FEATURES, MOST_LANES};
 use crate::kernels::{gradient, refine};
@@ -18,6 +18,8 @@ const PARTS_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Precision {
+    /// Enough to tell the loss from the data's rounding, but nothing else. Features without a slope are not read.
+    Loss,
     /// Twice that of the data: f32 data gets f64 where that is fast, and otherwise pairs of f32.
     Doubled,
     /// Pairs of the wide type.
@@ -45,8 +47,20 @@ impl<W: Real> Gradient<W> {
         Self { scalings, slopes, has_targets: true, precision, ready: ready.clone() }
     }
 
-    pub fn without_targets(self) -> Self {
-        Self { has_targets: false, ..self }
+    /// The pass that measures the data along `directions` of the scaled features. A direction's entries that are within
+    /// `noise` times its largest count as zero.
+    pub fn along(
+        queue: &Queue,
+        equations: &Equations<'_, W>,
+        (directions, noise): (MatRef<'_, W>, W),
+        precision: Precision,
+        ready: &Event,
+    ) -> Result<Self> {
+        let mut slopes = Matrix::workspace(queue, 2 * (directions.nrows() + 1), directions.ncols(), &[ready])?;
+        let converted = refine::Program::<W>::new(queue, &[])?
+            .directions_to_slopes(equations.centred, noise, equations.columns(), &directions, &mut slopes)
+            .run(queue, directions.ncols(), &[ready])?;
+        Ok(Self { has_targets: false, ..Self::new(equations, &slopes, precision, &converted) })
     }
 
     /// Makes the pass. Gives the gradient, and what it says that the scaled equations leave unexplained.
@@ -82,7 +96,13 @@ impl<W: Real> Gradient<W> {
         let ((features, count), ends) = (self.shape(), refine::Program::<W, R, W>::new(queue, &[])?);
         let Plan { lanes, padded, panels, share_rows } = Plan::new(queue.capabilities(), rows.len(), features, count);
         let mut table = Matrix::<R>::workspace(queue, padded + 1, 3 * count, &[ready])?;
-        let tabulate = ends.tabulate_slopes(self.has_targets, &self.scalings, &self.slopes, &mut table);
+        let tabulate = ends.tabulate_slopes(
+            self.has_targets,
+            self.precision == Precision::Loss,
+            &self.scalings,
+            &self.slopes,
+            &mut table,
+        );
         let tabulated = tabulate.run_items(queue, (padded + 1) * count, &[ready])?;
 
         let groups = rows.len().div_ceil(share_rows) * count;
@@ -161,10 +181,10 @@ impl<T: Real, W: Real> Task<T> for Gradient<W> {
             None => Matrix::workspace(queue, 2 * (features + 2), count, &[&ready])?,
         };
         let (is_short, to) =
-            (self.precision == Precision::Doubled && size_of::<T>() < size_of::<W>(), (&mut pairs, is_first));
+            (self.precision != Precision::Full && size_of::<T>() < size_of::<W>(), (&mut pairs, is_first));
         let ready = match is_short && !queue.capabilities().has_fast_f64() {
             true => self.add_in::<T, T>(queue, true, rows, to, &ready)?,
-            false => self.add_in::<T, W>(queue, !is_short, rows, to, &ready)?,
+            false => self.add_in::<T, W>(queue, !is_short && self.precision != Precision::Loss, rows, to, &ready)?,
         };
         Ok(sum.insert(Pairs { pairs, ready }).ready.clone())
     }
@@ -201,4 +221,21 @@ impl<W: Real> Portable for Pairs<W> {
     fn unpack(queue: &Queue, pairs: Packed) -> Result<Self> {
         Ok(Self { pairs: pairs.matrix(queue)?, ready: Event::default() })
     }
+}
+
+/// Sums and merges the gradient of `rows` at arbitrary slopes, for checks that cannot afford a fit so wide.
+#[cfg(test)]
+pub(crate) fn exercise<T: Real>(queue: &Queue, rows: Rows<'_, T>) -> Result<()> {
+    use crate::kernels::Record;
+
+    let ones = |rows, cols| Matrix::from_ndarray(queue, ndarray::Array2::<T>::ones((cols, rows)).t());
+    let (features, ready) = (rows.x.ncols(), Event::default());
+    let scalings = ones(crate::kernels::shared::Scaling::<T>::LEN, features + 1)?;
+    let slopes = ones(2 * (features + 1), 1)?;
+    let pass = Gradient { scalings, slopes, has_targets: true, precision: Precision::Full, ready: ready.clone() };
+    let sum = || {
+        let mut sum = None;
+        pass.add(queue, &mut sum, 0, rows, &ready).map(|_| sum.expect("it has been started"))
+    };
+    <Gradient<T> as Task<T>>::merge(queue, sum()?, &sum()?)?.ready.wait()
 }

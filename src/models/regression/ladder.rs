@@ -1,6 +1,7 @@
 //! The precision ladder: how far a fit goes beyond one pass, and how many digits it then has.
 
 use super::candidate::{Candidate, SAFETY};
+use super::dependency_check;
 use super::diagnostics::Diagnostics;
 use super::equations::Equations;
 use super::inference::Inference;
@@ -137,44 +138,66 @@ impl Ladder<'_> {
         }
     }
 
+    /// Makes the further passes that the options fix or the fit needs.
     fn with_passes<'e, T: Real, W: Real>(
+        self,
+        fit: Candidate<'e, W>,
+        data: &mut Reader<'_, T>,
+    ) -> Result<Option<Candidate<'e, W>>> {
+        let (options, equations, goal) = (self.options, fit.solution.equations, self.options.goal::<T>());
+        let Diagnostics { rows, error, squares_error, .. } = fit.diagnostics;
+        let work = rows as f64 * (equations.moments.width() as f64).powi(2);
+        let is_small = options.digits.is_none() && work <= SMALL_WORK;
+        let whitened = if equations.alpha == 0.0 { self.with_second_gram(fit, data, is_small)? } else { Some(fit) };
+        let Some(mut fit) = whitened else { return Ok(None) };
+
+        let is_short = is_small || !goal.is_met(error, SAFETY * error) || squares_error > goal.of_squares();
+        if fit.rung == Rung::SecondGram || options.rung.map_or(is_short, |rung| rung >= Rung::Refined) {
+            fit.refine(self.queue, data, goal.of_refinement(is_small || options.rung.is_some()))?;
+        }
+        Ok(Some(fit))
+    }
+
+    /// Solves again from a second Gram matrix if that rung is fixed; if the inverse is too rough for refinement, the
+    /// null space or a small fit's standard errors; or if a dropped direction proves real.
+    fn with_second_gram<'e, T: Real, W: Real>(
         self,
         mut fit: Candidate<'e, W>,
         data: &mut Reader<'_, T>,
+        is_small: bool,
     ) -> Result<Option<Candidate<'e, W>>> {
         let (Self { queue, options, .. }, equations, goal) = (self, fit.solution.equations, self.options.goal::<T>());
-        let Diagnostics { rows, error, squares_error, inverse_error, .. } = fit.diagnostics;
-        let is_small =
-            options.digits.is_none() && rows as f64 * (equations.moments.width() as f64).powi(2) <= SMALL_WORK;
-        let is_free = options.rung.is_none();
-
-        // A small fit's standard errors come from its inverse, and should have all of their digits too.
         let allowed = if is_small { 10.0 * goal.tolerance } else { MAX_CONTRACTION };
-        let is_rough = inverse_error > allowed || !goal.is_met(fit.null_space_error() / SAFETY, fit.null_space_error());
-        let is_due = if is_free { is_rough } else { options.rung == Some(Rung::SecondGram) };
-        if equations.alpha == 0.0 && (is_due || (is_free && fit.is_rank_in_doubt)) {
-            let all = is_due && (is_small || !is_free || options.solver == Solver::Cholesky);
-            fit = match fit.spectrum.take() {
-                None if all => fit.whitened_by_cholesky(queue, data)?,
-                known => {
-                    let first = known.map_or_else(|| self.spectrum(equations, rows), Ok)?;
-                    let second = SecondGram::new(queue, equations, &first, all || is_small, data)?;
-                    if !is_due && !second.restores_any(queue, &first)? {
-                        Candidate { spectrum: Some(first), is_rank_in_doubt: false, ..fit }
-                    } else if is_free && self.summation == Summation::Compensated {
-                        return Ok(None);
-                    } else {
-                        drop(fit);
-                        Candidate::of_second_gram(queue, equations, first, second)?
-                    }
-                }
-            };
+        let turn = fit.null_space_error();
+        let is_rough = fit.diagnostics.inverse_error > allowed || !goal.is_met(turn / SAFETY, turn);
+        let (is_free, is_due) =
+            (options.rung.is_none(), options.rung.map_or(is_rough, |rung| rung == Rung::SecondGram));
+        if let Some(spectrum) = fit.spectrum.as_ref().filter(|_| is_free && !is_due && fit.is_rank_in_doubt) {
+            fit.is_rank_in_doubt = !dependency_check::confirms(queue, equations, spectrum, data)?;
         }
-        let is_short = is_small || !goal.is_met(error, SAFETY * error) || squares_error > goal.of_squares();
-        if fit.rung == Rung::SecondGram || options.rung.map_or(is_short, |rung| rung >= Rung::Refined) {
-            fit.refine(queue, data, goal.of_refinement(is_small || !is_free))?;
+        if !(is_due || is_free && fit.is_rank_in_doubt) {
+            return Ok(Some(fit));
         }
-        Ok(Some(fit))
+
+        // Where it costs little or was asked for, every direction is measured again and not just the weak ones.
+        let measures_all = is_small || !is_free;
+        let first = match fit.spectrum.take() {
+            Some(spectrum) => spectrum,
+            None if measures_all || options.solver == Solver::Cholesky => {
+                return fit.whitened_by_cholesky(queue, data).map(Some);
+            }
+            None => self.spectrum(equations, fit.diagnostics.rows)?,
+        };
+        let second = SecondGram::new(queue, equations, &first, measures_all, data)?;
+        if !is_due && !second.restores_any(queue, &first)? {
+            return Ok(Some(Candidate { spectrum: Some(first), is_rank_in_doubt: false, ..fit }));
+        }
+        // Compensated sums leave the verdict on such a direction to wide ones.
+        if is_free && self.summation == Summation::Compensated {
+            return Ok(None);
+        }
+        drop(fit);
+        Candidate::of_second_gram(queue, equations, first, second).map(Some)
     }
 
     fn finish<T: Real, W: Real>(self, fit: Candidate<'_, W>, path: Option<RidgePath>) -> Result<LinearModel<T>> {

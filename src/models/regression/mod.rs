@@ -6,6 +6,7 @@
 
 mod candidate;
 mod condition;
+mod dependency_check;
 mod diagnostics;
 mod equations;
 mod estimate;
@@ -30,6 +31,8 @@ mod spectrum;
 mod whiten;
 
 pub use estimate::Estimate;
+#[cfg(test)]
+pub(crate) use gradient::exercise as exercise_gradient;
 pub use groups::GroupFits;
 pub use kinds::{Rung, Solver};
 pub use model::LinearModel;

@@ -7,14 +7,14 @@ use super::whiten::gram_along;
 use crate::array::{MatRef, Matrix, Real};
 use crate::blas::gemm;
 use crate::error::Result;
-use crate::kernels::refine::Program;
 use crate::ops::fill;
 use crate::runtime::{Event, Queue};
 use crate::stats::Reader;
 
-/// A gradient pass for each weak direction costs less than whitening them all, up to this many or this share.
-const FEW: usize = 8;
-const FEW_IN: usize = 12;
+/// Whether a gradient pass for each of `count` directions costs less than whitening all of the `features`.
+pub(super) fn are_few(count: usize, features: usize) -> bool {
+    (1..=(features / 12).max(8)).contains(&count)
+}
 
 pub(super) struct SecondGram<W> {
     /// The directions, as rows.
@@ -36,7 +36,7 @@ impl<W: Real> SecondGram<W> {
         data: &mut Reader<'_, T>,
     ) -> Result<Self> {
         let ((whitening, divided), (weak, assumed_error)) = (first.whitening(queue)?, first.weak());
-        if all || weak == 0 || weak > FEW.max(equations.features() / FEW_IN) {
+        if all || !are_few(weak, equations.features()) {
             let (gram, ready) = gram_along(queue, equations, whitening.t(), W::ZERO, data, &divided)?;
             return Ok(Self { whitening, gram, assumed_error: 0.0, ready });
         }
@@ -47,7 +47,7 @@ impl<W: Real> SecondGram<W> {
     /// Waits, and says whether any direction that the `first` spectrum dropped is real.
     pub fn restores_any(&self, queue: &Queue, first: &Spectrum<W>) -> Result<bool> {
         let columns = self.gram.view().block(.., ..first.weak().0)?.to_ndarray(queue, &[&self.ready])?;
-        Ok(first.is_any_real(columns.mapv(W::into_f64).view()))
+        Ok(first.is_any_real(first.squares_in(columns.mapv(W::into_f64).view())))
     }
 
     pub fn spectrum(self, queue: &Queue, equations: &Equations<'_, W>, first: &Spectrum<W>) -> Result<Spectrum<W>> {
@@ -66,11 +66,7 @@ fn leading_columns<T: Real, W: Real>(
     ready: &Event,
 ) -> Result<(Matrix<W>, Event)> {
     let (features, directions) = (equations.features(), whitening.t().block(.., ..count)?);
-    let mut slopes = Matrix::workspace(queue, 2 * (features + 1), count, &[ready])?;
-    let converted = Program::<W>::new(queue, &[])?
-        .directions_to_slopes(equations.centred, equations.columns(), &directions, &mut slopes)
-        .run(queue, count, &[ready])?;
-    let pass = Gradient::new(equations, &slopes, Precision::Doubled, &converted).without_targets();
+    let pass = Gradient::along(queue, equations, (directions, W::ZERO), Precision::Doubled, ready)?;
     let (_, products, summed) = pass.sides(queue, equations, data)?;
 
     let mut gram = Matrix::workspace(queue, features, features, &[&summed])?;

@@ -123,14 +123,25 @@ impl<W: Real> Spectrum<W> {
         (count, self.directions[count..].iter().map(error).sum())
     }
 
-    /// Whether the `weak` columns of a second Gram matrix show a dropped direction to be real. What it shares with the
-    /// strong ones is only its own error.
-    pub fn is_any_real(&self, weak: ArrayView2<'_, f64>) -> bool {
-        self.directions.iter().zip(weak.columns()).enumerate().any(|(j, (direction, column))| {
-            let shared: f64 = column.iter().skip(weak.ncols()).map(|product| product * product).sum();
-            let squares = (column[j] - shared) * direction.floored();
-            !direction.is_kept && direction.data_noise > 0.0 && squares > self.restoring_floor(direction)
-        })
+    /// Those directions, one in each column.
+    pub fn weak_vectors(&self) -> Result<MatRef<'_, W>> {
+        self.vectors.view().block(.., ..self.weak().0)
+    }
+
+    /// Whether the data's `squares` along the weak directions show any dropped one to be real.
+    pub fn is_any_real(&self, squares: impl IntoIterator<Item = f64>) -> bool {
+        let is_real = |it: &Direction, squares| it.data_noise > 0.0 && squares > self.restoring_floor(it);
+        self.directions.iter().zip(squares).any(|(it, squares)| !it.is_kept && is_real(it, squares))
+    }
+
+    /// Those squares, from the `weak` columns of a second Gram matrix. What a direction shares with the strong ones is
+    /// only its own error.
+    pub fn squares_in(&self, weak: ArrayView2<'_, f64>) -> Vec<f64> {
+        let squares = |(j, direction): (usize, &Direction)| {
+            let shared: f64 = weak.column(j).iter().skip(weak.ncols()).map(|product| product * product).sum();
+            (weak[(j, j)] - shared) * direction.floored()
+        };
+        self.directions[..weak.ncols()].iter().enumerate().map(squares).collect()
     }
 
     /// The directions as rows, scaled so that the data along each has length 1 if it is above the floor, and less if
@@ -189,7 +200,7 @@ impl<W: Real> Spectrum<W> {
 
     /// How far an entry of a null vector may be from its true value. Errors in the data turn it by the root of their
     /// ratio to the smallest eigenvalue kept, averaged over the rows.
-    fn null_vector_noise(&self) -> f64 {
+    pub fn null_vector_noise(&self) -> f64 {
         /// Past this, an entry is too large to be dismissed whatever the bound allows.
         const MOST: f64 = 1e-3;
         const DATA_MARGIN: f64 = 8.0;

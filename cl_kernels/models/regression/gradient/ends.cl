@@ -2,15 +2,17 @@
 #include "blas/gram/batch.h"
 #include "models/regression/columns.h"
 
-// Writes the pass's table. A work-item for each row of each target.
-KERNEL void tabulate_slopes(flag has_targets, MATRIX(const real, columns), MATRIX(const real, slopes),
+// Writes the pass's table. If it `skips`, a feature without a slope has no factor either. A work-item for each row of
+// each target.
+KERNEL void tabulate_slopes(flag has_targets, flag skips, MATRIX(const real, columns), MATRIX(const real, slopes),
                             MATRIX(datum, table)) {
     long row = GLOBAL_ID % ROWS(table), k = GLOBAL_ID / ROWS(table);
     if (k >= COLS(slopes)) return;
     bool is_last = row == ROWS(table) - 1, is_feature = row < SLOPE_COUNT;
     pair slope = is_last ? INTERCEPT(k) : is_feature ? SLOPE(row, k) : pair_of(0);
     datum high = slope.x;
-    AT(table, row, 3 * k) = is_feature ? FACTOR(row) : is_last && has_targets ? FACTOR(SLOPE_COUNT + k) : 0;
+    bool is_read = is_feature && !(skips && slope.x == 0);
+    AT(table, row, 3 * k) = is_read ? FACTOR(row) : is_last && has_targets ? FACTOR(SLOPE_COUNT + k) : 0;
     AT(table, row, 3 * k + 1) = high;
     AT(table, row, 3 * k + 2) = (slope.x - high) + slope.y;
 }
@@ -44,12 +46,19 @@ KERNEL void gradient_sides(flag centred, flag has_targets, COLUMNS, MATRIX(const
     AT(sides, j, k) = has_targets ? side * TARGET_UNIT(ROWS(sides) + k) - PENALTY(j) * SCALED_SLOPE(j, k) : side;
 }
 
-// A direction of the scaled features, as a solution whose fitted values are the data along it. A group for each.
-KERNEL void directions_to_slopes(flag centred, COLUMNS, MATRIX(const real, directions), MATRIX(real, slopes)) {
+// A direction of the scaled features, as a solution whose fitted values are the data along it. Entries within `noise`
+// times its largest count as zero. A group for each.
+KERNEL void directions_to_slopes(flag centred, real noise, COLUMNS, MATRIX(const real, directions),
+                                 MATRIX(real, slopes)) {
     __local pair scratch[GROUP];
+    __local real plain_scratch[GROUP];
+    real largest = 0;
+    FOR_SHARE(j, 0, ROWS(directions)) largest = fmax(largest, fabs(AT(directions, j, GROUP_ID)));
+    largest = group_max(largest, plain_scratch);
     pair at_means = 0;
     FOR_SHARE(j, 0, ROWS(directions)) {
-        SLOPE(j, GROUP_ID) = two_product(AT(directions, j, GROUP_ID), UNIT(j));
+        real entry = AT(directions, j, GROUP_ID);
+        SLOPE(j, GROUP_ID) = two_product(fabs(entry) <= noise * largest ? 0 : entry, UNIT(j));
         at_means = pair_add(at_means, pair_multiply(MEAN(m, j), SLOPE(j, GROUP_ID)));
     }
     at_means = group_pair_sum(at_means, scratch);

@@ -40,14 +40,16 @@ INLINE void share_slopes(__local Shared *shared, Slopes slopes, Seat seat) {
     sync_local();
 }
 
-// The work-item's features of the share's row `row`, in the units of the moments.
+// The work-item's features of the share's row `row`, in the units of the moments. Those with no factor, such
+// as the padding, are not read.
 INLINE void load_row(real values[HELD_FEATURES], MATRIX(const datum, x), const __local Shared *shared, Seat seat,
                      int row) {
     const __global datum *from = &AT(x, seat.top + row, seat.first);
-    int left = row < seat.rows ? COLS(x) - seat.first : 0;
     #pragma unroll
-    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x))
-        values[e] = (e * seat.lanes < left ? *from : 0) * shared->factors[e][seat.lane];
+    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x)) {
+        real factor = shared->factors[e][seat.lane];
+        values[e] = (row < seat.rows && factor != 0 ? *from : 0) * factor;
+    }
 }
 
 INLINE Sum own_predictor(const real values[HELD_FEATURES], const __local Shared *shared, Seat seat) {
