@@ -3,13 +3,13 @@
 use ndarray::{Array1, Array2, ShapeBuilder};
 
 use crate::binning::{Binning, histogram};
-use crate::blas::{self, Diag};
+use crate::blas::{self, Diag, Gram, Summation};
 use crate::models::exercise_gradient;
 use crate::ops::{self, Reduction};
 use crate::random::{self, Generator};
 use crate::stats::Rows;
 use crate::{
-    Batch, Batches, LinearRegression, Matrix, Moments, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack,
+    Batch, Batches, Event, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack,
 };
 
 pub type Case = fn(&Queue) -> Result<()>;
@@ -76,7 +76,7 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     let y = x.column(0).mapv(T::sin);
     LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
     // Too many targets for one group to hold.
-    LinearRegression::new().rung(Rung::Refined).fit(queue, &x, &scattered::<T>(9, 16, true))?;
+    LinearRegression::new().rung(Rung::OnePass).fit(queue, x.column(0), &scattered::<T>(9, 16, true))?;
     Pca::new().fit(queue, &x)?;
     let twin = x.column(0).to_owned();
     x.column_mut(1).assign(&twin);
@@ -91,8 +91,15 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
 /// The passes on data of several panels, with a border.
 fn wide_passes<T: Real>(queue: &Queue) -> Result<()> {
     let (x, y) = (matrix::<T>(queue, 3, 257, false)?, matrix::<T>(queue, 3, 1, false)?);
-    Moments::new(queue, 96, 1)?.digits(3).partial_fit(queue, Batch::new(&x.view().block(.., ..96)?, &y))?;
-    exercise_gradient(queue, Rows { x: x.view(), y: y.view(), weights: None })
+    let rows = Rows { x: x.view(), y: y.view(), weights: Some(y.view()) };
+    // A Gram matrix by itself, since each of the kernels around it takes a group for every column.
+    let (batch, ready) = (Rows { x: x.view().block(.., ..96)?, ..rows }.for_kernel()?, Event::default());
+    let (frame, always) = (matrix::<T>(queue, 97, 2, false)?, Matrix::empty(queue)?);
+    let mut totals = Matrix::workspace(queue, 196, 98, &[])?;
+    Gram::with(queue, batch, Summation::Wide, &ready, |mut gram| {
+        gram.sum(queue, frame.view(), always.view(), &mut totals, &ready)
+    })?;
+    exercise_gradient(queue, rows)
 }
 
 fn binning<T: Real>(queue: &Queue) -> Result<()> {

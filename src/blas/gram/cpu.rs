@@ -14,10 +14,11 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, vectors: usize, run: usi
     let side = shape.columns().next_multiple_of(strip);
     let jobs = (side / COLUMNS_PER_JOB).clamp(1, device.cores);
     // Several groups for each core, so that one that is slowed does not hold up the rest.
-    let groups = 4 * device.cores.min(256);
+    let per_core = 4;
     // A packed run, the frame and the roots of the weights, in whole cache lines.
     let scratch = ((run + 2) * side + run).next_multiple_of(16);
-    SplitK { side, jobs, splits: 1, partials: side * side, run, granule: run, groups, threads: 1 }.plan(
+    SplitK { side, jobs, splits: 1, partials: side * side, run, granule: run, per_core, threads: 1 }.plan(
+        device.cores.min(256),
         shape,
         Kernel::Cpu(scratch),
         &[("METHOD", ON_CPU), ("OWN_ROWS", strip), ("OWN_COLS", own_cols)],

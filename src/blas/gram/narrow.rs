@@ -109,10 +109,11 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, per_core: usize) -> Plan
         ("WEIGHTED", shape.is_weighted.into()),
         ("COMPUTE_CAPABILITY", device.matrix_units),
     ];
-    let (jobs, splits, groups) = (table.nrows(), it.splits, per_core * device.cores);
+    let (jobs, splits) = (table.nrows(), it.splits);
     let (partials, granule, threads) = (splits * side * side, 4 * it.depth, it.threads());
     let listed = if jobs > 1 { table.reversed_axes() } else { Array2::zeros((0, 0)) };
-    SplitK { side, jobs, splits, partials, run: RUN, granule, groups, threads }.plan(
+    SplitK { side, jobs, splits, partials, run: RUN, granule, per_core, threads }.plan(
+        device.cores,
         shape,
         Kernel::Narrow(listed),
         &parameters,

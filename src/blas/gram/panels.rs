@@ -102,8 +102,9 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, own: usize, fetched_byte
     if device.caps_registers && own * own * shape.run_bytes == 256 && !shape.is_compensated {
         parameters.push(("MOST_REGISTERS", 128));
     }
-    let (side, partials, groups) = (panels * blocks * own, jobs * threads * own * own, per_core * device.cores);
-    SplitK { side, jobs, splits, partials, run: SHORT_RUN, granule: 2 * depth, groups, threads }.plan(
+    let (side, partials) = (panels * blocks * own, jobs * threads * own * own);
+    SplitK { side, jobs, splits, partials, run: SHORT_RUN, granule: 2 * depth, per_core, threads }.plan(
+        device.cores,
         shape,
         Kernel::Panels,
         &parameters,

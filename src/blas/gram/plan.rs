@@ -111,18 +111,19 @@ pub(super) struct SplitK {
     pub run: usize,
     /// A share is a multiple of this many rows.
     pub granule: usize,
-    /// Groups that fill the device.
-    pub groups: usize,
+    /// The most groups for each core.
+    pub per_core: usize,
     pub threads: usize,
 }
 
 impl SplitK {
     /// The partial sums stay within this, or two shares' if that is more.
-    const PARTIAL_BYTES: usize = 48 << 20;
+    const PARTIAL_BYTES: usize = 50 << 20;
 
-    pub fn plan(self, shape: Shape, kernel: Kernel, parameters: &[(&'static str, usize)]) -> Plan {
+    pub fn plan(self, cores: usize, shape: Shape, kernel: Kernel, parameters: &[(&'static str, usize)]) -> Plan {
         let affordable = (Self::PARTIAL_BYTES / (8 * self.partials)).max(2);
-        let shares = (self.groups / self.jobs).clamp(1, affordable);
+        let most = (self.per_core * cores / self.jobs).clamp(1, affordable);
+        let shares = fullest((most.div_ceil(2)..=most).rev(), self.jobs, cores);
         let most_rows = (shares * self.splits * self.run * shape.most_runs).min(i32::MAX as usize);
         let rows = shape.rows.div_ceil(shape.rows.div_ceil(most_rows));
         let share_rows = rows.div_ceil(shares).next_multiple_of(self.granule);
@@ -145,6 +146,12 @@ pub(super) fn split(shape: Shape, side: usize, counts: [usize; 4]) -> Split {
     let [jobs, whole, shares, share_rows] = counts.map(|count| count as i32);
     let [side, features, targets] = [side, shape.features, shape.targets].map(|count| count as i32);
     Split { jobs, whole, shares, share_rows, side, features, targets }
+}
+
+/// The first of the `choices` of shares that finishes `jobs` soonest, in whole rounds of the cores.
+pub(super) fn fullest(choices: impl Iterator<Item = usize>, jobs: usize, cores: usize) -> usize {
+    let time = |shares: &usize| (jobs * shares).div_ceil(cores) as f64 / *shares as f64;
+    choices.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(1)
 }
 
 /// The entries in a lower triangle.

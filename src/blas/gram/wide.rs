@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::plan::{Kernel, Plan, Shape, split, triangle};
+use super::plan::{Kernel, Plan, Shape, fullest, split, triangle};
 use crate::kernels::shared::{BORDER_SHARES, BORDER_SIDE, SIDE, WIDE_TILES};
 use crate::runtime::Capabilities;
 
@@ -25,8 +25,7 @@ pub(super) fn plan(device: &Capabilities, shape: Shape) -> Plan {
     let (cores, blocks) = (device.cores, shape.features.div_ceil(SIDE));
     let jobs = triangle(blocks);
     let (whole, rest) = (jobs / cores * cores, (jobs % cores).max(1));
-    let time = |shares: &usize| (rest * shares).div_ceil(cores) as f64 / *shares as f64;
-    let shares = (1..=MOST_ROUNDS * cores / rest).min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(1);
+    let shares = fullest(1..=MOST_ROUNDS * cores / rest, rest, cores);
     // No sum of the border's may be longer than a run either.
     let most_rows = RUN * (shape.most_runs * if whole > 0 { 1 } else { shares }).min(BORDER_SHARES * THREADS);
     let rows = shape.rows.div_ceil(shape.rows.div_ceil(most_rows));

@@ -233,9 +233,8 @@ pub(crate) fn exercise<T: Real>(queue: &Queue, rows: Rows<'_, T>) -> Result<()> 
     let scalings = ones(crate::kernels::shared::Scaling::<T>::LEN, features + 1)?;
     let slopes = ones(2 * (features + 1), 1)?;
     let pass = Gradient { scalings, slopes, has_targets: true, precision: Precision::Full, ready: ready.clone() };
-    let sum = || {
-        let mut sum = None;
-        pass.add(queue, &mut sum, 0, rows, &ready).map(|_| sum.expect("it has been started"))
-    };
-    <Gradient<T> as Task<T>>::merge(queue, sum()?, &sum()?)?.ready.wait()
+    let mut sum = None;
+    pass.add(queue, &mut sum, 0, rows, &ready)?;
+    let other = Pairs { pairs: ones(2 * (features + 2), 1)?, ready };
+    sum.map_or(Ok(()), |sum| <Gradient<T> as Task<T>>::merge(queue, sum, &other)?.ready.wait())
 }

@@ -31,25 +31,29 @@ typedef struct {
     Sum sums[GROUP + MOST_LANES];
 } Shared;
 
-INLINE void share_slopes(__local Shared *shared, Slopes slopes, Seat seat) {
+// Also gives a bit for each of the work-item's features that has a factor. The rest, such as the padding, are not read.
+INLINE uint share_slopes(__local Shared *shared, Slopes slopes, Seat seat) {
     for (int e = seat.slot, j = seat.first + e * seat.lanes; e < HELD_FEATURES; e += seat.slots, j += GROUP) {
         shared->factors[e][seat.lane] = slopes.factors[j];
         shared->highs[e][seat.lane] = slopes.highs[j];
         shared->lows[e][seat.lane] = slopes.lows[j];
     }
     sync_local();
+    uint reads = 0;
+    for (int e = 0; e < HELD_FEATURES; e++) reads |= (uint)(shared->factors[e][seat.lane] != 0) << e;
+    return reads;
 }
 
-// The work-item's features of the share's row `row`, in the units of the moments. Those with no factor, such
-// as the padding, are not read.
+// The work-item's features of the share's row `row`, in the units of the moments.
 INLINE void load_row(real values[HELD_FEATURES], MATRIX(const datum, x), const __local Shared *shared, Seat seat,
-                     int row) {
+                     uint reads, int row) {
     const __global datum *from = &AT(x, seat.top + row, seat.first);
+    datum raw[HELD_FEATURES];
     #pragma unroll
-    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x)) {
-        real factor = shared->factors[e][seat.lane];
-        values[e] = (row < seat.rows && factor != 0 ? *from : 0) * factor;
-    }
+    for (int e = 0; e < HELD_FEATURES; e++, from += seat.lanes * COL_STRIDE(x))
+        raw[e] = (row < seat.rows ? reads : 0) & 1 << e ? *from : 0;
+    #pragma unroll
+    for (int e = 0; e < HELD_FEATURES; e++) values[e] = raw[e] * shared->factors[e][seat.lane];
 }
 
 INLINE Sum own_predictor(const real values[HELD_FEATURES], const __local Shared *shared, Seat seat) {
@@ -75,10 +79,10 @@ KERNEL void predict_in_panels(long share_rows, int lanes, MATRIX(const datum, x)
                               MATRIX(real, predictors)) {
     __local Shared shared;
     Seat seat = seat_of(share_rows, lanes, PASS(x), PASS(table));
-    share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
+    uint reads = share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
     for (int done = 0; done < seat.rows; done += seat.slots) {
         real values[HELD_FEATURES];
-        load_row(values, PASS(x), &shared, seat, done + seat.slot);
+        load_row(values, PASS(x), &shared, seat, reads, done + seat.slot);
         Sum sum = add_lanes(own_predictor(values, &shared, seat), &shared, seat);
         if (LOCAL_ID < min(seat.slots, seat.rows - done))
             store_part(PASS(predictors), seat.target * seat.panels + seat.panel, seat.top + done + LOCAL_ID, sum);
@@ -116,7 +120,7 @@ KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, t
     __local Totals totals[GROUP];
     Seat seat = seat_of(share_rows, lanes, PASS(x), PASS(table));
     totals[LOCAL_ID] = (Totals){{0, 0}, {0, 0}};
-    share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
+    uint reads = share_slopes(&shared, slopes_of(PASS(table), seat.target), seat);
 
     Sum sums[HELD_FEATURES] = {{0, 0}};
     #pragma unroll 1
@@ -126,7 +130,7 @@ KERNEL void sum_gradient(long share_rows, int lanes, BATCH, MATRIX(const real, t
         long i = seat.top + done + LOCAL_ID;
         datum target = leads && COLS(y) > 0 ? AT(y, i, seat.target) : 0, weight = leads ? WEIGHT_AT(i) : 0;
         real values[HELD_FEATURES];
-        load_row(values, PASS(x), &shared, seat, done + seat.slot);
+        load_row(values, PASS(x), &shared, seat, reads, done + seat.slot);
         Sum own = seat.panels > 1 ? stored_predictor(PASS(predictors), seat, done + seat.slot)
                                   : own_predictor(values, &shared, seat);
         Sum predictor = add_lanes(own, &shared, seat);
