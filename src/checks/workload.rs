@@ -76,7 +76,7 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     let y = x.column(0).mapv(T::sin);
     LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
     // Too many targets for one group to hold.
-    LinearRegression::new().rung(Rung::OnePass).fit(queue, x.column(0), &scattered::<T>(9, 16, true))?;
+    LinearRegression::new().rung(Rung::OnePass).fit(queue, x.column(0), scattered::<T>(9, 16, true))?;
     Pca::new().fit(queue, &x)?;
     let twin = x.column(0).to_owned();
     x.column_mut(1).assign(&twin);

@@ -45,13 +45,14 @@ impl Access<'_> {
 
 impl Allocation {
     /// Dirty memory, for commands that come after `deps`.
-    pub fn new(queue: &Queue, bytes: usize, deps: &[&Event]) -> Result<Self> {
+    pub fn new(queue: &Queue, requested: usize, deps: &[&Event]) -> Result<Self> {
         let (context, site) = (queue.context(), queue.site());
         let past = Past::of(context.raw(), deps, site)?;
-        let Block { lease, bytes, history, .. } = context.pool().take(bytes, &past.clock, queue.began(), site)?;
+        let Block { lease, bytes, history, .. } = context.pool().take(requested, &past.clock, queue.began(), site)?;
         let (raw, pool) = (Arc::clone(&lease.raw), Arc::clone(context.pool()));
         let allocation = Self { raw, history: Mutex::new(history), pool, pooled: Some((lease, bytes)) };
-        if context.poisons_memory() {
+        // Nothing would ever follow an empty array's fill, so its block could not be used again during the call.
+        if context.poisons_memory() && requested > 0 {
             allocation.initialise(queue, u32::MAX, bytes / 4 * 4)?;
         }
         Ok(allocation)

@@ -63,7 +63,8 @@ fn weak_directions_are_restored_and_dependencies_are_not_however_many() {
         let (solution, rank) = least_squares(x.view(), y.view(), true);
         assert_eq!((model.rank(), rank, model.rung()), (30 - exact, 30 - exact, Rung::SecondGram));
         let error = assert_honest(&model, &solution);
-        assert!(error <= if exact == 0 { 1e-14 } else { 1e-9 } && passes <= 6, "{error:e} in {passes}: {model:?}");
+        // The moments, the check of the dependencies, the second Gram matrix, and up to four corrections.
+        assert!(error <= if exact == 0 { 1e-14 } else { 1e-9 } && passes <= 7, "{error:e} in {passes}: {model:?}");
     }
 }
 

@@ -93,6 +93,19 @@ impl<W: Real> Gradient<W> {
         (gradient, is_first): (&mut Matrix<W>, bool),
         ready: &Event,
     ) -> Result<Event> {
+        let ((features, count), (parts, summed)) = (self.shape(), self.parts::<T, R>(queue, is_paired, rows, ready)?);
+        let add = refine::Program::<W, R, W>::new(queue, &[])?.add_parts(is_first, &parts, gradient);
+        add.run(queue, (features + 2) * count, &[&summed])
+    }
+
+    /// Each group's sums over its share of `rows`.
+    fn parts<T: Real, R: Real>(
+        &self,
+        queue: &Queue,
+        is_paired: bool,
+        rows: Rows<'_, T>,
+        ready: &Event,
+    ) -> Result<(Matrix<R>, Event)> {
         let ((features, count), ends) = (self.shape(), refine::Program::<W, R, W>::new(queue, &[])?);
         let Plan { lanes, padded, panels, share_rows } = Plan::new(queue.capabilities(), rows.len(), features, count);
         let mut table = Matrix::<R>::workspace(queue, padded + 1, 3 * count, &[ready])?;
@@ -126,7 +139,7 @@ impl<W: Real> Gradient<W> {
             let sum = program.sum_gradient(share_rows, lanes, batch, &table, &predictors, &mut parts);
             sum.run(queue, groups * panels, &[&predicted])?
         };
-        ends.add_parts(is_first, &parts, gradient).run(queue, (features + 2) * count, &[&summed])
+        Ok((parts, summed))
     }
 }
 
@@ -223,7 +236,8 @@ impl<W: Real> Portable for Pairs<W> {
     }
 }
 
-/// Sums and merges the gradient of `rows` at arbitrary slopes, for checks that cannot afford a fit so wide.
+/// Sums the parts of the gradient of `rows` at arbitrary slopes, and merges two gradients, for checks that cannot
+/// afford a fit so wide.
 #[cfg(test)]
 pub(crate) fn exercise<T: Real>(queue: &Queue, rows: Rows<'_, T>) -> Result<()> {
     use crate::kernels::Record;
@@ -233,8 +247,7 @@ pub(crate) fn exercise<T: Real>(queue: &Queue, rows: Rows<'_, T>) -> Result<()> 
     let scalings = ones(crate::kernels::shared::Scaling::<T>::LEN, features + 1)?;
     let slopes = ones(2 * (features + 1), 1)?;
     let pass = Gradient { scalings, slopes, has_targets: true, precision: Precision::Full, ready: ready.clone() };
-    let mut sum = None;
-    pass.add(queue, &mut sum, 0, rows, &ready)?;
-    let other = Pairs { pairs: ones(2 * (features + 2), 1)?, ready };
-    sum.map_or(Ok(()), |sum| <Gradient<T> as Task<T>>::merge(queue, sum, &other)?.ready.wait())
+    pass.parts::<T, T>(queue, true, rows, &ready)?.1.wait()?;
+    let pairs = || ones(2 * (features + 2), 1).map(|pairs| Pairs { pairs, ready: ready.clone() });
+    <Gradient<T> as Task<T>>::merge(queue, pairs()?, &pairs()?)?.ready.wait()
 }

@@ -82,7 +82,7 @@ impl LinearRegression {
     }
 
     /// Ridge with whichever of `alphas` has the best generalised cross-validation score, summed over the targets. The
-    /// model keeps the whole [path](LinearModel::ridge_path).
+    /// model keeps the whole [path](super::LinearModel::ridge_path).
     pub fn ridge_path(self, alphas: impl IntoIterator<Item = f64>) -> Self {
         Self { alphas: Some(alphas.into_iter().collect()), ..self }
     }
