@@ -88,10 +88,13 @@ impl Geometry {
     }
 
     fn portable(device: &Capabilities, width: Width, shape: Shape) -> SmallVec<[Self; 8]> {
-        // A work-item's lines are whole pieces of 16 bytes, and its sums may take half of the registers.
+        /// The registers that a work-item needs beside its sums, for its operands and the loads in flight.
+        const OTHER_REGISTERS: usize = 96;
+
+        // A work-item's lines are whole pieces of 16 bytes.
         let words = (shape.run_bytes / 4) << u8::from(shape.is_compensated);
         let sides = [4, 6, 8].into_iter().filter(|own| (own * shape.run_bytes).is_multiple_of(16));
-        let has_room = |own: &usize| width > Width::Narrow && 2 * own * own * words <= device.registers + 1;
+        let has_room = |own: &usize| width > Width::Narrow && own * own * words + OTHER_REGISTERS <= device.registers;
         let own = if shape.is_compensated { 4 } else { panels::cheapest_own(shape, sides.clone().filter(has_room)) };
         let (per_core, another) = if width > Width::Medium { (8, 4) } else { (2, 4) };
         let others = sides.filter(|&other| other != own).map(|other| (other, 64, per_core));
