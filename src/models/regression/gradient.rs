@@ -236,16 +236,22 @@ impl<W: Real> Portable for Pairs<W> {
     }
 }
 
-/// Sums the parts of the gradient of `rows` at arbitrary slopes, and merges two gradients, for checks that cannot
-/// afford a fit so wide.
+/// Sums the parts of the gradient of `rows` along an arbitrary direction, and merges two gradients, for checks that
+/// cannot afford a fit so wide.
 #[cfg(test)]
 pub(crate) fn exercise<T: Real>(queue: &Queue, rows: Rows<'_, T>) -> Result<()> {
     use crate::kernels::Record;
+    use crate::kernels::shared::{Columns, Scaling};
 
     let ones = |rows, cols| Matrix::from_ndarray(queue, ndarray::Array2::<T>::ones((cols, rows)).t());
-    let (features, ready) = (rows.x.ncols(), Event::default());
-    let scalings = ones(crate::kernels::shared::Scaling::<T>::LEN, features + 1)?;
-    let slopes = ones(2 * (features + 1), 1)?;
+    let features = rows.x.ncols();
+    let (moments, direction) = (crate::stats::State::<T>::empty(queue, features + 1)?, ones(features, 1)?);
+    let scalings = ones(Scaling::<T>::LEN, features + 1)?;
+    let mut slopes = Matrix::workspace(queue, 2 * (features + 1), 1, &[])?;
+    let columns = Columns { m: moments.view(), columns: scalings.view() };
+    let ready = refine::Program::<T>::new(queue, &[])?
+        .directions_to_slopes(true, T::ZERO, columns, &direction, &mut slopes)
+        .run(queue, 1, &[])?;
     let pass = Gradient { scalings, slopes, has_targets: true, precision: Precision::Full, ready: ready.clone() };
     pass.parts::<T, T>(queue, true, rows, &ready)?.1.wait()?;
     let pairs = || ones(2 * (features + 2), 1).map(|pairs| Pairs { pairs, ready: ready.clone() });
