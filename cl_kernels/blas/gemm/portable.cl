@@ -53,8 +53,8 @@ struct Hooks {
     real alpha, beta;
 };
 
-INLINE void fetch_stage(Hooks *hooks, int steps) {
-    if (hooks->inside && steps >= DEPTH) {
+INLINE void fetch_stage(Hooks *hooks, int steps, const bool is_first) {
+    if (!is_first && hooks->inside && steps >= DEPTH) {
         read_slice(hooks->next_a, &hooks->left, steps, TILE_ROWS, true);
         read_slice(hooks->next_b, &hooks->right, steps, TILE_COLS, true);
     } else {

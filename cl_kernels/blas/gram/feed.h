@@ -23,43 +23,68 @@ INLINE bool has_load(int load, const int lines) {
 // are there.
 typedef struct { const __global datum *next; long gap, advance; int end; } Source;
 
-// Along rows, a work-item keeps to one line, so it needs only the `first` source and one `frame`.
-typedef struct { Source first, second; real2 frame; const __local real2 *frames; datum values[LOADS]; } Feed;
+// Along rows, a work-item keeps to one line, so it needs only the `first` source and one `frame`. Down columns it has
+// lines of x from that, and lines of y from the `second`. Choosing between them at every load costs registers, and
+// reading y apart costs a branch before the barrier, which shows only where one group has a core to itself.
+#define TARGETS_APART (BY_STEPS && (REAL_BITS == 32 || SLICES == 1))
 
-INLINE Source source_of(MATRIX(const datum, a), long top, long left) {
-    Source source = {&AT(a, top + load_at(0).y, left + load_at(0).x), GAP * (BY_STEPS ? COL_STRIDE(a) : ROW_STRIDE(a)),
+// If so, its lines of y start at `target_line`. Few have more than one `target`, so only that is read ahead.
+typedef struct {
+    Source first, second;
+    int target_line;
+    real2 frame;
+    const __local real2 *frames;
+    datum values[LOADS], target;
+} Feed;
+
+INLINE Source source_of(MATRIX(const datum, a), long top, long left, int line) {
+    Source source = {&AT(a, top + load_at(0).y, left + line), GAP * (BY_STEPS ? COL_STRIDE(a) : ROW_STRIDE(a)),
                      DEPTH * ROW_STRIDE(a), min(COLS(a) - left, (long)LINES)};
     return source;
 }
 
 // The panel starts at row `top` and column `left`. The group must pass a barrier before it uses the feed.
 INLINE void open_feed(Feed *feed, BATCH, MATRIX(const wide, frame), __local real2 *frames, long top, long left) {
-    Source of_x = source_of(PASS(x), top, left), of_y = source_of(PASS(y), top, left - COLS(x));
-    feed->first = BY_STEPS || load_at(0).x < of_x.end ? of_x : of_y;
-    feed->second = of_y;
-    feed->frame = frame_of(PASS(frame), left + load_at(0).x);
+    int line = load_at(0).x;
+    Source of_x = source_of(PASS(x), top, left, line);
+    if (TARGETS_APART) line = has_load(0, LINES) ? line + max(of_x.end - line + GAP - 1, 0) / GAP * GAP : LINES;
+    feed->second = source_of(PASS(y), top, left - COLS(x), line);
+    feed->first = BY_STEPS || line < of_x.end ? of_x : feed->second;
+    feed->target_line = line;
+    feed->frame = frame_of(PASS(frame), left + line);
     feed->frames = frames;
     if (BY_STEPS && LOCAL_ID < LINES) frames[LOCAL_ID] = frame_of(PASS(frame), left + LOCAL_ID);
 }
 
-// Unless the loads are `plain`, they may run past the last step or into the second source.
+// Unless the loads are `plain`, they may run past the last step or the last line of x.
 INLINE void fetch_values(Feed *feed, int steps, const int lines, const bool plain) {
     const __global datum *first = feed->first.next, *second = feed->second.next;
     #pragma unroll
     for (int load = 0; load < LOADS; load++, first += feed->first.gap, second += feed->second.gap) {
         int2 at = load_at(load);
         bool is_present = has_load(load, lines) && (plain || at.y < steps), in_first = at.x < feed->first.end;
-        if (BY_STEPS && !plain)
+        if (BY_STEPS && !TARGETS_APART && !plain)
             feed->values[load] = is_present && at.x < feed->second.end ? *(in_first ? first : second) : 0;
-        else feed->values[load] = is_present && (BY_STEPS || in_first) ? *first : 0;
+        else feed->values[load] = is_present && ((BY_STEPS && plain) || in_first) ? *first : 0;
     }
 }
 
-INLINE void fetch_slice(Feed *feed, int steps, const int lines) {
-    if (steps >= DEPTH && (!BY_STEPS || feed->first.end == LINES)) fetch_values(feed, steps, lines, true);
+INLINE bool has_target(const Feed *feed, int line, int steps) {
+    return TARGETS_APART && line < feed->second.end && load_at(0).y < steps;
+}
+
+INLINE void fetch_slice(Feed *feed, int steps, const int lines, const bool is_first) {
+    if (!is_first && steps >= DEPTH && (!BY_STEPS || feed->first.end == LINES)) fetch_values(feed, steps, lines, true);
     else fetch_values(feed, steps, lines, false);
+    feed->target = has_target(feed, feed->target_line, steps) ? *feed->second.next : 0;
     feed->first.next += feed->first.advance;
     feed->second.next += feed->second.advance;
+}
+
+INLINE real framed(datum value, real2 frame) {
+    real z = fma((real)value, frame.x, -frame.y);
+    // A row of no weight may hold NaN, and must add nothing. In any other, the largest number shows as well.
+    return !WEIGHTED || isfinite(z) ? z : LARGEST;
 }
 
 INLINE void write_slice(__local real *slice, const Feed *feed, int steps, const int lines) {
@@ -67,10 +92,12 @@ INLINE void write_slice(__local real *slice, const Feed *feed, int steps, const 
     for (int load = 0; load < LOADS; load++) {
         if (!has_load(load, lines)) continue;
         int2 at = load_at(load);
-        real2 frame = BY_STEPS ? feed->frames[at.x] : feed->frame;
-        real z = fma((real)feed->values[load], frame.x, -frame.y);
-        // A row of no weight may hold NaN, and must add nothing. In any other, the largest number shows as well.
-        if (WEIGHTED) z = isfinite(z) ? z : LARGEST;
+        real z = framed(feed->values[load], BY_STEPS ? feed->frames[at.x] : feed->frame);
         slice[at.y * LEFT_PITCH + at.x] = steps == DEPTH || at.y < steps ? z : 0;
     }
+    const __global datum *from = feed->second.next - feed->second.advance;
+    #pragma unroll 1
+    for (int line = feed->target_line; has_target(feed, line, steps); line += GAP, from += feed->second.gap)
+        slice[load_at(0).y * LEFT_PITCH + line] =
+            framed(line == feed->target_line ? feed->target : *from, feed->frames[line]);
 }

@@ -31,10 +31,10 @@ struct Hooks {
     __global wide *partial;
 };
 
-INLINE void fetch_stage(Hooks *hooks, int steps) {
-    fetch_slice(&hooks->feeds[0], steps, LINES);
-    if (SLICES > 1 && hooks->is_diagonal) fetch_slice(&hooks->feeds[SLICES - 1], steps, BORDER_LINES);
-    else if (SLICES > 1) fetch_slice(&hooks->feeds[SLICES - 1], steps, LINES);
+INLINE void fetch_stage(Hooks *hooks, int steps, const bool is_first) {
+    fetch_slice(&hooks->feeds[0], steps, LINES, is_first);
+    if (SLICES > 1 && hooks->is_diagonal) fetch_slice(&hooks->feeds[SLICES - 1], steps, BORDER_LINES, is_first);
+    else if (SLICES > 1) fetch_slice(&hooks->feeds[SLICES - 1], steps, LINES, is_first);
     if (!WEIGHTED) return;
     hooks->weight = LOCAL_ID < min(steps, DEPTH) ? *hooks->weights.start : 0;
     hooks->weights.start += DEPTH * hooks->weights.step;

@@ -34,8 +34,9 @@ typedef struct { real at[OWN_COLS][OWN_ROWS], errors[OWN_COLS][OWN_ROWS]; } Sums
 // Where a work-item's first lines and first weight are in a stage. One that is idle only helps to load.
 typedef struct { int left, right, weight; bool is_idle; } Places;
 
-// Hook: starts to read the next stage into registers. The tile has `steps` from that stage on, perhaps none.
-INLINE void fetch_stage(Hooks *hooks, int steps);
+// Hook: starts to read the next stage into registers. The tile has `steps` from that stage on, perhaps none. The
+// first stage should take the general path: with a second copy of the fast one, NVIDIA's loop is a sixth slower.
+INLINE void fetch_stage(Hooks *hooks, int steps, const bool is_first);
 // Hook: writes what was fetched, with zeros past the last step. A step of no weight must be finite.
 INLINE void write_stage(const Hooks *hooks, __local real *stage, int steps);
 // Hook: takes the sums of a run.
@@ -65,10 +66,12 @@ INLINE void multiply_stage(Sums *sums, const __local real *stage, Places places)
         #pragma unroll
         for (int j = 0; j < OWN_COLS / PIECE; j++)
             right.pieces[j] = ((const __local Piece *)(stage + places.right + k * RIGHT_PITCH))[j * ACROSS];
+        // Every other column runs upwards, so that each product shares an operand with the one before.
         #pragma unroll
-        for (int j = 0; j < OWN_COLS; j++)
-            #pragma unroll
-            for (int i = 0; i < OWN_ROWS; i++) add_product(sums, i, j, left.at[i], weight, right.at[j]);
+        for (int e = 0; e < OWN_COLS * OWN_ROWS; e++) {
+            int j = e / OWN_ROWS, i = j % 2 == 0 ? e % OWN_ROWS : OWN_ROWS - 1 - e % OWN_ROWS;
+            add_product(sums, i, j, left.at[i], weight, right.at[j]);
+        }
     }
 #if COMPENSATED
     // Errors that were left to grow would drift in their turn.
@@ -85,14 +88,14 @@ INLINE void multiply_stage(Sums *sums, const __local real *stage, Places places)
 INLINE void multiply_tile(Hooks *hooks, __local real *stages, Places places, int steps) {
     int stage = 0;
     bool is_first = true;
-    fetch_stage(hooks, steps);
+    fetch_stage(hooks, steps, true);
     do {
         Sums sums = {{{0}}, {{0}}};
         for (int last = RUN ? max(steps - RUN * SPLITS / DEPTH * DEPTH, 0) : 0; steps > last;) {
             write_stage(hooks, stages + stage, steps);
             sync_local();
             steps -= DEPTH;
-            fetch_stage(hooks, steps);
+            fetch_stage(hooks, steps, false);
             if (!places.is_idle) multiply_stage(&sums, stages + stage, places);
             stage = STAGE_SIZE - stage;
         }
