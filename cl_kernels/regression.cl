@@ -2,6 +2,7 @@
 #include "include/pair.h"
 #include "models/regression/equations.cl"
 #include "models/regression/factor/copy.cl"
+#include "models/regression/factor/apply.cl"
 #include "models/regression/condition.cl"
 #include "models/regression/step.cl"
 #include "models/regression/diagnostics.cl"

@@ -73,6 +73,11 @@ impl<'a, T: Element> MatRef<'a, T> {
         self.with(Layout { cols: 0, ..self.layout })
     }
 
+    /// A view of no elements, for a kernel's parameter that is left out.
+    pub(crate) fn nothing<U: Element>(self) -> MatRef<'a, U> {
+        MatRef::new(self.allocation, Layout::column_major(0, 0))
+    }
+
     pub(crate) fn access(&self) -> Access<'a> {
         self.allocation.read(self.layout.region(size_of::<T>()))
     }

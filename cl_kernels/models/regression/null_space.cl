@@ -1,13 +1,13 @@
 // Steps that take a basis of A's null space to a well-conditioned one in the data's own units. A group for each column.
-#include "models/regression/columns.h"
+#include "models/regression/spectrum.cl"
 
-// Writes the directions that have infinite `divisors`, and then the others' columns of Rᵀ in the data's units, where
+// Writes the directions that are dropped, and then the others' columns of Rᵀ in the data's units, where
 // R is the root of the scaled pseudo-inverse. Those ride beside the basis.
-KERNEL void gather_basis(long nullity, COLUMNS, MATRIX(const real, vectors), MATRIX(const real, divisors),
+KERNEL void gather_basis(long nullity, COLUMNS, MATRIX(const real, vectors), MATRIX(const real, measures),
                          MATRIX(real, a)) {
     long own = GROUP_ID, before = 0;
-    for (long other = 0; other < own; other++) before += isinf(ITEM(divisors, other));
-    real divisor = ITEM(divisors, own);
+    for (long other = 0; other < own; other++) before += isinf(MEASURE(other).divisor);
+    real divisor = MEASURE(own).divisor;
     FOR_SHARE(i, 0, ROWS(a)) {
         real entry = AT(vectors, i, own);
         if (isinf(divisor)) AT(a, i, before) = entry;

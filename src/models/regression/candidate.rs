@@ -21,15 +21,15 @@ pub(super) const SAFETY: f64 = 4.0;
 pub(super) struct Candidate<'a, W> {
     pub solution: Solution<'a, W>,
     pub diagnostics: Diagnostics,
-    /// What the factor came from, unless that was Cholesky.
-    pub spectrum: Option<Spectrum<W>>,
-    /// For each direction that the spectrum dropped, the features that it involves.
+    /// For each direction that was dropped, the features that it involves.
     pub dependencies: Vec<Vec<usize>>,
     pub is_rank_in_doubt: bool,
     pub rung: Rung,
     /// Bounds on the coefficients' relative error, and on the factor by which a correction shrinks it.
     pub error: f64,
     pub contraction: f64,
+    /// The error that no correction mends.
+    pub lasting_error: f64,
 }
 
 impl<'a, W: Real> Candidate<'a, W> {
@@ -39,12 +39,12 @@ impl<'a, W: Real> Candidate<'a, W> {
         Ok(Self {
             solution,
             diagnostics,
-            spectrum: None,
             dependencies: Vec::new(),
             is_rank_in_doubt: false,
             rung: Rung::OnePass,
             error: SAFETY * diagnostics.error,
             contraction: diagnostics.inverse_error,
+            lasting_error: 0.0,
         })
     }
 
@@ -52,7 +52,7 @@ impl<'a, W: Real> Candidate<'a, W> {
         Self::of_factor(queue, equations, Factor::cholesky(queue, equations)?)
     }
 
-    pub fn spectral(queue: &Queue, equations: &'a Equations<'a, W>, spectrum: Spectrum<W>) -> Result<Self> {
+    pub fn spectral(queue: &Queue, equations: &'a Equations<'a, W>, spectrum: &Spectrum<W>) -> Result<Self> {
         let (factor, dependencies) = spectrum.factor(queue, equations)?;
         let mut fit = Self::of_factor(queue, equations, factor)?;
         // Projecting the null space out in the data's units changes the inverse, but not what these two mean.
@@ -60,13 +60,8 @@ impl<'a, W: Real> Candidate<'a, W> {
             fit.diagnostics.condition = spectrum.condition(queue, equations)?;
             (fit.diagnostics.inverse_error, fit.contraction) = (spectrum.inverse_error(), spectrum.inverse_error());
         }
-        let is_rank_in_doubt = spectrum.is_rank_in_doubt(fit.diagnostics.constants);
-        Ok(Self { spectrum: Some(spectrum), dependencies, is_rank_in_doubt, ..fit })
-    }
-
-    /// How far the null space may be off, which no correction mends.
-    pub fn null_space_error(&self) -> f64 {
-        self.spectrum.as_ref().filter(|spectrum| spectrum.is_deficient()).map_or(0.0, |spectrum| spectrum.turn() / 2.0)
+        let (is_rank_in_doubt, lasting_error) = (spectrum.is_rank_in_doubt(), spectrum.null_space_error());
+        Ok(Self { dependencies, is_rank_in_doubt, lasting_error, ..fit })
     }
 
     /// Whitens the data with Cholesky's factor, and factors the Gram matrix of that.
@@ -89,8 +84,7 @@ impl<'a, W: Real> Candidate<'a, W> {
         let assumed_error = second.assumed_error;
         let finer = second.spectrum(queue, equations, &first)?;
         drop(first);
-        let turn = finer.turn();
-        Ok(Self::spectral(queue, equations, finer)?.on_second_rung(turn, assumed_error))
+        Ok(Self::spectral(queue, equations, &finer)?.on_second_rung(finer.turn(), assumed_error))
     }
 
     fn on_second_rung(self, turn: f64, assumed_error: f64) -> Self {

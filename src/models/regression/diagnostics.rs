@@ -2,7 +2,7 @@
 
 use super::condition::largest_eigenvalues;
 use super::solution::{Solution, worst};
-use crate::array::{Matrix, Real, Vector};
+use crate::array::{Matrix, Real};
 use crate::error::{Error, Result};
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
@@ -14,8 +14,6 @@ use crate::runtime::Queue;
 pub(super) struct Diagnostics {
     pub rows: usize,
     pub rank: usize,
-    /// The features that are constant.
-    pub constants: usize,
     pub condition: f64,
     /// Whether the inverse exists, and keeps no direction that is within the rounding of the data.
     pub is_invertible: bool,
@@ -37,16 +35,13 @@ impl Diagnostics {
         let Solution { equations, factor, slopes, progress, ready } = solution;
         let (features, targets, inverse) = (equations.features(), equations.targets(), factor.inverse()?);
         let a = equations.parts()?.0;
-        let (largest, found) = match features <= ONE_GROUP_POWER {
-            true => (Vector::workspace(queue, 0, &[ready])?, ready.clone()),
-            false => largest_eigenvalues(queue, a, inverse, ready)?,
-        };
+        let power = (features > ONE_GROUP_POWER).then(|| largest_eigenvalues(queue, a, inverse, ready)).transpose()?;
+        let (largest, found) = power.as_ref().map_or((a.nothing(), ready), |(it, found)| (it.view().as_col(), found));
         let mut table = Matrix::workspace(queue, Diagnosis::<W>::LEN, targets, &[ready])?;
-        let none = Matrix::workspace(queue, 0, 0, &[ready])?;
-        let info = factor.info().unwrap_or(none.view());
+        let info = factor.info().unwrap_or(a.nothing());
         let diagnosed = Program::new(queue, &[])?
             .diagnose(equations.columns(), &a, &inverse, &largest, &info, slopes, progress, &mut table)
-            .run(queue, targets, &[&found])?;
+            .run(queue, targets, &[found])?;
         let all = Diagnosis::in_columns(table.to_ndarray(queue, &[&diagnosed])?.view());
 
         let Diagnosis { sum_leak, data_leak, condition, varying, rows, failed, .. } = all[0];
@@ -56,13 +51,11 @@ impl Diagnostics {
         if rows == 0 {
             return Err(Error::NoRows { at: queue.site() });
         }
-        let varying = varying.into_f64() as usize;
-        let rank = factor.rank.unwrap_or(varying);
+        let rank = factor.rank.unwrap_or(varying.into_f64() as usize);
         let is_invertible = failed == W::ZERO && data_leak < W::ONE && rank <= equations.max_rank(rows);
         Ok(Self {
             rows,
             rank,
-            constants: features - varying,
             // The power method comes up from below, and κ is never under 1. With no direction at all it stays NaN.
             condition: condition.into_f64().clamp(1.0, f64::INFINITY),
             is_invertible,

@@ -7,7 +7,7 @@ use super::kinds::Solver;
 use crate::array::{AsMatRef, MatMut, MatRef, Matrix, Real, Scalar};
 use crate::blas::gemm;
 use crate::error::Result;
-use crate::kernels::shared::SQUARE;
+use crate::kernels::shared::{SMALL_ROOT, SQUARE};
 use crate::kernels::{regression, small_factor};
 use crate::lapack::factor_and_solve;
 use crate::ops::copy;
@@ -77,10 +77,31 @@ impl<W: Real> Factor<W> {
     ) -> Result<Self> {
         let (features, cols) = equations.scaled.shape();
         let mut stack = Matrix::workspace(queue, cols, features, &[])?;
-        let (mut root, products) = stack.view_mut().t().split_at_col(features)?;
+        let ((mut root, mut products), sides) = (stack.view_mut().t().split_at_col(features)?, equations.parts()?.1);
         let written = write(root.view_mut())?;
-        let multiplied = gemm(queue, W::ONE, root, equations.parts()?.1, W::ZERO, products, &[&written])?;
-        Self::of_stack(queue, (stack, cols), None, Some(rank), &multiplied)
+        if features > SMALL_ROOT {
+            let multiplied = gemm(queue, W::ONE, root, sides, W::ZERO, products, &[&written])?;
+            return Self::of_stack(queue, (stack, cols), None, Some(rank), &multiplied);
+        }
+        let mut solved = Matrix::workspace(queue, features, cols - 1, &[&written])?;
+        let apply = regression::Program::new(queue, &[])?.apply_root(features, &root, &sides, &mut products, &mut solved);
+        let ready = apply.run(queue, cols, &[&written])?;
+        Ok(Self { stack, solved, info: None, rank: Some(rank), ready })
+    }
+
+    /// R·`sides` and RᵀR·`sides`, side by side.
+    pub fn solve(&self, queue: &Queue, sides: &Matrix<W>, ready: &Event) -> Result<(Matrix<W>, Event)> {
+        let (root, (features, count)) = (self.root()?, sides.shape());
+        let mut both = Matrix::workspace(queue, features, 2 * count, &[ready])?;
+        let (mut whitened, mut solved) = both.view_mut().split_at_col(count)?;
+        let done = if features > SMALL_ROOT {
+            let projected = gemm(queue, W::ONE, root, sides, W::ZERO, &mut whitened, &[ready])?;
+            gemm(queue, W::ONE, root.t(), &whitened, W::ZERO, solved, &[&projected])?
+        } else {
+            let apply = regression::Program::new(queue, &[])?.apply_root(0, &root, sides, &mut whitened, &mut solved);
+            apply.run(queue, count, &[ready])?
+        };
+        Ok((both, done))
     }
 
     /// `stack` has `cols` whitened columns.

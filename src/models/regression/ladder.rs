@@ -1,7 +1,7 @@
 //! The precision ladder: how far a fit goes beyond one pass, and how many digits it then has.
 
 use super::candidate::{Candidate, SAFETY};
-use super::dependency_check;
+use super::dependency_check::DependencyCheck;
 use super::diagnostics::Diagnostics;
 use super::equations::Equations;
 use super::inference::Inference;
@@ -39,6 +39,14 @@ pub(super) struct Ladder<'a> {
     pub keeps_moments: bool,
 }
 
+/// What the moments alone give.
+#[expect(clippy::large_enum_variant, reason = "a fit has one, on its stack")]
+enum Start<'e, W> {
+    /// A solution by Cholesky that is sound.
+    Solved(Candidate<'e, W>),
+    Decomposed(Spectrum<W>),
+}
+
 impl Ladder<'_> {
     /// The model, with further passes over `data` if it can be read again and they are called for. `None` says that the
     /// moments should be summed again, more precisely; it never comes of wide sums or without `data`.
@@ -58,8 +66,10 @@ impl Ladder<'_> {
             (Summation::Plain, _) if options.rung.is_some() => Some(as_plain(self.one_pass(&equations)?).0),
             (_, None) => Some(self.one_pass(&equations)?),
             (Summation::Plain, Some(data)) => self.judge_plain(Candidate::cholesky(queue, &equations)?, data)?,
-            (Summation::Compensated, Some(data)) => self.judge_compensated(&equations, data)?,
-            (Summation::Wide, Some(data)) => self.with_passes(self.one_pass(&equations)?, data)?,
+            (summation, Some(data)) => match self.start(&equations) {
+                Err(Error::Collinear { .. }) if summation == Summation::Compensated => None,
+                start => self.with_passes(&equations, start?, data)?,
+            },
         };
         fit.map(|fit| self.finish(fit, path)).transpose()
     }
@@ -78,14 +88,21 @@ impl Ladder<'_> {
         }
     }
 
-    /// Cholesky if it is sound and allowed, and the spectral solve otherwise.
     fn one_pass<'e, W: Real>(self, equations: &'e Equations<'e, W>) -> Result<Candidate<'e, W>> {
+        match self.start(equations)? {
+            Start::Solved(fit) => Ok(fit),
+            Start::Decomposed(spectrum) => Candidate::spectral(self.queue, equations, &spectrum),
+        }
+    }
+
+    /// Cholesky if it is sound and allowed, and the spectrum otherwise.
+    fn start<'e, W: Real>(self, equations: &'e Equations<'e, W>) -> Result<Start<'e, W>> {
         let (queue, solver) = (self.queue, self.options.solver);
         let rows = if solver == Solver::Spectral {
             equations.moments.checked_rows(queue, self.features)?
         } else {
             match Candidate::cholesky(queue, equations)? {
-                fit if fit.diagnostics.is_sound => return Ok(fit),
+                fit if fit.diagnostics.is_sound => return Ok(Start::Solved(fit)),
                 _ if solver == Solver::Cholesky => return Err(Error::Collinear { at: queue.site() }),
                 fit => fit.diagnostics.rows,
             }
@@ -93,7 +110,7 @@ impl Ladder<'_> {
         if rows == 0 {
             return Err(Error::NoRows { at: queue.site() });
         }
-        Candidate::spectral(queue, equations, self.spectrum(equations, rows)?)
+        self.spectrum(equations, rows).map(Start::Decomposed)
     }
 
     fn spectrum<W: Real>(self, equations: &Equations<'_, W>, rows: usize) -> Result<Spectrum<W>> {
@@ -123,81 +140,93 @@ impl Ladder<'_> {
         !self.keeps_moments && !self.queue.capabilities().has_fast_f64()
     }
 
-    /// Goes on from compensated sums only if wide ones would give no more digits.
-    fn judge_compensated<'e, T: Real, W: Real>(
-        self,
-        equations: &'e Equations<'e, W>,
-        data: &mut Reader<'_, T>,
-    ) -> Result<Option<Candidate<'e, W>>> {
-        match self.one_pass(equations) {
-            Ok(fit) if fit.error.max(fit.null_space_error()) <= self.options.goal::<T>().finest() => {
-                self.with_passes(fit, data)
-            }
-            Ok(_) | Err(Error::Collinear { .. }) => Ok(None),
-            Err(error) => Err(error),
-        }
+    /// Compensated sums serve only if wide ones would give no more digits.
+    fn sums_serve<T: Real, W>(self, fit: &Candidate<'_, W>) -> bool {
+        self.summation != Summation::Compensated
+            || fit.error.max(fit.lasting_error) <= self.options.goal::<T>().finest()
     }
 
     /// Makes the further passes that the options fix or the fit needs.
     fn with_passes<'e, T: Real, W: Real>(
         self,
-        fit: Candidate<'e, W>,
+        equations: &'e Equations<'e, W>,
+        start: Start<'e, W>,
         data: &mut Reader<'_, T>,
     ) -> Result<Option<Candidate<'e, W>>> {
-        let (options, equations, goal) = (self.options, fit.solution.equations, self.options.goal::<T>());
-        let Diagnostics { rows, error, squares_error, .. } = fit.diagnostics;
-        let work = rows as f64 * (equations.moments.width() as f64).powi(2);
-        let is_small = options.digits.is_none() && work <= SMALL_WORK;
-        let whitened = if equations.alpha == 0.0 { self.with_second_gram(fit, data, is_small)? } else { Some(fit) };
-        let Some(mut fit) = whitened else { return Ok(None) };
+        let (Self { queue, options, .. }, goal) = (self, self.options.goal::<T>());
+        let (rows, inverse_error, turn) = match &start {
+            Start::Solved(fit) => (fit.diagnostics.rows, fit.diagnostics.inverse_error, 0.0),
+            Start::Decomposed(spectrum) => (spectrum.rows(), spectrum.inverse_error(), spectrum.null_space_error()),
+        };
+        let is_small = options.digits.is_none() && rows as f64 * (equations.moments.width() as f64).powi(2) <= SMALL_WORK;
+        // A second Gram matrix is due if the inverse is too rough for refinement, the null space or a small fit's
+        // standard errors.
+        let allowed = if is_small { 10.0 * goal.tolerance } else { MAX_CONTRACTION };
+        let is_rough = inverse_error > allowed || !goal.is_met(turn / SAFETY, turn);
+        let is_due = equations.alpha == 0.0 && options.rung.map_or(is_rough, |rung| rung == Rung::SecondGram);
+        // Where it costs little or was asked for, every direction is measured again and not just the weak ones.
+        let measures_all = is_small || options.rung.is_some();
 
+        let fit = match start {
+            Start::Solved(fit) if !self.sums_serve::<T, W>(&fit) => None,
+            Start::Solved(fit) if !is_due => Some(fit),
+            Start::Solved(fit) if measures_all || options.solver == Solver::Cholesky => {
+                Some(fit.whitened_by_cholesky(queue, data)?)
+            }
+            Start::Solved(_) => self.with_second_gram(equations, self.spectrum(equations, rows)?, measures_all, data)?,
+            Start::Decomposed(first) if is_due => self.with_second_gram(equations, first, measures_all, data)?,
+            Start::Decomposed(first) => self.with_rank_settled(equations, first, measures_all, data)?,
+        };
+        let Some(mut fit) = fit else { return Ok(None) };
+
+        let Diagnostics { error, squares_error, .. } = fit.diagnostics;
         let is_short = is_small || !goal.is_met(error, SAFETY * error) || squares_error > goal.of_squares();
         if fit.rung == Rung::SecondGram || options.rung.map_or(is_short, |rung| rung >= Rung::Refined) {
-            fit.refine(self.queue, data, goal.of_refinement(is_small || options.rung.is_some()))?;
+            fit.refine(queue, data, goal.of_refinement(measures_all))?;
         }
         Ok(Some(fit))
     }
 
-    /// Solves again from a second Gram matrix if that rung is fixed; if the inverse is too rough for refinement, the
-    /// null space or a small fit's standard errors; or if a dropped direction proves real.
-    fn with_second_gram<'e, T: Real, W: Real>(
+    /// The spectral solve, or one from a second Gram matrix if a dropped direction proves real.
+    fn with_rank_settled<'e, T: Real, W: Real>(
         self,
-        mut fit: Candidate<'e, W>,
+        equations: &'e Equations<'e, W>,
+        first: Spectrum<W>,
+        measures_all: bool,
         data: &mut Reader<'_, T>,
-        is_small: bool,
     ) -> Result<Option<Candidate<'e, W>>> {
-        let (Self { queue, options, .. }, equations, goal) = (self, fit.solution.equations, self.options.goal::<T>());
-        let allowed = if is_small { 10.0 * goal.tolerance } else { MAX_CONTRACTION };
-        let turn = fit.null_space_error();
-        let is_rough = fit.diagnostics.inverse_error > allowed || !goal.is_met(turn / SAFETY, turn);
-        let (is_free, is_due) =
-            (options.rung.is_none(), options.rung.map_or(is_rough, |rung| rung == Rung::SecondGram));
-        if let Some(spectrum) = fit.spectrum.as_ref().filter(|_| is_free && !is_due && fit.is_rank_in_doubt) {
-            fit.is_rank_in_doubt = !dependency_check::confirms(queue, equations, spectrum, data)?;
-        }
-        if !(is_due || is_free && fit.is_rank_in_doubt) {
-            return Ok(Some(fit));
-        }
-
-        // Where it costs little or was asked for, every direction is measured again and not just the weak ones.
-        let measures_all = is_small || !is_free;
-        let first = match fit.spectrum.take() {
-            Some(spectrum) => spectrum,
-            None if measures_all || options.solver == Solver::Cholesky => {
-                return fit.whitened_by_cholesky(queue, data).map(Some);
-            }
-            None => self.spectrum(equations, fit.diagnostics.rows)?,
-        };
-        let second = SecondGram::new(queue, equations, &first, measures_all, data)?;
-        if !is_due && !second.restores_any(queue, &first)? {
-            return Ok(Some(Candidate { spectrum: Some(first), is_rank_in_doubt: false, ..fit }));
-        }
-        // Compensated sums leave the verdict on such a direction to wide ones.
-        if is_free && self.summation == Summation::Compensated {
+        let (queue, settles) = (self.queue, self.options.rung.is_none() && equations.alpha == 0.0 && first.is_rank_in_doubt());
+        // The device makes this pass while the host launches the solve.
+        let check = if settles { DependencyCheck::start(queue, equations, &first, data)? } else { None };
+        let fit = Candidate::spectral(queue, equations, &first)?;
+        if !self.sums_serve::<T, W>(&fit) {
             return Ok(None);
         }
-        drop(fit);
-        Candidate::of_second_gram(queue, equations, first, second).map(Some)
+        if settles && !check.map_or(Ok(false), |check| check.confirms(queue, &first))? {
+            let second = SecondGram::new(queue, equations, &first, measures_all, data)?;
+            if second.restores_any(queue, &first)? {
+                drop(fit);
+                // Compensated sums leave the verdict on such a direction to wide ones.
+                let is_wide = self.summation == Summation::Wide;
+                return is_wide.then(|| Candidate::of_second_gram(queue, equations, first, second)).transpose();
+            }
+        }
+        Ok(Some(Candidate { is_rank_in_doubt: fit.is_rank_in_doubt && !settles, ..fit }))
+    }
+
+    /// The solve from a second Gram matrix, which only wide sums are worth.
+    fn with_second_gram<'e, T: Real, W: Real>(
+        self,
+        equations: &'e Equations<'e, W>,
+        first: Spectrum<W>,
+        measures_all: bool,
+        data: &mut Reader<'_, T>,
+    ) -> Result<Option<Candidate<'e, W>>> {
+        if self.summation == Summation::Compensated {
+            return Ok(None);
+        }
+        let second = SecondGram::new(self.queue, equations, &first, measures_all, data)?;
+        Candidate::of_second_gram(self.queue, equations, first, second).map(Some)
     }
 
     fn finish<T: Real, W: Real>(self, fit: Candidate<'_, W>, path: Option<RidgePath>) -> Result<LinearModel<T>> {
@@ -205,7 +234,7 @@ impl Ladder<'_> {
         let (inference, constants) = Inference::classical::<T, W>(self.queue, &fit.solution, rank)?;
         // The penalty is rounded once, which the solution feels as it would any rounding of the data.
         let rounding = T::epsilon().into_f64() * if equations.alpha > 0.0 { SAFETY } else { 1.0 };
-        let error = fit.error.max(fit.null_space_error()).max(rounding);
+        let error = fit.error.max(fit.lasting_error).max(rounding);
         let outcome = Outcome {
             has_intercept: equations.centred,
             rows,

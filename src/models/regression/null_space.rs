@@ -6,16 +6,16 @@
 //! conditioned.
 
 use super::equations::Equations;
-use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
+use crate::array::{MatMut, MatRef, Matrix, Real};
 use crate::error::Result;
 use crate::kernels::spectral::Program;
 use crate::runtime::{Event, Queue};
 
-/// A spectrum's directions, with the root of each one's value: infinity for the `nullity` that are dropped, whose
-/// entries are good to `tolerance`.
+/// A spectrum's directions, with a `Measure` for each. `nullity` of them are dropped, and their entries are good to
+/// `tolerance`.
 pub(super) struct Directions<'a, W> {
     pub vectors: MatRef<'a, W>,
-    pub divisors: Vector<W>,
+    pub measures: MatRef<'a, W>,
     pub nullity: usize,
     pub tolerance: W,
 }
@@ -25,7 +25,7 @@ pub(super) struct Directions<'a, W> {
 pub(super) fn shortest_root<W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
-    Directions { vectors, divisors, nullity, tolerance }: Directions<'_, W>,
+    Directions { vectors, measures, nullity, tolerance }: Directions<'_, W>,
     mut root: MatMut<'_, W>,
 ) -> Result<(Vec<Vec<usize>>, Event)> {
     let (program, columns, features) = (Program::new(queue, &[])?, equations.columns(), equations.features());
@@ -35,9 +35,9 @@ pub(super) fn shortest_root<W: Real>(
         program.eliminate(0, nullity, tolerance, &mut a).run_steps(queue, 0..nullity, |_| cols, &[ready])
     };
     let mut both = Matrix::workspace(queue, features, features, &[])?;
-    let gathered = program.gather_basis(nullity, columns, &vectors, &divisors, &mut both).run(queue, features, &[])?;
+    let gathered = program.gather_basis(nullity, columns, &vectors, &measures, &mut both).run(queue, features, &[])?;
     let mut basis = both.view_mut().block(.., ..nullity)?;
-    let reduced = echelon(basis.view_mut(), W::ZERO, &gathered)?;
+    let reduced = if nullity > 1 { echelon(basis.view_mut(), W::ZERO, &gathered)? } else { gathered };
     let converted = program.null_to_data_units(tolerance, columns, &mut basis).run(queue, nullity, &[&reduced])?;
     // The root rides beside the basis through the second reduction. That cancels its largest parts exactly.
     let reduced = echelon(both.view_mut(), tolerance, &converted)?;

@@ -25,7 +25,7 @@ pub(super) fn refine<T: Real, W: Real>(
     for step in 0..MAX_STEPS {
         let pass = Gradient::new(solution.equations, &solution.slopes, precision, &solution.ready);
         let (gradient, sides, summed) = pass.sides(queue, solution.equations, data)?;
-        solution.correct(queue, &gradient, sides, &summed)?;
+        solution.correct(queue, &gradient, &sides, &summed)?;
         let size = solution.last_step(queue)?;
         if size * contraction.min(1.0) <= goal {
             return Ok(size * contraction.min(1.0));

@@ -3,7 +3,6 @@
 use super::equations::Equations;
 use super::factor::Factor;
 use crate::array::{Matrix, Real};
-use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
@@ -35,13 +34,12 @@ impl<'a, W: Real> Solution<'a, W> {
     }
 
     /// Corrects it by the solution for `sides`, which is what its `gradient` leaves unexplained.
-    pub fn correct(&mut self, queue: &Queue, gradient: &Matrix<W>, mut sides: Matrix<W>, ready: &Event) -> Result<()> {
-        let (Self { equations, factor, slopes, progress, .. }, (features, targets)) = (&mut *self, sides.shape());
-        let (root, mut whitened) = (factor.root()?, Matrix::workspace(queue, features, targets, &[ready])?);
-        let projected = gemm(queue, W::ONE, root, &sides, W::ZERO, &mut whitened, &[ready])?;
-        let solved = gemm(queue, W::ONE, root.t(), &whitened, W::ZERO, &mut sides, &[&projected])?;
+    pub fn correct(&mut self, queue: &Queue, gradient: &Matrix<W>, sides: &Matrix<W>, ready: &Event) -> Result<()> {
+        let (Self { equations, factor, slopes, progress, .. }, targets) = (&mut *self, sides.ncols());
+        let (both, solved) = factor.solve(queue, sides, ready)?;
+        let (whitened, z) = both.view().split_at_col(targets)?;
         self.ready = Program::new(queue, &[])?
-            .take_step(false, equations.centred, equations.columns(), &whitened, &sides, gradient, slopes, progress)
+            .take_step(false, equations.centred, equations.columns(), &whitened, &z, gradient, slopes, progress)
             .run(queue, targets, &[&solved])?;
         Ok(())
     }
