@@ -84,7 +84,8 @@ impl<W: Real> Factor<W> {
             return Self::of_stack(queue, (stack, cols), None, Some(rank), &multiplied);
         }
         let mut solved = Matrix::workspace(queue, features, cols - 1, &[&written])?;
-        let apply = regression::Program::new(queue, &[])?.apply_root(features, &root, &sides, &mut products, &mut solved);
+        let apply =
+            regression::Program::new(queue, &[])?.apply_root(features, &root, &sides, &mut products, &mut solved);
         let ready = apply.run(queue, cols, &[&written])?;
         Ok(Self { stack, solved, info: None, rank: Some(rank), ready })
     }

@@ -158,7 +158,8 @@ impl Ladder<'_> {
             Start::Solved(fit) => (fit.diagnostics.rows, fit.diagnostics.inverse_error, 0.0),
             Start::Decomposed(spectrum) => (spectrum.rows(), spectrum.inverse_error(), spectrum.null_space_error()),
         };
-        let is_small = options.digits.is_none() && rows as f64 * (equations.moments.width() as f64).powi(2) <= SMALL_WORK;
+        let is_small =
+            options.digits.is_none() && rows as f64 * (equations.moments.width() as f64).powi(2) <= SMALL_WORK;
         // A second Gram matrix is due if the inverse is too rough for refinement, the null space or a small fit's
         // standard errors.
         let allowed = if is_small { 10.0 * goal.tolerance } else { MAX_CONTRACTION };
@@ -173,7 +174,9 @@ impl Ladder<'_> {
             Start::Solved(fit) if measures_all || options.solver == Solver::Cholesky => {
                 Some(fit.whitened_by_cholesky(queue, data)?)
             }
-            Start::Solved(_) => self.with_second_gram(equations, self.spectrum(equations, rows)?, measures_all, data)?,
+            Start::Solved(_) => {
+                self.with_second_gram(equations, self.spectrum(equations, rows)?, measures_all, data)?
+            }
             Start::Decomposed(first) if is_due => self.with_second_gram(equations, first, measures_all, data)?,
             Start::Decomposed(first) => self.with_rank_settled(equations, first, measures_all, data)?,
         };
@@ -195,7 +198,8 @@ impl Ladder<'_> {
         measures_all: bool,
         data: &mut Reader<'_, T>,
     ) -> Result<Option<Candidate<'e, W>>> {
-        let (queue, settles) = (self.queue, self.options.rung.is_none() && equations.alpha == 0.0 && first.is_rank_in_doubt());
+        let (queue, settles) =
+            (self.queue, self.options.rung.is_none() && equations.alpha == 0.0 && first.is_rank_in_doubt());
         // The device makes this pass while the host launches the solve.
         let check = if settles { DependencyCheck::start(queue, equations, &first, data)? } else { None };
         let fit = Candidate::spectral(queue, equations, &first)?;

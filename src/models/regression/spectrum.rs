@@ -225,7 +225,8 @@ impl<W: Real> Spectrum<W> {
             return Ok((self.scaled_factor(queue, equations)?, dependencies));
         }
         let tolerance = W::from_f64(self.null_vector_noise());
-        let directions = Directions { vectors: self.vectors.view(), measures: self.measures.view(), nullity, tolerance };
+        let directions =
+            Directions { vectors: self.vectors.view(), measures: self.measures.view(), nullity, tolerance };
         let factor = Factor::of_root(queue, equations, self.rank(), |root| {
             let written;
             (dependencies, written) = shortest_root(queue, equations, directions, root)?;
