@@ -138,6 +138,11 @@ pub enum Error {
     #[error("{}: the data has no rows, or none with weight; at least one is needed (at {at})", at.operation)]
     #[non_exhaustive]
     NoRows { at: CallSite },
+
+    /// The call was stopped, through [`Queue::cancel_when`](crate::Queue::cancel_when).
+    #[error("{}: cancelled (at {at})", at.operation)]
+    #[non_exhaustive]
+    Cancelled { at: CallSite },
 }
 
 impl Error {
@@ -154,6 +159,7 @@ impl Error {
             | Self::Collinear { at }
             | Self::NonFinite { at, .. }
             | Self::Rank { at, .. }
+            | Self::Cancelled { at }
             | Self::NoRows { at } => self.to_string().replace(&format!(" (at {at})"), ""),
             _ => self.to_string(),
         }

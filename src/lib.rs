@@ -32,7 +32,7 @@ pub use runtime::{
     Gate, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
     Variant,
 };
-pub use stats::{Batch, BatchSource, Batches, Data, Moments};
+pub use stats::{Batch, BatchSource, Batches, Converted, Data, Moments};
 #[cfg(feature = "mpi")]
 pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};

@@ -24,12 +24,37 @@ pub(crate) struct Format {
 
 /// What a file holds.
 pub(crate) trait Contents: Serialize + DeserializeOwned {
+    /// From a file for data of type `T`, and of that `version`, which is no later than today's.
+    fn decode<T>(_version: u32, bytes: &[u8]) -> postcard::Result<Self> {
+        postcard::from_bytes(bytes)
+    }
+
     /// Whether its sizes agree with each other, which a checksum does not prove.
     fn is_consistent(&self) -> bool;
 }
 
 pub(crate) fn refuse(path: &Path, message: impl ToString) -> Error {
     Error::File { path: path.into(), message: message.to_string() }
+}
+
+/// Writes beside the file that `path` leads to, and renames, so that a failure or a kill leaves any old file whole. The
+/// new one has the old one's permissions. Anything but a file, such as a pipe, is written to as it is.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = match fs::metadata(path) {
+        Ok(old) if !old.is_file() => return fs::write(path, bytes),
+        Ok(old) => Some(old.permissions()),
+        // There is nothing to keep whole behind a link that leads to no file.
+        Err(_) if path.is_symlink() => return fs::write(path, bytes),
+        Err(_) => None,
+    };
+    let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    // Unlike a plain temporary file, this one gets the usual permissions.
+    let mut file =
+        tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |name| fs::File::create_new(name))?;
+    old.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(&path).map(drop)?)
 }
 
 impl Format {
@@ -41,18 +66,8 @@ impl Format {
         bytes
     }
 
-    /// Writes beside `path` and renames, so that a failure or a kill leaves any old file whole.
     pub fn save<T>(&self, path: &Path, contents: &impl Contents) -> Result<()> {
-        let bytes = self.encode::<T>(contents);
-        let write = || {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            // Unlike a plain temporary file, this one gets the usual permissions.
-            let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
-            file.write_all(&bytes)?;
-            file.as_file().sync_all()?;
-            file.persist(path).map_err(io::Error::from)
-        };
-        write().map(drop).map_err(|error| refuse(path, error))
+        replace(path, &self.encode::<T>(contents)).map_err(|error| refuse(path, error))
     }
 
     pub fn load<T, C: Contents>(&self, path: &Path) -> Result<C> {
@@ -88,7 +103,7 @@ impl Format {
         if usize::from(width) != size_of::<T>() {
             return Err(format!("the file is for f{} data, not f{}", 8 * usize::from(width), 8 * size_of::<T>()));
         }
-        let contents = postcard::from_bytes(contents).map_err(|_| damaged())?;
+        let contents = C::decode::<T>(version, contents).map_err(|_| damaged())?;
         Some(contents).filter(C::is_consistent).ok_or_else(|| "the sizes in the file do not agree".into())
     }
 }

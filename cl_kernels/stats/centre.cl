@@ -17,7 +17,7 @@ INLINE int excess_exponent(MATRIX(const real, totals), MATRIX(const real, frame)
 // element.
 KERNEL void centre(Tiles tiles, real rounding, Bounds bounds, long first_row, long rows, MATRIX(const real, totals),
                    MATRIX(const real, frame), MATRIX(const int, findings), MATRIX(const long, bad_rows),
-                   MATRIX(const real, drift), NEW_MOMENTS(m)) {
+                   MATRIX(const real, of_weights), MATRIX(const real, drift), NEW_MOMENTS(m)) {
     __local real scratch[GROUP];
     long ones = COLUMN_COUNT(m);
     pair weight = PAIR_AT(totals, ones, ones);
@@ -42,8 +42,17 @@ KERNEL void centre(Tiles tiles, real rounding, Bounds bounds, long first_row, lo
     FOR_SHARE(j, 0, GROUP_ID == 0 && LENGTH(bad_rows) == 0 ? ones : 0)
         suspects += is_out_of_bounds(bounds, PASS(totals), j);
     suspects = group_sum(suspects, scratch);
+    real lightest = COLS(of_weights) > 0 ? INFINITY : 1, heaviest = COLS(of_weights) == 0;
+    FOR_SHARE(part, 0, GROUP_ID == 0 ? COLS(of_weights) : 0) {
+        lightest = fmin(lightest, OF_WEIGHTS(part).lightest);
+        heaviest = fmax(heaviest, OF_WEIGHTS(part).heaviest);
+    }
+    lightest = -group_max(-lightest, scratch);
+    heaviest = group_max(heaviest, scratch);
     if (GLOBAL_ID > 0) return;
     WEIGHT(m) = empty ? pair_of(0) : weight;
+    LIGHTEST(m) = empty ? 0 : lightest;
+    HEAVIEST(m) = empty ? 0 : heaviest;
     ROW_COUNT(m) = faulty ? 0 : rows - FOUND(ZERO_WEIGHTS);
     FAULT_ROW(m) = bad_weight ? first_row + FOUND(BAD_WEIGHT)
         : faulty ? first_row + ITEM(bad_rows, FOUND(BAD_COLUMN)) : suspects > 0 ? 0 : -1;

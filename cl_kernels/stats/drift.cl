@@ -1,18 +1,16 @@
 // Measures how far f32 runs drift. Rounding errors average out over varied data, but a column with few distinct values
 // rounds the same way again and again, and ends up to a hundred times further off. A group for each column.
 #include "include/group.h"
-#include "include/pair.h"
-#include "blas/gram/batch.h"
+#include "stats/findings.h"
 
 #define SAMPLED_RUNS 32
 // The rows that are read before any is used, so that the reads overlap.
 #define AT_ONCE 16
 
 // drift(j) is the relative error of column j's squares over some runs of `run` rows, summed as the Gram kernel does,
-// and at least f32's ε. Uneven weights leave fewer runs to average over, and raise it in proportion; `weight_squares`
-// adds up to the sum of their squares.
+// and at least f32's ε. Uneven weights leave fewer runs to average over, and raise it in proportion.
 KERNEL void measure_drift(long run, BATCH, MATRIX(const real, frame), MATRIX(const real, totals),
-                          MATRIX(const real, weight_squares), MATRIX(real, drift)) {
+                          MATRIX(const real, of_weights), MATRIX(real, drift)) {
     __local real scratch[GROUP];
     Column column = column_of(PASS_BATCH, GROUP_ID);
     float scale = SCALE(GROUP_ID), shift = SHIFT(GROUP_ID);
@@ -38,7 +36,7 @@ KERNEL void measure_drift(long run, BATCH, MATRIX(const real, frame), MATRIX(con
         exact += sum;
         error += narrow - sum;
     }
-    FOR_SHARE(part, 0, LENGTH(weight_squares)) squares += ITEM(weight_squares, part);
+    FOR_SHARE(part, 0, COLS(of_weights)) squares += OF_WEIGHTS(part).squares;
     exact = group_sum(exact, scratch);
     error = group_sum(error, scratch);
     real unevenness = sqrt(group_sum(squares, scratch) * ROWS(x)) / PAIR_AT(totals, VARIABLES, VARIABLES).x;

@@ -7,6 +7,10 @@
 enum { BAD_COLUMN, ZERO_WEIGHTS, BAD_WEIGHT, FINDING_COUNT };
 #define FOUND(what) ITEM(findings, what)
 
+/// Some rows' weights: the sum of their squares, and the least and greatest above zero.
+typedef struct { real squares, lightest, heaviest; } WeightFigures;
+#define OF_WEIGHTS(part) RECORD(WeightFigures, of_weights, part)
+
 // A power of two within the data type's range.
 INLINE real datum_scale(int exponent) {
     return ldexp((real)1, clamp(exponent, 2 - DATUM_MAX_EXPONENT, DATUM_MAX_EXPONENT - 2));

@@ -38,6 +38,8 @@ KERNEL void merge(Tiles tiles, flag reject, MOMENTS(a), MOMENTS(b), NEW_MOMENTS(
     }
     if (GLOBAL_ID == 0) {
         WEIGHT(m) = weight;
+        LIGHTEST(m) = !takes_b ? LIGHTEST(a) : WEIGHT(a).x > 0 ? fmin(LIGHTEST(a), LIGHTEST(b)) : LIGHTEST(b);
+        HEAVIEST(m) = takes_b ? fmax(HEAVIEST(a), HEAVIEST(b)) : HEAVIEST(a);
         ROW_COUNT(m) = ROW_COUNT(a) + (takes_b ? ROW_COUNT(b) : 0);
         FAULT_ROW(m) = FAULT_ROW(a) >= 0 ? FAULT_ROW(a) : FAULT_ROW(b);
         FAULT_COLUMN(m) = FAULT_ROW(a) >= 0 ? FAULT_COLUMN(a) : FAULT_COLUMN(b);

@@ -11,7 +11,7 @@
 // The sum of (z_i - mean_i)·(z_j - mean_j), in both triangles.
 #define SCATTER(m, i, j) PAIR_AT(m##_scatter, i, j)
 
-/// What the moments hold for one column. After the last comes one more, whose mean is the sum of the weights.
+/// What the moments hold for one column. After the last comes one more, for the weights.
 typedef struct {
     pair mean;
     real exponent;
@@ -23,6 +23,9 @@ typedef struct {
 #define EXPONENT(m, j) RECORD(ColumnMoments, m##_columns, j).exponent
 #define ROUNDING(m, j) RECORD(ColumnMoments, m##_columns, j).rounding
 #define WEIGHT(m) MEAN(m, COLUMN_COUNT(m))
+// The least and the greatest weight above zero, or 0 if it is not known.
+#define LIGHTEST(m) EXPONENT(m, COLUMN_COUNT(m))
+#define HEAVIEST(m) ROUNDING(m, COLUMN_COUNT(m))
 
 /// The places among the counts: the rows with weight, and where the first NaN, infinity or bad weight was met. The
 /// weights count as one more column, and the row is -1 if there was no fault.
@@ -41,4 +44,9 @@ enum { ROWS_PLACE, FAULT_ROW_PLACE, FAULT_COLUMN_PLACE, COUNT_PLACES };
 INLINE pair cross_product(MOMENTS(m), long i, long j, bool centred) {
     if (centred) return SCATTER(m, i, j);
     return pair_add(SCATTER(m, i, j), pair_multiply(WEIGHT(m), pair_multiply(MEAN(m, i), MEAN(m, j))));
+}
+
+// The weight of all but the heaviest row. Where that is lost in the rounding of the sum, this is too little.
+INLINE real lighter_weight(MOMENTS(m)) {
+    return fmax(WEIGHT(m).x * (1 - 4 * EPSILON) - HEAVIEST(m), (ROW_COUNT(m) - 1) * LIGHTEST(m));
 }

@@ -2,5 +2,6 @@
 
 mod oclgrind;
 mod offline;
+mod short_launches;
 mod slow_f64;
 mod workload;

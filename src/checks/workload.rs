@@ -83,6 +83,9 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     let mut source = Batches::split(&Batch::new(&x, &y).weights(&weights), 5)?;
     LinearRegression::new().rung(Rung::SecondGram).fit_source(queue, &mut source)?;
 
+    let uneven = Array1::from_shape_fn(9, |i| T::from_f64(if i == 0 { 1e-20 } else { 1.0 }));
+    LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&uneven))?;
+
     let (x, y) = (Matrix::from_ndarray(queue, &x)?, Vector::from_ndarray(queue, &y)?);
     let offsets = Vector::from_ndarray(queue, &[0, 4, 9])?;
     LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[])?.1.wait()
@@ -91,7 +94,7 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
 /// The passes on data of several panels, with a border.
 fn wide_passes<T: Real>(queue: &Queue) -> Result<()> {
     let (x, y) = (matrix::<T>(queue, 3, 257, false)?, matrix::<T>(queue, 3, 1, false)?);
-    let rows = Rows { x: x.view(), y: y.view(), weights: Some(y.view()) };
+    let rows = Rows::new(x.view(), y.view(), Some(y.view()));
     // A Gram matrix by itself, since each of the kernels around it takes a group for every column.
     let (batch, ready) = (Rows { x: x.view().block(.., ..96)?, ..rows }.for_kernel()?, Event::default());
     let (frame, always) = (matrix::<T>(queue, 97, 2, false)?, Matrix::empty(queue)?);

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Device;
 use super::driver::{RawBuffer, RawContext};
+use super::{Device, DeviceKind};
 use crate::error::{CallSite, Error, Result};
 
 /// A source of device memory for a [`Context`](crate::Context), in place of the driver.
@@ -92,7 +92,9 @@ impl BufferRequest<'_> {
 
     /// A new buffer from the driver.
     pub fn create(&self, bytes: usize) -> Result<Buffer> {
-        match RawBuffer::new(self.context, bytes) {
+        // PoCL allocates any other buffer at its first use, and aborts the process if it cannot.
+        let allocate = if self.device.kind() == DeviceKind::Cpu { RawBuffer::pinned } else { RawBuffer::new };
+        match allocate(self.context, bytes) {
             Ok(raw) => Ok(Buffer { raw: Arc::new(raw), context: Arc::clone(self.context), bytes }),
             Err(failure) if failure.is_out_of_memory() => Err(self.refuse(failure.code_name())),
             Err(failure) => Err(failure.at(self.at)),

@@ -31,6 +31,9 @@ pub(crate) struct Capabilities {
     pub fp64: bool,
     /// Its f64 arithmetic's speed over its f32's, or 0 if it has none.
     pub f64_rate: f64,
+    /// The multiplications in a tenth of a second, on slow cores. A longer launch cannot be cancelled in time, and the
+    /// watchdog of a GPU that drives a display kills it.
+    pub f32_launch_work: f64,
     /// Whether kernels read host arrays where they lie. A CPU that is made to run GPU kernels uploads as a GPU would.
     pub reads_host_memory: bool,
     pub tuning: Mutex<Tuning>,
@@ -43,6 +46,11 @@ impl Capabilities {
         let pays = |variant: &Variant| *variant != Variant::NvidiaMma || f64_rate >= FAST_F64_RATE;
         let best = variants.iter().copied().find(pays).unwrap_or(variants[0]);
         let variant = forced.unwrap_or(best);
+        let core_work = match variant {
+            Variant::Cpu => 3e9,
+            Variant::PortableGpu => 4e9,
+            Variant::NvidiaMma => 3e10,
+        };
         Self {
             variant,
             group_size: variant.group_size(),
@@ -54,6 +62,7 @@ impl Capabilities {
             matrix_units: if variants.contains(&Variant::NvidiaMma) { profile.nvidia_generation() } else { 0 },
             fp64: profile.fp64,
             f64_rate,
+            f32_launch_work: core_work * profile.cores as f64,
             reads_host_memory: profile.shares_host_memory && variant == best,
             tuning: Mutex::new(Tuning::open(folder, profile, variant)),
         }
@@ -67,6 +76,12 @@ impl Capabilities {
     /// Whether f64 costs so little that f32 data may be summed in it.
     pub fn has_fast_f64(&self) -> bool {
         self.f64_rate >= FAST_F64_RATE
+    }
+
+    /// The most multiplications in `T` that one launch should make.
+    pub fn launch_work<T>(&self) -> f64 {
+        let rate = if size_of::<T>() == size_of::<f64>() && self.fp64 { self.f64_rate.clamp(1e-2, 1.0) } else { 1.0 };
+        self.f32_launch_work * rate
     }
 
     /// Elements of `element_bytes` in one vector of the CPU kernels.

@@ -67,6 +67,7 @@ pub struct ContextBuilder {
     device: Option<Device>,
     variant: Option<Variant>,
     f64_rate: Option<f64>,
+    launch_work: Option<f64>,
     remembers_failures: bool,
     pool: PoolOptions,
     poison: bool,
@@ -89,6 +90,12 @@ impl ContextBuilder {
     #[cfg(test)]
     pub(crate) fn f64_rate(self, rate: f64) -> Self {
         Self { f64_rate: Some(rate), ..self }
+    }
+
+    /// The most multiplications in f32 that one launch makes.
+    #[cfg(test)]
+    pub(crate) fn launch_work(self, work: f64) -> Self {
+        Self { launch_work: Some(work), ..self }
     }
 
     /// Has every call try the variant's own kernels, however often they have failed.
@@ -144,7 +151,8 @@ impl ContextBuilder {
         }
         let (given, folder) = (self.f64_rate.or(environment::f64_rate(site)?), self.cache_dir.as_deref());
         let f64_rate = given.unwrap_or_else(|| f64_rate::of(&device, folder));
-        let capabilities = Capabilities::new(device.profile(), variant, f64_rate, folder);
+        let mut capabilities = Capabilities::new(device.profile(), variant, f64_rate, folder);
+        capabilities.f32_launch_work = self.launch_work.unwrap_or(capabilities.f32_launch_work);
         log::info!("{}: {capabilities}", device.name());
         if device.profile().cuts_loops_short() {
             log::warn!("{} stops long loops early, so results on large arrays can be wrong", device.name());
@@ -179,6 +187,7 @@ impl Context {
             device: None,
             variant: None,
             f64_rate: None,
+            launch_work: None,
             remembers_failures: true,
             pool: PoolOptions::default(),
             poison: false,

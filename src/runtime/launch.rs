@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bytemuck::NoUninit;
 use smallvec::SmallVec;
 
+use super::cancel::BYTE_COST;
 use super::driver::DriverResult;
 use super::kernel::Kernel;
 use super::{Access, Event, Program, Queue};
@@ -48,6 +49,7 @@ pub struct Launch<'a> {
     values: Vec<u8>,
     /// Work-items in all and in a group, along each dimension.
     geometry: Option<([usize; 3], [usize; 3])>,
+    multiplications: f64,
 }
 
 impl Program {
@@ -60,6 +62,7 @@ impl Program {
             arguments: Vec::with_capacity(16),
             values: Vec::with_capacity(512),
             geometry: None,
+            multiplications: 0.0,
         }
     }
 }
@@ -75,6 +78,17 @@ impl<'a> Launch<'a> {
         self.values.resize(start, 0);
         self.values.extend_from_slice(bytemuck::bytes_of(&value));
         self.arguments.push(Argument::Value(start..self.values.len()));
+    }
+
+    /// For a kernel that computes far more than it reads.
+    pub(crate) fn making(self, multiplications: f64) -> Self {
+        Self { multiplications, ..self }
+    }
+
+    /// Its time, in multiplications.
+    fn work(&self) -> f64 {
+        let bytes: f64 = self.accesses().iter().map(|access| access.region.bytes() as f64).sum();
+        self.multiplications.max(BYTE_COST * bytes)
     }
 
     /// Moves the values so far behind the buffers, as one struct with 8-byte alignment. Drivers spend time on every
@@ -114,12 +128,15 @@ impl<'a> Launch<'a> {
         if global.contains(&0) {
             return queue.after(deps);
         }
-        // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the kernel.
-        let (_, event) = queue.submit(name, &self.accesses(), deps, |lane, waits| unsafe {
-            self.set_arguments(&kernel)?;
-            lane.launch(&kernel.raw, &global, &local, waits)
-        })?;
-        Ok(event)
+        let submit = || {
+            // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the kernel.
+            let (_, event) = queue.submit(name, &self.accesses(), deps, |lane, waits| unsafe {
+                self.set_arguments(&kernel)?;
+                lane.launch(&kernel.raw, &global, &local, waits)
+            })?;
+            Ok(event)
+        };
+        queue.paced(|| self.work(), submit)
     }
 
     /// Runs one of the library's kernels for each of `steps` in turn, on `groups(step)` work-groups, with the step as
@@ -132,9 +149,14 @@ impl<'a> Launch<'a> {
         deps: &[&Event],
     ) -> Result<Event> {
         let (kernel, accesses, size) = (self.find_kernel(queue)?, self.accesses(), queue.group_size());
-        // A trace needs every launch's times.
-        let batch = if queue.is_tracing() { 1 } else { steps.len().max(1) };
-        steps.clone().step_by(batch).try_fold(queue.after(deps)?, |ready, first| {
+        let batch = match queue.cancellation() {
+            // A trace needs every launch's times.
+            _ if queue.is_tracing() => 1,
+            Some(_) => (queue.capabilities().launch_work::<f64>() / self.work()) as usize,
+            None => usize::MAX,
+        };
+        let batch = batch.min(steps.len()).max(1);
+        let submit = |ready: Event, first: usize| {
             let (last, refusal) = (steps.end.min(first + batch) - 1, Cell::new(None));
             // SAFETY: this runs within a submission, and the library's kernels stay within their views.
             let (_, event) = queue.submit(self.name, &accesses, &[&ready], |lane, waits| unsafe {
@@ -158,7 +180,9 @@ impl<'a> Launch<'a> {
                 }
             })?;
             refusal.get().map_or(Ok(event), |failure| Err(failure.at(queue.site())))
-        })
+        };
+        let paced = |ready, first| queue.paced(|| self.work() * batch as f64, || submit(ready, first));
+        steps.clone().step_by(batch).try_fold(queue.after(deps)?, paced)
     }
 
     fn find_kernel(&self, queue: &Queue) -> Result<Arc<Kernel>> {

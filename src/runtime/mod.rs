@@ -2,6 +2,7 @@
 
 mod allocation;
 mod allocator;
+mod cancel;
 mod capabilities;
 mod clock;
 mod context;

@@ -10,7 +10,7 @@ use super::allocator::{Allocator, BufferRequest, Lease};
 use super::clock::Clock;
 use super::driver::RawContext;
 use super::hazards::{History, Mode};
-use super::{Device, lock};
+use super::{Device, DeviceKind, lock};
 use crate::error::{CallSite, Result};
 
 /// A context's device memory: arrays and workspace, but not the pinned host memory that transfers pass through.
@@ -122,6 +122,26 @@ impl Pool {
             Err(_) => usage.live_bytes -= bytes,
         }
         Ok(Block { lease: lease?, bytes, history: History::default(), freed: Moment::default() })
+    }
+
+    /// Why `bytes` more cannot be had, if that is known without taking them.
+    pub fn lack_of_room(&self, bytes: usize) -> Option<String> {
+        /// Less is found out soon enough by asking for it.
+        const LEAST: usize = 64 << 20;
+
+        if bytes < LEAST {
+            return None;
+        }
+        let (MemoryUsage { live_bytes, cached_bytes, .. }, memory) = (self.usage(), self.device.memory_bytes());
+        // Reserving touches no page, and fails where the process has a limit.
+        let host_has_room = || Vec::<u8>::new().try_reserve_exact(bytes.saturating_sub(cached_bytes)).is_ok();
+        if bytes.saturating_add(live_bytes) > self.limit {
+            Some(format!("{live_bytes} bytes of the context's limit of {} are in use", self.limit))
+        } else if self.device.kind() == DeviceKind::Cpu {
+            (!host_has_room()).then(|| "the process cannot have so much memory".into())
+        } else {
+            (bytes as u64 > memory).then(|| format!("the device has {memory}"))
+        }
     }
 
     pub fn give_back(&self, lease: Lease, bytes: usize, history: History) {

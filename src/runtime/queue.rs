@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::cancel::Cancellation;
 use super::clock::Clock;
 use super::driver::{DriverResult, During, RawEvent, RawQueue};
 use super::event::{Command, Past};
@@ -10,7 +11,7 @@ use super::lanes::Lanes;
 use super::pool::Moment;
 use super::trace::Record;
 use super::{Access, Capabilities, Context, Event, Hazards, Profile, Trace, Variant, lock};
-use crate::error::{CallSite, Result};
+use crate::error::{CallSite, Error, Result};
 
 /// Where work is submitted. Calls run in the order that their dependencies and the [`Hazards`] policy demand, and may
 /// otherwise overlap. Clones share the queue, and any thread may use it.
@@ -27,6 +28,7 @@ pub struct Queue {
     shared: Arc<Shared>,
     /// The user's call that this handle is serving, inside the library, and when it began.
     call: Option<(CallSite, Moment)>,
+    cancellation: Option<Arc<Cancellation>>,
 }
 
 struct Shared {
@@ -90,7 +92,7 @@ impl QueueBuilder {
 
     /// Makes the queue.
     pub fn build(self) -> Queue {
-        Queue { shared: Arc::new(Shared { options: self, state: Mutex::default() }), call: None }
+        Queue { shared: Arc::new(Shared { options: self, state: Mutex::default() }), call: None, cancellation: None }
     }
 }
 
@@ -158,7 +160,22 @@ impl Queue {
 
     /// The handle to use while serving the call at `site`, which may have been made with another queue.
     pub(crate) fn serving(&self, site: CallSite) -> Self {
-        Self { shared: Arc::clone(&self.shared), call: Some((site, self.began())) }
+        Self { call: Some((site, self.began())), ..self.clone() }
+    }
+
+    pub(super) fn with_cancellation(&self, cancellation: Cancellation) -> Self {
+        Self { cancellation: Some(Arc::new(cancellation)), ..self.clone() }
+    }
+
+    pub(super) fn cancellation(&self) -> Option<&Cancellation> {
+        self.cancellation.as_deref()
+    }
+
+    /// Fails if `bytes` more are sure not to be had. `need` says what they are for.
+    pub(crate) fn check_room(&self, bytes: usize, need: impl FnOnce() -> String) -> Result<()> {
+        let refuse =
+            |why| Error::OutOfMemory { requested: bytes, reason: format!("{}, and {why}", need()), at: self.site() };
+        self.context().pool().lack_of_room(bytes).map(refuse).map_or(Ok(()), Err)
     }
 
     pub(super) fn began(&self) -> Moment {

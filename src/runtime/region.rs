@@ -22,6 +22,10 @@ impl Region {
         }
     }
 
+    pub(super) fn bytes(self) -> usize {
+        self.count * self.run
+    }
+
     fn end(self) -> usize {
         self.start + (self.count - 1) * self.pitch + self.run
     }

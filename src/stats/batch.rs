@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
-use super::data::{Data, Table};
+use super::conversions::{Conversion, Conversions};
+use super::data::{Data, Place, Table};
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::{CallSite, Result};
 use crate::kernels::shared;
@@ -41,9 +42,14 @@ pub(crate) struct Rows<'a, T> {
     pub x: MatRef<'a, T>,
     pub y: MatRef<'a, T>,
     pub weights: Option<MatRef<'a, T>>,
+    pub conversions: Conversions,
 }
 
 impl<'a, T: Real> Rows<'a, T> {
+    pub fn new(x: MatRef<'a, T>, y: MatRef<'a, T>, weights: Option<MatRef<'a, T>>) -> Self {
+        Self { x, y, weights, conversions: Conversions::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.x.nrows()
     }
@@ -59,7 +65,7 @@ impl<'a, T: Real> Rows<'a, T> {
 
     pub fn range(self, rows: Range<usize>) -> Result<Self> {
         let weights = self.weights.map(|weights| weights.block(rows.clone(), ..)).transpose()?;
-        Ok(Self { x: self.x.block(rows.clone(), ..)?, y: self.y.block(rows, ..)?, weights })
+        Ok(Self { x: self.x.block(rows.clone(), ..)?, y: self.y.block(rows, ..)?, weights, ..self })
     }
 }
 
@@ -77,7 +83,8 @@ impl<'a, T: Real> Batch<'a, T> {
     /// As [`new`](Self::new), for host views that are made on the spot, as a [`BatchSource`](crate::BatchSource) makes
     /// them of its buffer. `y` may have no columns, and `weights` has one.
     pub fn from_views(x: ArrayView2<'a, T>, y: ArrayView2<'a, T>, weights: Option<ArrayView2<'a, T>>) -> Self {
-        Self { x: vec![Table::Host(x)], y: Table::Host(y), weights: weights.map(Table::Host), deps: Vec::new() }
+        let table = |view| Table::Own(Place::Host(view));
+        Self { x: vec![table(x)], y: table(y), weights: weights.map(table), deps: Vec::new() }
     }
 
     /// Features with no targets, as [`Pca`](crate::Pca) takes.
@@ -88,7 +95,7 @@ impl<'a, T: Real> Batch<'a, T> {
     /// As [`unlabelled`](Self::unlabelled), with the features in separate arrays of one or more columns each.
     pub fn unlabelled_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>) -> Self {
         let x: Vec<_> = columns.into_iter().map(D::table).collect();
-        let first = x.first().copied().unwrap_or(Table::Host(ArrayView1::from(&[]).insert_axis(Axis(1))));
+        let first = x.first().copied().unwrap_or(Table::Own(Place::Host(ArrayView1::from(&[]).insert_axis(Axis(1)))));
         Self { x, y: first.without_columns(), weights: None, deps: Vec::new() }
     }
 
@@ -113,7 +120,7 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     pub(super) fn is_on_device(&self) -> bool {
-        self.tables().any(|table| matches!(table, Table::Device(_)))
+        self.tables().any(|table| table.access().is_some())
     }
 
     /// The numbers of features and of targets.
@@ -158,8 +165,8 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// Applies the hazard policy to the device arrays.
     pub(crate) fn admit(&self, queue: &Queue) -> Result<Event> {
-        let access = |table: &Table<'a, T>| if let Table::Device(view) = table { Some(view.access()) } else { None };
-        queue.admit(&self.tables().filter_map(access).collect::<Vec<_>>(), &[], &self.deps.iter().collect::<Vec<_>>())
+        let accesses: Vec<_> = self.tables().filter_map(Table::access).collect();
+        queue.admit(&accesses, &[], &self.deps.iter().collect::<Vec<_>>())
     }
 
     fn tables(&self) -> impl Iterator<Item = &Table<'a, T>> {
@@ -182,9 +189,13 @@ impl<'a, T: Real> Batch<'a, T> {
         self.check(queue.site())?;
         let (ready, rows, width) = (self.admit(queue)?, self.len(), self.widths().0 + self.widths().1);
         let is_uploaded = self.tables().any(|table| table.needs_upload(queue));
+        let copied_width = match is_uploaded || self.x.len() > 1 {
+            true => width,
+            false => self.tables().filter(|it| !matches!(it, Table::Own(_))).map(|table| table.shape().1).sum(),
+        };
         // Wide data needs several rows for each column to outweigh the work that each part does on a Gram matrix.
-        let copied_rows = (PART_BYTES / (width.max(1) * size_of::<T>())).max(2 * width);
-        let most_rows = if is_uploaded || self.x.len() > 1 { most_rows.min(copied_rows) } else { most_rows };
+        let copied_rows = PART_BYTES.checked_div(copied_width * size_of::<T>()).unwrap_or(usize::MAX).max(2 * width);
+        let most_rows = most_rows.min(copied_rows);
         // Equal parts reuse each other's memory.
         let part_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).max(1);
 
@@ -208,17 +219,28 @@ impl<'a, T: Real> Batch<'a, T> {
         ready: &Event,
         work: impl FnOnce(Rows<'_, T>, &Event) -> Result<R>,
     ) -> Result<R> {
-        let with_features = |y: MatRef<'_, T>, weights: Option<MatRef<'_, T>>| match &self.x[..] {
-            [x] => x.with_rows(queue, range.clone(), |x| work(Rows { x, y, weights }, ready)),
+        let conversions = self.conversions();
+        let with_features = |y: MatRef<'_, T>, weights: Option<MatRef<'_, T>>, ready: &Event| match &self.x[..] {
+            [x] => {
+                x.with_rows(queue, range.clone(), ready, |x, ready| work(Rows { x, y, weights, conversions }, ready))
+            }
             _ => {
                 let (x, gathered) = self.gather(queue, range.clone(), ready)?;
-                work(Rows { x: x.view(), y, weights }, &gathered)
+                work(Rows { x: x.view(), y, weights, conversions }, &gathered)
             }
         };
-        self.y.with_rows(queue, range.clone(), |y| match &self.weights {
-            Some(weights) => weights.with_rows(queue, range.clone(), |weights| with_features(y, Some(weights))),
-            None => with_features(y, None),
+        self.y.with_rows(queue, range.clone(), ready, |y, ready| match &self.weights {
+            Some(weights) => {
+                weights.with_rows(queue, range.clone(), ready, |it, ready| with_features(y, Some(it), ready))
+            }
+            None => with_features(y, None, ready),
         })
+    }
+
+    fn conversions(&self) -> Conversions {
+        let of =
+            |tables: &[Table<'a, T>]| tables.iter().map(Table::conversion).fold(Conversion::default(), Conversion::or);
+        Conversions { features: of(&self.x), targets: self.y.conversion(), weights: of(self.weights.as_slice()) }
     }
 
     /// Separate features as one matrix.
@@ -227,7 +249,8 @@ impl<'a, T: Real> Batch<'a, T> {
         let (mut rest, mut copied) = (x.view_mut(), ready.clone());
         for table in &self.x {
             let (to, after) = rest.split_at_col(table.shape().1)?;
-            (rest, copied) = (after, table.with_rows(queue, range.clone(), |from| copy(queue, from, to, &[&copied]))?);
+            (rest, copied) =
+                (after, table.with_rows(queue, range.clone(), &copied, |from, ready| copy(queue, from, to, &[ready]))?);
         }
         Ok((x, copied))
     }

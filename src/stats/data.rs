@@ -2,21 +2,30 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayBase, ArrayRef, ArrayView2, Axis, Ix1, Ix2, s};
+use ndarray::{ArrayBase, ArrayRef, Axis, Ix1, Ix2, Order, s};
 
-use crate::array::{AsMatRef, MatRef, Matrix, Real, VecRef, Vector, is_readable_in_place, with_device_copy};
+use super::conversions::Conversion;
+use crate::array::{AsMatRef, MatRef, Matrix, Real, VecRef, Vector, cast, is_readable_in_place, with_device_copy};
 use crate::error::Result;
-use crate::runtime::Queue;
+use crate::runtime::{Access, Event, Queue};
 
-pub(crate) use sealed::Table;
+pub(crate) use sealed::{Place, Table};
 
 mod sealed {
     /// Rows of data, wherever they are.
     #[derive(Clone, Copy)]
-    pub enum Table<'a, T> {
+    pub enum Place<'a, T> {
         /// An `ArrayView2`, spelled out so that it is covariant.
         Host(ndarray::ArrayBase<ndarray::ViewRepr<&'a T>, ndarray::Ix2, T>),
         Device(crate::MatRef<'a, T>),
+    }
+
+    /// Rows that are read as `T`, by the type that they have.
+    #[derive(Clone, Copy)]
+    pub enum Table<'a, T> {
+        Own(Place<'a, T>),
+        F32(Place<'a, f32>),
+        F64(Place<'a, f64>),
     }
 
     pub trait Sealed<T> {
@@ -40,62 +49,154 @@ macro_rules! data {
     )*};
 }
 data! {
-    [] ArrayRef<T, Ix2>: |array| Table::Host(array.view());
-    [] ArrayRef<T, Ix1>: |array| Table::Host(array.view().insert_axis(Axis(1)));
+    [] ArrayRef<T, Ix2>: |array| Table::Own(Place::Host(array.view()));
+    [] ArrayRef<T, Ix1>: |array| Table::Own(Place::Host(array.view().insert_axis(Axis(1))));
     [S: ndarray::Data<Elem = T>] ArrayBase<S, Ix2, T>: |array| (**array).table();
     [S: ndarray::Data<Elem = T>] ArrayBase<S, Ix1, T>: |array| (**array).table();
-    [] Matrix<T>: |array| Table::Device(array.as_mat_ref());
-    [] Vector<T>: |array| Table::Device(array.as_mat_ref());
-    [] MatRef<'_, T>: |view| Table::Device(view.as_mat_ref());
-    [] VecRef<'_, T>: |view| Table::Device(view.as_mat_ref());
+    [] Matrix<T>: |array| Table::Own(Place::Device(array.as_mat_ref()));
+    [] Vector<T>: |array| Table::Own(Place::Device(array.as_mat_ref()));
+    [] MatRef<'_, T>: |view| Table::Own(Place::Device(view.as_mat_ref()));
+    [] VecRef<'_, T>: |view| Table::Own(Place::Device(view.as_mat_ref()));
     [D: Data<T> + ?Sized] &D: |data| D::table(data);
 }
 
-impl<T: Real> Table<'_, T> {
+/// f32 [`Data`] to be read as f64, or the other way round. It is converted a part at a time, and never copied whole.
+///
+/// A regression knows of it. Widened features are judged collinear at f32's precision, and what narrowing loses comes
+/// off the model's [digits](crate::LinearModel::digits).
+///
+/// ```
+/// use clflow::{Converted, LinearRegression, Queue, ndarray::array};
+///
+/// let (x, y) = (array![1.0_f32, 2.0, 3.0], array![1.7e9 + 2.0, 1.7e9 + 4.0, 1.7e9 + 6.0_f64]);
+/// let queue = Queue::new()?;
+/// assert_eq!(LinearRegression::new().fit(&queue, &x, Converted(&y))?.digits(), 0.0);
+/// let model = LinearRegression::new().fit(&queue, Converted(&x), &y)?;
+/// assert!((model.coefficients()[(0, 0)] - 2.0).abs() < 1e-12);
+/// # Ok::<(), clflow::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Converted<D>(pub D);
+
+macro_rules! converted {
+    ($($from:ty => $to:ty: $variant:ident;)*) => {$(
+        impl<D: Data<$from>> Data<$to> for Converted<D> {}
+        impl<D: Data<$from>> sealed::Sealed<$to> for Converted<D> {
+            fn table(&self) -> Table<'_, $to> {
+                match self.0.table() {
+                    Table::Own(place) => Table::$variant(place),
+                    Table::F32(place) => Table::F32(place),
+                    Table::F64(place) => Table::F64(place),
+                }
+            }
+        }
+    )*};
+}
+converted! {
+    f32 => f64: F32;
+    f64 => f32: F64;
+}
+
+/// Evaluates `$body` with `$place` as the table's, whatever its type. After `map`, that makes a table of the same type.
+macro_rules! at_place {
+    ($table:expr, |$place:ident| $body:expr) => {
+        match $table {
+            Table::Own($place) => $body,
+            Table::F32($place) => $body,
+            Table::F64($place) => $body,
+        }
+    };
+    (map $table:expr, |$place:ident| $body:expr) => {
+        match $table {
+            Table::Own($place) => Table::Own($body),
+            Table::F32($place) => Table::F32($body),
+            Table::F64($place) => Table::F64($body),
+        }
+    };
+}
+
+impl<'a, T: Real> Table<'a, T> {
     /// The table's `rows` and `cols`, which must be in range.
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
-        Ok(match self {
-            Self::Host(array) => Self::Host(array.slice_move(s![rows, cols])),
-            Self::Device(view) => Self::Device(view.block(rows, cols)?),
-        })
+        Ok(at_place!(map self, |place| match place {
+            Place::Host(array) => Place::Host(array.slice_move(s![rows, cols])),
+            Place::Device(view) => Place::Device(view.block(rows, cols)?),
+        }))
     }
 
     /// Every `step`th row.
     pub(super) fn every(self, step: usize) -> Self {
-        match self {
-            Self::Host(array) => Self::Host(array.slice_move(s![..;step, ..])),
-            Self::Device(view) => Self::Device(view.every(step)),
-        }
+        at_place!(map self, |place| match place {
+            Place::Host(array) => Place::Host(array.slice_move(s![..;step, ..])),
+            Place::Device(view) => Place::Device(view.every(step)),
+        })
     }
 
     pub(super) fn without_columns(self) -> Self {
-        match self {
-            Self::Host(array) => Self::Host(array.slice_move(s![.., ..0])),
-            Self::Device(view) => Self::Device(view.without_columns()),
-        }
+        at_place!(map self, |place| match place {
+            Place::Host(array) => Place::Host(array.slice_move(s![.., ..0])),
+            Place::Device(view) => Place::Device(view.without_columns()),
+        })
     }
 
     pub(crate) fn shape(&self) -> (usize, usize) {
-        match self {
-            Self::Host(array) => array.dim(),
-            Self::Device(view) => view.shape(),
-        }
+        at_place!(self, |place| match place {
+            Place::Host(array) => array.dim(),
+            Place::Device(view) => view.shape(),
+        })
+    }
+
+    /// What is read of the device's memory, if it is there.
+    pub(super) fn access(&self) -> Option<Access<'a>> {
+        at_place!(self, |place| if let Place::Device(view) = place { Some(view.access()) } else { None })
     }
 
     pub(super) fn needs_upload(&self, queue: &Queue) -> bool {
-        let is_absent = |array: &ArrayView2<'_, T>| !array.is_empty() && !is_readable_in_place(queue, array.view());
-        matches!(self, Self::Host(array) if is_absent(array))
+        at_place!(self, |place| {
+            matches!(place, Place::Host(array) if !array.is_empty() && !is_readable_in_place(queue, array.view()))
+        })
     }
 
+    pub(super) fn conversion(&self) -> Conversion {
+        let is_wide = size_of::<T>() == size_of::<f64>();
+        Conversion {
+            is_widened: is_wide && matches!(self, Self::F32(_)),
+            is_narrowed: !is_wide && matches!(self, Self::F64(_)),
+        }
+    }
+
+    /// Runs `work` on some of the rows as the device sees them, and on the event after which it may read them.
     pub(super) fn with_rows<R>(
         &self,
         queue: &Queue,
         rows: Range<usize>,
-        work: impl FnOnce(MatRef<'_, T>) -> Result<R>,
+        ready: &Event,
+        work: impl FnOnce(MatRef<'_, T>, &Event) -> Result<R>,
     ) -> Result<R> {
+        let (converted, ready) = match self.block(rows, 0..self.shape().1)? {
+            Table::Own(place) => return place.with_view(queue, |view| work(view, ready)),
+            // The device may have no f64, and half as much is uploaded.
+            Table::F64(Place::Host(array)) => (Matrix::from_ndarray(queue, &array.mapv(T::from_f64))?, ready.clone()),
+            Table::F64(place) => place.cast(queue, ready)?,
+            Table::F32(place) => place.cast(queue, ready)?,
+        };
+        work(converted.view(), &ready)
+    }
+}
+
+impl<S: Real> Place<'_, S> {
+    fn with_view<R>(self, queue: &Queue, work: impl FnOnce(MatRef<'_, S>) -> Result<R>) -> Result<R> {
         match self {
-            Self::Host(array) => with_device_copy(queue, array.slice(s![rows, ..]), work),
-            Self::Device(view) => work(view.block(rows, ..)?),
+            Self::Host(array) => with_device_copy(queue, array, work),
+            Self::Device(view) => work(view),
         }
+    }
+
+    fn cast<T: Real>(self, queue: &Queue, ready: &Event) -> Result<(Matrix<T>, Event)> {
+        self.with_view(queue, |from| {
+            let ((rows, cols), order) = (from.shape(), Order::column_major(from.layout.rows_are_fastest()));
+            let mut to = Matrix::from_buffer(Vector::workspace(queue, rows * cols, &[ready])?, rows, cols, order)?;
+            cast(queue, from, &mut to, &[ready]).map(|done| (to, done))
+        })
     }
 }

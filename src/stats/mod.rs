@@ -2,6 +2,7 @@
 
 mod batch;
 mod collective;
+mod conversions;
 mod data;
 mod moments;
 mod reader;
@@ -15,7 +16,8 @@ mod task;
 pub use batch::Batch;
 pub(crate) use batch::Rows;
 pub(crate) use collective::{Duty, Widths, fit_across};
-pub use data::Data;
+pub(crate) use conversions::Conversions;
+pub use data::{Converted, Data};
 pub use moments::Moments;
 pub(crate) use reader::Reader;
 pub(crate) use slab::Method;

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::state::{Faulty, Stored};
-use super::{Batch, State, in_wide};
+use super::{Batch, Conversions, State, in_wide};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::Result;
 use crate::runtime::{Event, Queue};
 use crate::storage::{Contents, Format};
 
-const FORMAT: Format = Format { letter: b'S', name: "moments", version: 1 };
+const FORMAT: Format = Format { letter: b'S', name: "moments", version: 2 };
 
 /// All that a regression or a PCA needs to know of any number of rows: their count, means and centred cross-products,
 /// on the device.
@@ -53,9 +53,19 @@ struct Saved {
     /// Whether the sums were made in f64.
     is_wide: bool,
     state: Stored,
+    conversions: Conversions,
 }
 
 impl Contents for Saved {
+    /// Version 1 has no conversions, and zeros for the range of the weights.
+    fn decode<T>(version: u32, bytes: &[u8]) -> postcard::Result<Self> {
+        if version > 1 {
+            return postcard::from_bytes(bytes);
+        }
+        let (features, targets, is_wide, state) = postcard::from_bytes(bytes)?;
+        Ok(Self { features, targets, is_wide, state, conversions: Conversions::default() })
+    }
+
     fn is_consistent(&self) -> bool {
         self.features > 0 && self.state.has_width(self.features.saturating_add(self.targets))
     }
@@ -191,15 +201,22 @@ impl<T: Real> Moments<T> {
     }
 
     fn store(&self, queue: &Queue) -> Result<Saved> {
-        let state = in_wide!(queue, W => self.state::<W>(queue)?.store(queue, self.features))?;
-        Ok(Saved { features: self.features, targets: self.targets, is_wide: queue.profile().fp64, state })
+        let (features, targets, is_wide) = (self.features, self.targets, queue.profile().fp64);
+        in_wide!(queue, W => {
+            let state = self.state::<W>(queue)?;
+            Ok(Saved { features, targets, is_wide, state: state.store(queue, features)?, conversions: state.conversions })
+        })
     }
 
-    fn restore(queue: &Queue, Saved { features, targets, is_wide, state }: Saved) -> Result<Self> {
+    fn restore(queue: &Queue, Saved { features, targets, is_wide, state, conversions }: Saved) -> Result<Self> {
         if is_wide {
             queue.require::<f64>()?;
         }
-        in_wide!(queue, W => Ok(Self::of(features, State::<W>::restore(queue, state, features + targets)?)))
+        in_wide!(queue, W => {
+            let mut state = State::<W>::restore(queue, state, features + targets)?;
+            state.conversions = conversions;
+            Ok(Self::of(features, state))
+        })
     }
 
     fn check_widths(&self, name: &str, (features, targets): (usize, usize), queue: &Queue) -> Result<()> {
@@ -210,6 +227,19 @@ impl<T: Real> Moments<T> {
             )));
         }
         Ok(())
+    }
+}
+
+impl Moments<f32> {
+    /// The same moments, to go on with f64 batches or to merge with their moments. The rows so far count as
+    /// [`Converted`](crate::Converted).
+    #[track_caller]
+    pub fn widen(&self, queue: &Queue) -> Result<Moments<f64>> {
+        let queue = &queue.call("Moments::widen");
+        queue.require::<f64>()?;
+        let mut state = self.state::<f64>(queue)?.share();
+        state.conversions = state.conversions.or(Conversions::WIDENED);
+        Ok(Moments::of(self.features, state))
     }
 }
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::array::{AsMatRef, Matrix, Real, Scalar, Tiles, Vector};
 use crate::blas::{Gram, Summation};
 use crate::error::Result;
-use crate::kernels::shared::{Bounds, FINDING_COUNT, NewMoments};
+use crate::kernels::Record;
+use crate::kernels::shared::{Bounds, FINDING_COUNT, NewMoments, WeightFigures};
 use crate::kernels::stats::Program;
 use crate::runtime::{Event, Queue};
 
@@ -47,16 +48,17 @@ pub(super) fn moments_of<T: Real, W: Real>(
     let mut findings = Vector::workspace(queue, FINDING_COUNT, &[ready])?;
     let mut reframed = Scalar::workspace(queue, &[ready])?;
     let mut bad_rows = Vector::workspace(queue, if audits { width } else { 0 }, &[ready])?;
-    // Only plain sums need the weights' squares and the drift.
     let weight_groups = batch.weights.nrows().div_ceil(CHECKED_WEIGHTS);
-    let [square_count, drift_count] = if summation == Summation::Plain { [weight_groups, width] } else { [0, 0] };
-    let mut measures = matrix(square_count + drift_count, 1)?;
-    let (mut squares, mut drift) = measures.view_mut().split_at_row(square_count)?;
+    // Only plain sums drift. One buffer holds that and the weights' figures.
+    let (drifts, length) = (summation == Summation::Plain, WeightFigures::<W>::LEN);
+    let mut measures = matrix(length * weight_groups + if drifts { width } else { 0 }, 1)?;
+    let (of_weights, mut drift) = measures.view_mut().split_at_row(length * weight_groups)?;
+    let mut of_weights = of_weights.col(0)?.as_matrix((length, weight_groups), (1, length))?;
 
     let survey = program.survey(spare_bits, spare_range, batch, &mut frame, &mut findings, &mut reframed);
     let mut done = survey.run(queue, width, &[ready])?;
     if weight_groups > 0 {
-        let check = program.check_weights(&batch.weights, &mut findings, &mut squares);
+        let check = program.check_weights(drifts, &batch.weights, &mut findings, &mut of_weights);
         done = check.run(queue, weight_groups, &[&done])?;
     }
     done = gram.sum(queue, frame.view(), reframed.as_mat_ref().block(..0, ..)?, &mut totals, &done)?;
@@ -66,14 +68,27 @@ pub(super) fn moments_of<T: Real, W: Real>(
             .run(queue, width, &[&done])?;
         done = gram.sum(queue, frame.view(), reframed.as_mat_ref(), &mut totals, &done)?;
     }
-    if drift_count > 0 {
-        let measure = program.measure_drift(gram.run(), batch, &frame, &totals, &squares, &mut drift);
+    if drifts {
+        let measure = program.measure_drift(gram.run(), batch, &frame, &totals, &of_weights, &mut drift);
         done = measure.run(queue, width, &[&done])?;
     }
     let (tiles, groups) = Tiles::one_each((width, width), queue.group_size());
     let rounding = W::from_f64(gram.rounding());
     program
-        .centre(tiles, rounding, bounds, first_row, rows, &totals, &frame, &findings, &bad_rows, &drift, moments)
+        .centre(
+            tiles,
+            rounding,
+            bounds,
+            first_row,
+            rows,
+            &totals,
+            &frame,
+            &findings,
+            &bad_rows,
+            &of_weights,
+            &drift,
+            moments,
+        )
         .run(queue, groups, &[&done])
 }
 

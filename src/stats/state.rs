@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::batch::Rows;
+use super::conversions::Conversions;
 use super::slab::{Method, moments_of};
 use crate::array::{Matrix, Real, Tiles, Vector};
 use crate::blas::Gram;
@@ -23,6 +24,7 @@ pub(crate) struct State<W> {
     scatter: Matrix<W>,
     columns: Matrix<W>,
     counts: Vector<i64>,
+    pub conversions: Conversions,
     /// Completes when the arrays are written.
     pub ready: Event,
 }
@@ -55,9 +57,22 @@ impl<W: Real> State<W> {
     /// The moments of no rows.
     pub fn empty(queue: &Queue, width: usize) -> Result<Self> {
         let too_wide = || queue.site().shape(format!("{width} columns are too many"));
-        let scatter = Matrix::zeros(queue, width.checked_mul(2).ok_or_else(too_wide)?, width)?;
+        let rows = width.checked_mul(2).ok_or_else(too_wide)?;
+        Self::check_room(queue, width)?;
+        let scatter = Matrix::zeros(queue, rows, width)?;
         let column = ColumnMoments { mean: [0.0; 2], exponent: f64::from(NO_EXPONENT), rounding: 0.0 };
-        Self::with_columns(queue, scatter, bytemuck::cast_vec(vec![column; width + 1]), 0)
+        let mut columns = vec![column; width];
+        columns.push(ColumnMoments { exponent: 0.0, ..column });
+        Self::with_columns(queue, scatter, bytemuck::cast_vec(columns), 0)
+    }
+
+    /// Fails unless there is memory for the moments of `width` columns, and for the least that anything made of them
+    /// takes.
+    fn check_room(queue: &Queue, width: usize) -> Result<()> {
+        /// The moments are two squares of `W`, and either a merge or a solve adds four.
+        const SQUARES: usize = 6;
+        let bytes = width.saturating_mul(width).saturating_mul(SQUARES * size_of::<W>());
+        queue.check_room(bytes, || format!("{width} columns need at least that many"))
     }
 
     /// Merges the moments of `rows` into `state`, or starts it with them. There is at least one row, and it is number
@@ -70,6 +85,9 @@ impl<W: Real> State<W> {
         method: impl Into<Method>,
         ready: &Event,
     ) -> Result<Event> {
+        if state.is_none() {
+            Self::check_room(queue, rows.x.ncols() + rows.y.ncols())?;
+        }
         // Each slab waits for the last, so that they share one workspace.
         let mut ready = Event::join([ready].into_iter().chain(state.as_ref().map(|earlier| &earlier.ready)))?;
         let (Method { summation, audits }, mut done) = (method.into(), 0);
@@ -80,7 +98,7 @@ impl<W: Real> State<W> {
                     let write = |moments: NewMoments<'_, W>| {
                         moments_of(queue, gram, (audits, first_row + done), moments, &ready)
                     };
-                    Ok((Self::written_by(queue, width, &ready, write)?, taken))
+                    Ok((Self::written_by(queue, (width, rows.conversions), &ready, write)?, taken))
                 })?;
             let merged = match state {
                 Some(earlier) => earlier.merge(queue, &slab, Faulty::Keep)?,
@@ -95,7 +113,7 @@ impl<W: Real> State<W> {
     pub fn merge(&self, queue: &Queue, other: &Self, faulty: Faulty) -> Result<Self> {
         let (width, ready) = (self.width(), Event::join([&self.ready, &other.ready])?);
         let (tiles, groups) = Tiles::one_each((width, width), queue.group_size());
-        Self::written_by(queue, width, &ready, |merged| {
+        Self::written_by(queue, (width, self.conversions.or(other.conversions)), &ready, |merged| {
             let merge = Program::<W>::new(queue, &[])?.merge(
                 tiles,
                 faulty == Faulty::Reject,
@@ -110,7 +128,7 @@ impl<W: Real> State<W> {
     /// New moments, from work that comes after `ready`.
     fn written_by(
         queue: &Queue,
-        width: usize,
+        (width, conversions): (usize, Conversions),
         ready: &Event,
         write: impl FnOnce(NewMoments<'_, W>) -> Result<Event>,
     ) -> Result<Self> {
@@ -122,7 +140,7 @@ impl<W: Real> State<W> {
             columns: columns.view_mut(),
             counts: counts.view_mut().as_col(),
         })?;
-        Ok(Self { scatter, columns, counts, ready })
+        Ok(Self { scatter, columns, counts, conversions, ready })
     }
 
     pub fn view(&self) -> Moments<'_, W> {
@@ -146,7 +164,13 @@ impl<W: Real> State<W> {
     /// The same moments with no fault on record, after a wait.
     pub fn without_fault(&self, queue: &Queue) -> Result<Self> {
         let counts = faultless(queue, self.counts.get(queue, ROWS_PLACE, &[&self.ready])?)?;
-        Ok(Self { scatter: self.scatter.share(), columns: self.columns.share(), counts, ready: self.ready.clone() })
+        Ok(Self { counts, ..self.share() })
+    }
+
+    pub fn share(&self) -> Self {
+        let Self { scatter, columns, counts, conversions, ready } = self;
+        let (scatter, columns, counts) = (scatter.share(), columns.share(), counts.share());
+        Self { scatter, columns, counts, conversions: *conversions, ready: ready.clone() }
     }
 
     pub(super) fn store(&self, queue: &Queue, features: usize) -> Result<Stored> {
@@ -154,11 +178,7 @@ impl<W: Real> State<W> {
         let list = |a: &Matrix<W>| {
             Ok(a.t().to_ndarray(queue, &[&self.ready])?.iter().map(|&x| x.into_f64()).collect::<Vec<f64>>())
         };
-        let (scatter, mut columns) = (list(&self.scatter)?, list(&self.columns)?);
-        // The weight's column has two entries that no kernel writes.
-        let weight: &mut ColumnMoments<f64> = &mut bytemuck::cast_slice_mut(&mut columns)[self.width()];
-        (weight.exponent, weight.rounding) = (0.0, 0.0);
-        Ok(Stored { scatter, columns, rows })
+        Ok(Stored { scatter: list(&self.scatter)?, columns: list(&self.columns)?, rows })
     }
 
     /// `stored` must have that `width`.
@@ -172,25 +192,23 @@ impl<W: Real> State<W> {
         let columns = Vector::from_ndarray(queue, &columns.into_iter().map(W::from_f64).collect::<Vec<W>>())?;
         let columns =
             Matrix::from_buffer(columns, ColumnMoments::<W>::LEN, scatter.ncols() + 1, ndarray::Order::ColumnMajor)?;
-        Ok(Self { scatter, columns, counts: faultless(queue, rows)?, ready: Event::default() })
+        let (counts, conversions) = (faultless(queue, rows)?, Conversions::default());
+        Ok(Self { scatter, columns, counts, conversions, ready: Event::default() })
     }
 }
 
 impl<W: Real> Portable for State<W> {
-    type Parcel = [Packed; 3];
+    type Parcel = ([Packed; 3], Conversions);
 
-    fn pack(&self, queue: &Queue) -> Result<[Packed; 3]> {
-        let Self { scatter, columns, counts, ready } = self;
-        Ok([
-            Packed::new(queue, scatter, ready)?,
-            Packed::new(queue, columns, ready)?,
-            Packed::new(queue, counts, ready)?,
-        ])
+    fn pack(&self, queue: &Queue) -> Result<Self::Parcel> {
+        let Self { scatter, columns, counts, conversions, ready } = self;
+        let (scatter, columns) = (Packed::new(queue, scatter, ready)?, Packed::new(queue, columns, ready)?);
+        Ok(([scatter, columns, Packed::new(queue, counts, ready)?], *conversions))
     }
 
-    fn unpack(queue: &Queue, [scatter, columns, counts]: [Packed; 3]) -> Result<Self> {
+    fn unpack(queue: &Queue, ([scatter, columns, counts], conversions): Self::Parcel) -> Result<Self> {
         let (scatter, columns, counts) = (scatter.matrix(queue)?, columns.matrix(queue)?, counts.matrix(queue)?);
-        Ok(Self { scatter, columns, counts: counts.into_buffer(), ready: Event::default() })
+        Ok(Self { scatter, columns, counts: counts.into_buffer(), conversions, ready: Event::default() })
     }
 }
 

@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use super::batch::Rows;
 use super::slab::Method;
 use super::state::{Faulty, State};
-use crate::array::Real;
+use crate::array::{Matrix, Real};
+use crate::blas::Summation;
 use crate::error::Result;
+use crate::kernels::stats::Program;
 use crate::runtime::{Event, Queue};
 use crate::team::Portable;
 
@@ -38,23 +40,33 @@ pub(crate) trait Task<T>: Portable {
 }
 
 /// The first pass, which gathers the moments.
-pub(crate) struct Gather<W>(Method, PhantomData<W>);
+pub(crate) struct Gather<W> {
+    method: Method,
+    /// Whether every weight above zero counts as 1.
+    evens_weights: bool,
+    wide: PhantomData<W>,
+}
 
 impl<W> Gather<W> {
     pub fn new(method: Method) -> Self {
-        Self(method, PhantomData)
+        Self { method, evens_weights: false, wide: PhantomData }
+    }
+
+    /// The moments of the rows that have weight, as if they all had the same.
+    pub fn with_even_weights() -> Self {
+        Self { evens_weights: true, ..Self::new(Summation::Wide.into()) }
     }
 }
 
 impl<W: Real> Portable for Gather<W> {
-    type Parcel = Method;
+    type Parcel = (Method, bool);
 
-    fn pack(&self, _: &Queue) -> Result<Method> {
-        Ok(self.0)
+    fn pack(&self, _: &Queue) -> Result<Self::Parcel> {
+        Ok((self.method, self.evens_weights))
     }
 
-    fn unpack(_: &Queue, method: Method) -> Result<Self> {
-        Ok(Self::new(method))
+    fn unpack(_: &Queue, (method, evens_weights): Self::Parcel) -> Result<Self> {
+        Ok(Self { evens_weights, ..Self::new(method) })
     }
 }
 
@@ -74,7 +86,16 @@ impl<T: Real, W: Real> Task<T> for Gather<W> {
         rows: Rows<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        State::accumulate(queue, sum, rows, first_row, self.0, ready)
+        let Some(weights) = rows.weights.filter(|_| self.evens_weights) else {
+            return State::accumulate(queue, sum, rows, first_row, self.method, ready);
+        };
+        let mut even = Matrix::workspace(queue, rows.len(), 1, &[ready])?;
+        let evened = Program::<W, T>::new(queue, &[])?.even_weights(&weights, &mut even).run_items(
+            queue,
+            rows.len(),
+            &[ready],
+        )?;
+        State::accumulate(queue, sum, Rows { weights: Some(even.view()), ..rows }, first_row, self.method, &evened)
     }
 
     fn merge(queue: &Queue, sum: State<W>, other: &State<W>) -> Result<State<W>> {

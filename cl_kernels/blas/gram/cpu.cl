@@ -85,10 +85,11 @@ INLINE Partials partials_of(Split split, int i, int j) {
 
 INLINE wide value_of(wide partial) { return partial; }
 
-CPU_KERNEL void gram_on_cpu(Split split, GRAM, MATRIX(real, scratch)) {
+// Adds the rows `from`..`to` of each share, which are whole runs, to its sums of the rows before.
+CPU_KERNEL void gram_on_cpu(Split split, long from, long to, GRAM, MATRIX(real, scratch)) {
     if (IS_SKIPPED) return;
     long share = GROUP_ID / split.jobs, side = split.side, start = share * split.share_rows;
-    long end = start + rows_of(split, share, ROWS(x));
+    long end = start + min(to, (long)rows_of(split, share, ROWS(x)));
     __global real *own = &AT(scratch, 0, GROUP_ID);
     Packed run = {own, own + RUN * side, own + (RUN + 1) * side, own + (RUN + 2) * side};
     for (int j = 0; j < VARIABLES; j++) {
@@ -98,7 +99,7 @@ CPU_KERNEL void gram_on_cpu(Split split, GRAM, MATRIX(real, scratch)) {
     for (int j = VARIABLES; j < side; j++)
         for (int k = 0; k < RUN; k++) packed_column(run, j)[k * OWN_ROWS] = j == VARIABLES;
 
-    for (long first = start; first < end; first += RUN) {
+    for (long first = start + from; first < end; first += RUN) {
         int rows = min((long)RUN, end - first);
         if (LENGTH(weights) > 0) pack_run(run, PASS_BATCH, first, rows, true);
         else pack_run(run, PASS_BATCH, first, rows, false);

@@ -25,8 +25,8 @@ typedef struct { const __global datum *next; long gap, advance; int end; } Sourc
 
 // Along rows, a work-item keeps to one line, so it needs only the `first` source and one `frame`. Down columns it has
 // lines of x from that, and lines of y from the `second`. Choosing between them at every load costs registers, and
-// reading y apart costs a branch before the barrier, which shows only where one group has a core to itself.
-#define TARGETS_APART (BY_STEPS && (REAL_BITS == 32 || SLICES == 1))
+// reading y apart costs a branch before the barrier. These are the geometries in which the branch is the cheaper.
+#define TARGETS_APART (BY_STEPS && (SLICES == 1 ? REAL_BITS == 64 || OWN_ROWS <= 4 : REAL_BITS == 32))
 
 // If so, its lines of y start at `target_line`. Few have more than one `target`, so only that is read ahead.
 typedef struct {

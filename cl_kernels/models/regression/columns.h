@@ -8,8 +8,11 @@ typedef struct {
     real unit;
     /// The noise in its entries of A: from rounding the sums, relative to ‖A‖₁, and from rounding the data.
     real sum_noise, data_noise;
-    /// The ridge penalty's share of its diagonal entry of A.
-    real penalty;
+    /// The ridge penalty's share of its diagonal entry of A, and the data's.
+    real penalty, share;
+    /// The penalty was divided by 2 to this power, to stay in range. It still dwarfs the data, so the true slope is the
+    /// one found divided by as much.
+    real excess;
     /// The sum of the magnitudes in its column of A.
     real absolute_sum;
     /// The factor that takes the data to the units of the moments; 0 for a constant feature.
@@ -24,8 +27,11 @@ typedef struct {
 #define SUM_NOISE(j) RECORD(Scaling, columns, j).sum_noise
 #define DATA_NOISE(j) RECORD(Scaling, columns, j).data_noise
 #define PENALTY(j) RECORD(Scaling, columns, j).penalty
+#define SHARE(j) RECORD(Scaling, columns, j).share
 #define FACTOR(j) RECORD(Scaling, columns, j).factor
 #define TARGET_UNIT(j) (UNIT(j) > 0 ? UNIT(j) : 1)
+// Feature j's coefficient is its slope divided by 2 to this power, in the target's units.
+#define SLOPE_EXPONENT(j) ((int)EXPONENT(m, j) + (int)RECORD(Scaling, columns, j).excess)
 
 // A solution, in pairs and in the units of the moments: a column for each target, with a row for each feature and then
 // the intercept.
@@ -58,14 +64,14 @@ DEFINE_GROUP_FOLD(group_plain_sum, real2, plus_both)
 // Errors are measured in two norms: of the scaled solution, and of the coefficients in the data's units. The second is
 // taken relative to the largest unit, 2 to this power.
 INLINE int largest_unit(COLUMNS, long features, __local real *scratch) {
-    real top = NO_EXPONENT;
-    FOR_SHARE(j, 0, features) if (UNIT(j) > 0) top = fmax(top, ilogb(UNIT(j)) - EXPONENT(m, j));
+    real top = 2 * NO_EXPONENT;
+    FOR_SHARE(j, 0, features) if (UNIT(j) > 0) top = fmax(top, ilogb(UNIT(j)) - SLOPE_EXPONENT(j));
     return group_max(top, scratch);
 }
 
 // What entry j of a scaled vector adds to the squares of both norms.
 INLINE real2 both_squares(real z, COLUMNS, long j, int top) {
-    return (real2)(square(z), square(ldexp(z * UNIT(j), -(int)EXPONENT(m, j) - top)));
+    return (real2)(square(z), square(ldexp(z * UNIT(j), -SLOPE_EXPONENT(j) - top)));
 }
 
 // The larger ratio of the norms whose squares the work-items have summed.

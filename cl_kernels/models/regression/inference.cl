@@ -8,6 +8,8 @@ typedef struct {
     real centre;
     /// 0 if the feature is constant.
     real varies;
+    /// 0 if the coefficient is zero, and not merely too small to hold.
+    real has_slope;
 } FeatureFigures;
 
 /// The rest of one target's fit.
@@ -18,6 +20,8 @@ typedef struct {
     /// 1 - R².
     real unexplained;
     real residual_sd, residual_df;
+    /// Not 0 if the residuals are within the rounding.
+    real is_exact;
 } TargetFigures;
 
 #define OF_FEATURE(j) RECORD(FeatureFigures, of_features, GROUP_ID * SLOPE_COUNT + (j))
@@ -37,9 +41,10 @@ INLINE void write_coefficients(bool centred, bool narrow, COLUMNS, MATRIX(const 
     FOR_SHARE(j, 0, SLOPE_COUNT) {
         real centre = centred ? centre_of(PASS_MOMENTS(m), j, narrow) : 0;
         at_centre = pair_add(at_centre, pair_multiply(pair_of(centre), SLOPE(j, k)));
-        OF_FEATURE(j).coefficient = ldexp(SLOPE(j, k).x, exponent - (int)EXPONENT(m, j));
+        OF_FEATURE(j).coefficient = ldexp(SLOPE(j, k).x, exponent - SLOPE_EXPONENT(j));
         OF_FEATURE(j).centre = ldexp(centre, (int)EXPONENT(m, j));
         OF_FEATURE(j).varies = UNIT(j) > 0;
+        OF_FEATURE(j).has_slope = SLOPE(j, k).x != 0;
     }
     at_centre = group_pair_sum(at_centre, scratch);
     if (LOCAL_ID > 0) return;
@@ -47,13 +52,25 @@ INLINE void write_coefficients(bool centred, bool narrow, COLUMNS, MATRIX(const 
     OF_TARGET.offset = ldexp(pair_add(INTERCEPT(k), at_centre).x, exponent);
 }
 
+// 1 - R² cannot be told from zero below this: `margin` times the data's rounding, and unless the solution `is_refined`,
+// the sums' too.
+INLINE real unexplained_floor(bool is_refined, real margin, COLUMNS, MATRIX(const real, slopes), __local pair *scratch) {
+    real2 noises = 0;
+    FOR_SHARE(j, 0, SLOPE_COUNT) noises += (real2)(DATA_NOISE(j), SUM_NOISE(j)) * square(SCALED_SLOPE(j, GROUP_ID));
+    long target = SLOPE_COUNT + GROUP_ID;
+    noises = group_plain_sum(noises, scratch) + (real2)(DATA_NOISE(target), SUM_NOISE(target));
+    return square(margin) * noises.x + (is_refined ? 0 : noises.y);
+}
+
 // `whitened_means` is R·m, where RᵀR is the `inverse` of A. A penalty takes its share off the degrees of freedom used.
-KERNEL void infer(flag centred, flag narrow, long rank, COLUMNS, MATRIX(const real, inverse),
-                  MATRIX(const real, whitened_means), MATRIX(const real, slopes), MATRIX(const real, progress),
-                  MATRIX(real, of_features), MATRIX(real, of_targets)) {
+KERNEL void infer(flag centred, flag narrow, flag is_refined, real margin, long rank, COLUMNS,
+                  MATRIX(const real, inverse), MATRIX(const real, whitened_means), MATRIX(const real, slopes),
+                  MATRIX(const real, progress), MATRIX(real, of_features), MATRIX(real, of_targets)) {
     __local pair scratch[GROUP];
     long k = GROUP_ID, target = SLOPE_COUNT + k;
     int exponent = EXPONENT(m, target);
+    real floor = unexplained_floor(is_refined, margin, PASS_COLUMNS, PASS(slopes), scratch);
+    if (LOCAL_ID == 0) OF_TARGET.is_exact = UNEXPLAINED(k) <= floor;
     real2 sums = 0;
     FOR_SHARE(j, 0, SLOPE_COUNT) sums += (real2)(PENALTY(j) * AT(inverse, j, j), square(ITEM(whitened_means, j)));
     sums = group_plain_sum(sums, scratch);

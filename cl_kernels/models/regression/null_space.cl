@@ -38,17 +38,48 @@ KERNEL void eliminate(long c, long basis, real tolerance, MATRIX(real, a)) {
     }
 }
 
+/// What a vector of the basis shows, in the scaled units and relative to its largest entry.
+typedef struct {
+    /// Not 0 if the varying features' means are not zero along it, beyond what its error and their rounding explain.
+    real moves_intercept;
+    /// The largest entry that was zeroed, and the largest product with a target. Both are only rounding if the features
+    /// depend on each other exactly.
+    real cleared, target_product;
+    /// By how much an error in its entries grows in the data's units.
+    real gain;
+} NullFigures;
+
 // Zeroes the entries within `tolerance` of nothing, and takes the rest to the data's units at a largest size near 1.
 // Without the zeroing, noise on a column of tiny scale would grow to dominate the vector.
-KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(real, a)) {
+KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(const real, sides), MATRIX(real, a),
+                               MATRIX(real, figures)) {
     __local real scratch[GROUP];
+    __local real2 pair_scratch[GROUP];
     long j = GROUP_ID;
-    real noise = tolerance * largest_in(PASS(a), j, scratch), top = -INFINITY;
-    FOR_SHARE(i, 0, ROWS(a)) {
-        AT(a, i, j) = fabs(AT(a, i, j)) > noise ? AT(a, i, j) * (UNIT(i) > 0 ? UNIT(i) : 1) : 0;
-        if (AT(a, i, j) != 0) top = fmax(top, ilogb(AT(a, i, j)) - EXPONENT(m, i));
+    real largest = largest_in(PASS(a), j, scratch), noise = tolerance * largest, cleared = 0, most = 0;
+    real top = -INFINITY, top_unit = -INFINITY;
+    for (long k = 0; k < COLUMN_COUNT(m) - ROWS(a); k++) {
+        real product = 0;
+        FOR_SHARE(i, 0, ROWS(a)) product += AT(a, i, j) * AT(sides, i, k);
+        most = fmax(most, fabs(group_sum(product, scratch)));
     }
+    real2 at_means = 0;
+    FOR_SHARE(i, 0, ROWS(a)) {
+        real entry = fabs(AT(a, i, j)) > noise ? AT(a, i, j) : 0, mean = MEAN(m, i).x * UNIT(i);
+        real spread = rsqrt(WEIGHT(m).x), rounding = (sqrt(DATA_NOISE(i)) + EPSILON) * spread + EPSILON * fabs(mean);
+        at_means += (real2)(entry * mean, entry == 0 ? 0 : noise * (fabs(mean) + spread) + 16 * fabs(entry) * rounding);
+        cleared = fmax(cleared, fabs(AT(a, i, j) - entry));
+        AT(a, i, j) = entry * (UNIT(i) > 0 ? UNIT(i) : 1);
+        if (AT(a, i, j) == 0) continue;
+        top = fmax(top, ilogb(AT(a, i, j)) - EXPONENT(m, i));
+        top_unit = fmax(top_unit, ilogb(largest * (UNIT(i) > 0 ? UNIT(i) : 1)) - EXPONENT(m, i));
+    }
+    at_means = group_plain_sum(at_means, pair_scratch);
     top = group_max(top, scratch);
+    cleared = group_max(cleared, scratch);
+    real gain = ldexp((real)1, (int)(group_max(top_unit, scratch) - top));
+    NullFigures own = {fabs(at_means.x) > at_means.y, cleared / largest, most / largest, gain};
+    if (LOCAL_ID == 0) RECORD(NullFigures, figures, j) = own;
     FOR_SHARE(i, 0, ROWS(a)) if (AT(a, i, j) != 0) AT(a, i, j) = ldexp(AT(a, i, j), -(int)(top + EXPONENT(m, i)));
 }
 

@@ -18,6 +18,13 @@ pub(super) struct Shape {
     pub is_triangle: bool,
 }
 
+impl Shape {
+    /// At most. A triangle that is not square may be nearly all of C.
+    pub fn multiplications(self) -> f64 {
+        self.rows as f64 * self.cols as f64 * self.terms as f64
+    }
+}
+
 /// A group for each `tile_rows` × `tile_cols` of C and each `split_terms` terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Plan {

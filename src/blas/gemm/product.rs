@@ -1,5 +1,7 @@
 //! Launching a product with one variant's kernel.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::plan::{Plan, Shape, choose_role};
@@ -32,12 +34,49 @@ impl<T: Real> Product<'_, T> {
             return Ok(ready);
         }
         let terms = if alpha == T::ZERO { 0 } else { a.ncols() };
-        let product = Self { a: a.block(.., ..terms)?, b: b.block(..terms, ..)?, ..self };
+        self.with_terms(0..terms)?.store_in_halves(queue, c, ready)
+    }
+
+    fn with_terms(self, terms: Range<usize>) -> Result<Self> {
+        Ok(Self { a: self.a.block(.., terms.clone())?, b: self.b.block(terms, ..)?, ..self })
+    }
+
+    /// Halves the product until a launch can take it. Halving the terms costs least, while they are many.
+    fn store_in_halves(self, queue: &Queue, mut c: MatMut<'_, T>, ready: Event) -> Result<Event> {
+        let shape @ Shape { rows, cols, terms, .. } = self.shape();
+        if shape.multiplications() <= queue.capabilities().launch_work::<T>() || (rows.max(cols) <= 64 && terms < 512) {
+            return self.store_whole(queue, c, ready);
+        }
+        // Each half stays aligned as the whole is.
+        let half = |length: usize| (length / 2).next_multiple_of(64);
+        if terms >= (rows.max(cols) / 4).max(512) {
+            let ready = self.with_terms(0..half(terms))?.store_in_halves(queue, c.view_mut(), ready)?;
+            return Self { beta: T::ONE, ..self.with_terms(half(terms)..terms)? }.store_in_halves(queue, c, ready);
+        }
+        if rows > cols {
+            return self.t().store_in_halves(queue, c.t(), ready);
+        }
+        let (at, all) = (half(cols), 0..rows);
+        let (above, below) = (0..at.min(rows), at.min(rows)..rows);
+        let blocks = match self.part {
+            None => [(all.clone(), 0..at, None), (all, at..cols, None), (0..0, 0..0, None)],
+            Some(Uplo::Lower) => [(all, 0..at, self.part), (below, at..cols, self.part), (0..0, 0..0, None)],
+            Some(Uplo::Upper) => {
+                [(above.clone(), 0..at, self.part), (above, at..cols, None), (below, at..cols, self.part)]
+            }
+        };
+        blocks.into_iter().filter(|(rows, ..)| !rows.is_empty()).try_fold(ready, |ready, (rows, cols, part)| {
+            let block = Self { a: self.a.block(rows.clone(), ..)?, b: self.b.block(.., cols.clone())?, part, ..self };
+            block.store_in_halves(queue, c.view_mut().block(rows, cols)?, ready)
+        })
+    }
+
+    fn store_whole(self, queue: &Queue, c: MatMut<'_, T>, ready: Event) -> Result<Event> {
         // The kernels write fastest down columns, but a thin product's long side matters more.
         let (rows, cols) = c.shape();
         let is_thin = rows.min(cols) <= 16 && rows.max(cols) >= 64;
         let is_upright = if is_thin { rows > cols } else { c.layout().rows_are_fastest() };
-        let (product, mut c) = if is_upright { (product, c) } else { (product.t(), c.t()) };
+        let (product, mut c) = if is_upright { (self, c) } else { (self.t(), c.t()) };
 
         queue.or_portable("gemm", |variant, is_tuned| {
             let tile_for = |role: Role| {
@@ -107,8 +146,9 @@ impl<T: Real> Product<'_, T> {
         let (program, groups) = (self.program(queue, variant, tile)?, plan.groups(self.shape()));
         let Self { alpha, a, b, beta, .. } = self;
         let product = shared::Product { part: self.part(), alpha, beta, split_steps: plan.split_terms, a, b, c };
+        let work = self.shape().multiplications();
         if variant != Variant::Cpu {
-            return program.gemm(product).run_groups(queue, groups, tile.threads(variant), &[ready]);
+            return program.gemm(product).making(work).run_groups(queue, groups, tile.threads(variant), &[ready]);
         }
         // Equal blocks, so that the last is no sliver.
         let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most).max(1)).max(1);
@@ -125,7 +165,7 @@ impl<T: Real> Product<'_, T> {
         // Each group's share starts a cache line.
         let mut scratch =
             Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
-        program.gemm_on_cpu(product, blocks, &mut scratch).run_groups(queue, groups, 1, &[ready])
+        program.gemm_on_cpu(product, blocks, &mut scratch).making(work).run_groups(queue, groups, 1, &[ready])
     }
 
     fn program(self, queue: &Queue, variant: Variant, tile: Tile) -> Result<Program<T>> {

@@ -1,7 +1,7 @@
 //! Launching a Gram kernel, and what can be said of its rounding.
 
 use super::geometry::Geometry;
-use super::plan::{Kernel, Plan, RUNS_PER_PARTIAL, SHORT_RUN, Shape, Summation};
+use super::plan::{Kernel, Plan, RUNS_PER_PARTIAL, SHORT_RUN, Shape, Summation, triangle};
 use crate::array::{MatRef, Matrix, Real, Vector};
 use crate::blas::gemm::staging_of;
 use crate::error::Result;
@@ -12,13 +12,17 @@ use crate::runtime::{Event, Queue, Variant};
 /// A compensated sum is good to this many times the square of f32's ε: its low part takes up to 16 terms before it is
 /// normalised, and is rounded at each.
 const COMPENSATED_ERROR: f64 = 32.0;
+/// The operations in one compensated product and sum.
+const COMPENSATED_COST: f64 = 10.0;
 
-/// The Gram matrix of as many rows as one launch takes, for data of type `T` and totals of type `W`.
+/// The Gram matrix of as many rows as one set of partial sums takes, for data of type `T` and totals of type `W`.
 pub(crate) struct Gram<'a, T, W> {
     pub batch: Batch<'a, T>,
     /// What the device makes of the one asked for.
     pub summation: Summation,
     plan: Plan,
+    /// The rows that one launch has time for.
+    launch_rows: f64,
     jobs: Option<Matrix<i32>>,
     partials: Vector<W>,
 }
@@ -86,14 +90,31 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         geometry: Geometry,
         ready: &Event,
     ) -> Result<Self> {
-        let plan = geometry.plan(queue.capabilities(), Shape::of::<T, W>(queue, batch, summation));
+        let (device, mut shape) = (queue.capabilities(), Shape::of::<T, W>(queue, batch, summation));
+        let launch_rows = match summation {
+            Summation::Wide => device.launch_work::<W>(),
+            Summation::Plain => device.launch_work::<T>(),
+            Summation::Compensated => device.launch_work::<T>() / COMPENSATED_COST,
+        } / triangle(shape.columns()) as f64;
+        // The CPU's kernel can go on where it left off. Any other takes fewer rows, in equal slabs.
+        if !device.is_serial() {
+            shape.rows = shape.rows.div_ceil(shape.rows.div_ceil((launch_rows as usize).max(SHORT_RUN)));
+        }
+        let plan = geometry.plan(device, shape);
         let jobs = match &plan.kernel {
             Kernel::Narrow(table) if !table.is_empty() => Some(Matrix::from_ndarray(queue, table)?),
             _ => None,
         };
         let leading = |a: MatRef<'a, T>| a.block(..plan.rows.min(a.nrows()), ..);
         let batch = Batch { x: leading(batch.x)?, y: leading(batch.y)?, weights: leading(batch.weights)? };
-        Ok(Self { batch, summation, jobs, partials: Vector::workspace(queue, plan.partials, &[ready])?, plan })
+        Ok(Self {
+            batch,
+            summation,
+            launch_rows,
+            jobs,
+            partials: Vector::workspace(queue, plan.partials, &[ready])?,
+            plan,
+        })
     }
 
     /// The rows in the longest run.
@@ -141,19 +162,28 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         let program = Program::<R, T, W>::new(queue, &self.plan.parameters)?;
         let partials = self.partials.view_mut().as_col();
         let gram = || shared::Gram { batch, frame, only_if, partials: partials.share() };
+        let work = |rows: usize| rows as f64 / self.launch_rows * queue.capabilities().launch_work::<W>();
+        let whole = work(self.plan.rows);
         let multiplied = match self.plan.kernel {
             Kernel::Cpu(scratch) => {
                 let mut scratch = Matrix::<R>::workspace(queue, scratch, groups, &[ready])?;
-                program.gram_on_cpu(split, gram(), &mut scratch).run_groups(queue, groups, threads, &[ready])?
+                let (shares, share_rows) = (split.shares as usize, split.share_rows as usize);
+                let window = (self.launch_rows as usize / shares).clamp(1, share_rows).next_multiple_of(self.plan.run);
+                (0..share_rows).step_by(window).try_fold(ready.clone(), |ready, from| {
+                    let launch = program.gram_on_cpu(split, from, from + window, gram(), &mut scratch);
+                    launch.making(work(window * shares)).run_groups(queue, groups, threads, &[&ready])
+                })?
             }
-            Kernel::Panels => program.gram_in_panels(split, gram()).run_groups(queue, groups, threads, &[ready])?,
+            Kernel::Panels => {
+                program.gram_in_panels(split, gram()).making(whole).run_groups(queue, groups, threads, &[ready])?
+            }
             Kernel::Narrow(_) => {
                 let jobs = self.jobs.as_ref().map_or(only_if.without_columns(), Matrix::view);
-                program.gram_narrow(split, &jobs, gram()).run_groups(queue, groups, threads, &[ready])?
+                program.gram_narrow(split, &jobs, gram()).making(whole).run_groups(queue, groups, threads, &[ready])?
             }
             Kernel::Wide(border_groups) => {
                 let bordered = program.gram_of_border(split, gram()).run(queue, border_groups, &[ready])?;
-                program.gram_wide(split, gram()).run_groups(queue, groups, threads, &[&bordered])?
+                program.gram_wide(split, gram()).making(whole).run_groups(queue, groups, threads, &[&bordered])?
             }
         };
         // Four neighbouring entries fill a memory transaction, which matters once there are many.

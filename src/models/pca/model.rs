@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Real;
-use crate::error::{CallSite, Result};
+use crate::error::{CallSite, Error, Result};
 use crate::storage::{Contents, Format};
 
 const FORMAT: Format = Format { letter: b'P', name: "principal components", version: 1 };
@@ -113,6 +113,29 @@ impl<T: Real> PcaModel<T> {
     /// The features' names, if they were given.
     pub fn feature_names(&self) -> Option<&[String]> {
         self.record.names.as_deref()
+    }
+
+    /// A model that transforms with other `components` and another `mean`. They may be fewer, and take the leading
+    /// variances.
+    #[track_caller]
+    pub fn with_components(&self, components: ArrayView2<'_, T>, mean: ArrayView1<'_, T>) -> Result<Self> {
+        let (at, (count, features)) = (CallSite::here("with_components"), self.components.dim());
+        if !(1..=count).contains(&components.nrows()) || [components.ncols(), mean.len()] != [features; 2] {
+            let ((rows, cols), means) = (components.dim(), mean.len());
+            return Err(at.shape(format!(
+                "the components are {rows}×{cols} and there are {means} means, but the model has {count}×{features}"
+            )));
+        }
+        if !components.iter().chain(&mean).all(|value| value.is_finite()) {
+            return Err(Error::NonFinite { message: "a component or a mean is NaN or infinite".into(), at });
+        }
+        let list = |values: ArrayView1<'_, T>| values.mapv(T::into_f64).to_vec();
+        let mut record = Record { mean: list(mean), ..self.record.clone() };
+        record.components = components.rows().into_iter().map(list).collect();
+        for figures in [&mut record.singular_values, &mut record.deviations, &mut record.shares] {
+            figures.truncate(components.nrows());
+        }
+        Ok(Self::new(record))
     }
 
     /// The same model, for data of another type.

@@ -8,6 +8,7 @@ use crate::kernels::Record;
 use crate::kernels::regression::Program;
 use crate::kernels::shared::{Diagnosis, ONE_GROUP_POWER};
 use crate::runtime::Queue;
+use crate::stats::Conversions;
 
 /// What the ladder decides by. Errors are relative, and those of the worst target.
 #[derive(Clone, Copy)]
@@ -27,6 +28,18 @@ pub(super) struct Diagnostics {
     pub squares_error: f64,
     /// The largest error of any column's sums.
     pub sum_error: f64,
+    /// The error from a change of 1 in the scaled right-hand side.
+    pub side_gain: f64,
+    /// The error in the coefficients from narrowing the data to f32, which nothing mends.
+    pub narrowing_error: f64,
+    /// How many times a gradient's rounding is left in a correction.
+    pub gradient_gain: f64,
+    /// How many times the square of it is. The sums are centred only afterwards, so beside one very heavy row they cancel.
+    pub cancellation: f64,
+    /// The features that are not constant.
+    pub varying: usize,
+    /// Whether some rows are so light that a direction which only they show could pass for rounding.
+    pub is_uneven: bool,
 }
 
 impl Diagnostics {
@@ -40,19 +53,33 @@ impl Diagnostics {
         let mut table = Matrix::workspace(queue, Diagnosis::<W>::LEN, targets, &[ready])?;
         let info = factor.info().unwrap_or(a.nothing());
         let diagnosed = Program::new(queue, &[])?
-            .diagnose(equations.columns(), &a, &inverse, &largest, &info, slopes, progress, &mut table)
+            .diagnose(
+                factor.rank.is_some(),
+                equations.columns(),
+                &a,
+                &inverse,
+                &largest,
+                &info,
+                slopes,
+                progress,
+                &mut table,
+            )
             .run(queue, targets, &[found])?;
         let all = Diagnosis::in_columns(table.to_ndarray(queue, &[&diagnosed])?.view());
 
-        let Diagnosis { sum_leak, data_leak, condition, varying, rows, failed, .. } = all[0];
+        let Diagnosis {
+            sum_leak, data_leak, condition, varying, rows, failed, lightest, mean_weight, dominance, ..
+        } = all[0];
         // f32 figures cannot count every row.
         let is_exact = failed == W::ZERO && size_of::<W>() == size_of::<f64>();
         let rows = if is_exact { rows.into_f64() as usize } else { equations.moments.checked_rows(queue, features)? };
         if rows == 0 {
             return Err(Error::NoRows { at: queue.site() });
         }
-        let rank = factor.rank.unwrap_or(varying.into_f64() as usize);
+        let varying = varying.into_f64() as usize;
+        let rank = factor.rank.unwrap_or(varying);
         let is_invertible = failed == W::ZERO && data_leak < W::ONE && rank <= equations.max_rank(rows);
+        let dominance = if equations.centred { dominance.into_f64() } else { 0.0 };
         Ok(Self {
             rows,
             rank,
@@ -64,6 +91,24 @@ impl Diagnostics {
             error: worst(all.iter().map(|it| it.error)),
             squares_error: worst(all.iter().map(|it| it.squares_error)),
             sum_error: worst(all.iter().map(|it| it.sum_error)),
+            side_gain: worst(all.iter().map(|it| it.side_gain)),
+            narrowing_error: worst(all.iter().map(|it| narrowing_error(it, equations.moments.conversions))),
+            gradient_gain: worst(all.iter().map(|it| it.gradient_error)) / equations.epsilon,
+            cancellation: dominance * data_leak.into_f64() / equations.epsilon.powi(2),
+            varying,
+            is_uneven: lightest > W::ZERO && (lightest / mean_weight).into_f64() < equations.epsilon.powf(0.75),
         })
     }
+}
+
+/// Rounding acts on the coefficients as a change of scale, if the values are few, and as noise.
+fn narrowing_error<W: Real>(found: &Diagnosis<W>, Conversions { features, targets, weights }: Conversions) -> f64 {
+    let is_normal = found.lightest.into_f64() >= f32::MIN_POSITIVE.into();
+    let sizes = [
+        (features, found.data_leak.into_f64().sqrt()),
+        (targets, found.target_noise.into_f64()),
+        (weights, if is_normal { f32::EPSILON.into() } else { f64::INFINITY }),
+    ];
+    let narrowed = sizes.into_iter().filter(|(conversion, _)| conversion.is_narrowed);
+    narrowed.map(|(_, spacing)| spacing / 2.0 * (1.0 + found.noise_gain.into_f64())).sum()
 }

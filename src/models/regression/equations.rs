@@ -1,10 +1,12 @@
 //! The normal equations at unit scale.
 
-use crate::array::{MatRef, Matrix, Real};
+use crate::array::{MatMut, MatRef, Matrix, Real};
+use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
-use crate::kernels::shared::{Columns, Scaling};
+use crate::kernels::shared::{Columns, Forming, Scaling};
+use crate::ops::multiply_rows;
 use crate::runtime::{Event, Queue};
 use crate::stats::State;
 
@@ -13,6 +15,8 @@ pub(super) struct Equations<'a, W> {
     pub moments: &'a State<W>,
     pub centred: bool,
     pub alpha: f64,
+    /// The spacing of the coarsest type that the features have had.
+    pub epsilon: f64,
     /// A `Scaling` for each feature and then each target.
     pub scalings: Matrix<W>,
     /// `[A | B | m]`, where m is the features' means.
@@ -29,14 +33,54 @@ impl<'a, W: Real> Equations<'a, W> {
         centred: bool,
         alpha: f64,
     ) -> Result<Self> {
-        let (width, summed) = (moments.width(), &[&moments.ready]);
+        Self::beside::<T>(queue, moments, features, (centred, alpha), None)
+    }
+
+    /// The same equations, with no feature noisier than it is in those from `even` weights.
+    pub fn trusting<T: Real>(&self, queue: &Queue, even: &Equations<'_, W>) -> Result<Self> {
+        Self::beside::<T>(queue, self.moments, self.features(), (self.centred, self.alpha), Some(even))
+    }
+
+    fn beside<T: Real>(
+        queue: &Queue,
+        moments: &'a State<W>,
+        features: usize,
+        (centred, alpha): (bool, f64),
+        even: Option<&Equations<'_, W>>,
+    ) -> Result<Self> {
+        let (width, summed) = (moments.width(), &[&moments.ready, even.map_or(&moments.ready, |even| &even.formed)]);
         let mut scaled = Matrix::workspace(queue, features, width + 1, summed)?;
         let mut scalings = Matrix::workspace(queue, Scaling::<W>::LEN, width, summed)?;
-        let (epsilon, penalty) = (W::from_f64(T::epsilon().into_f64()), W::from_f64(alpha));
+        let [epsilon, of_targets] =
+            [moments.conversions.features, moments.conversions.targets].map(|it| it.epsilon::<T>());
+        let [feature_epsilon, target_epsilon, penalty] = [epsilon, of_targets, alpha].map(W::from_f64);
+        if !penalty.is_finite() {
+            return Err(queue.site().unsupported(format!("a ridge alpha of {alpha:e} needs a device with fp64")));
+        }
+        let forming = Forming { feature_epsilon, target_epsilon, alpha: penalty };
+        let even = even.map_or(moments.view().columns.without_columns(), |even| even.scalings.view());
         let formed = Program::new(queue, &[])?
-            .scale_equations(centred, epsilon, penalty, moments.view(), &mut scalings, &mut scaled)
+            .scale_equations(centred, forming, moments.view(), &even, &mut scalings, &mut scaled)
             .run(queue, width + 1, summed)?;
-        Ok(Self { moments, centred, alpha, scalings, scaled, formed })
+        Ok(Self { moments, centred, alpha, epsilon, scalings, scaled, formed })
+    }
+
+    /// Adds the penalty's part to the leading columns of a `gram` matrix of the data along `directions`.
+    pub fn add_penalty(
+        &self,
+        queue: &Queue,
+        directions: MatRef<'_, W>,
+        gram: MatMut<'_, W>,
+        ready: Event,
+    ) -> Result<Event> {
+        if self.alpha == 0.0 {
+            return Ok(ready);
+        }
+        let place = std::mem::offset_of!(Scaling<W>, penalty) / size_of::<W>();
+        let penalties = self.scalings.view().block(.., ..self.features())?.row(place)?;
+        let (mut penalised, copied) = directions.block(.., ..gram.ncols())?.packed(queue, &[&ready])?;
+        let multiplied = multiply_rows(queue, penalties, &mut penalised, &[&copied])?;
+        gemm(queue, W::ONE, directions.t(), &penalised, W::ONE, gram, &[&multiplied])
     }
 
     pub fn features(&self) -> usize {

@@ -7,17 +7,27 @@ use crate::error::{CallSite, Result};
 /// A coefficient or intercept, with its uncertainty under independent errors of equal variance at equal weight.
 ///
 /// All but the value are NaN where they are undefined: for a constant feature, a ridge fit, an intercept that was not
-/// fitted, or no residual degrees of freedom. For collinear features they describe the minimum-norm solution.
+/// fitted, or no residual degrees of freedom. The test and the interval are also NaN if it is not
+/// [estimable](Self::is_estimable), or the fit is [exact](crate::LinearModel::is_exact).
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    value: f64,
-    std_error: f64,
-    df: f64,
+    pub(super) value: f64,
+    pub(super) std_error: f64,
+    pub(super) df: f64,
+    pub(super) is_estimable: bool,
+    pub(super) is_exact: bool,
 }
 
 impl Estimate {
-    pub(super) fn new(value: f64, std_error: f64, df: f64) -> Self {
-        Self { value, std_error, df }
+    /// Whether the data determines it. If it lies partly in the features' null space, other values fit as well, and its
+    /// value and standard error are those of the least-norm solution.
+    pub fn is_estimable(&self) -> bool {
+        self.is_estimable
+    }
+
+    /// The standard error, if a test can rest on it.
+    fn scale(&self) -> f64 {
+        if self.is_estimable && !self.is_exact { self.std_error } else { f64::NAN }
     }
 
     /// The estimate itself.
@@ -32,7 +42,7 @@ impl Estimate {
 
     /// The value over its standard error.
     pub fn t_statistic(&self) -> f64 {
-        self.value / self.std_error
+        self.value / self.scale()
     }
 
     /// The two-sided p-value for a true value of zero.
@@ -53,7 +63,7 @@ impl Estimate {
             let middle = u64::midpoint(low, high);
             *(if self.tails(f64::from_bits(middle)) > 1.0 - level { &mut low } else { &mut high }) = middle;
         }
-        let reach = f64::from_bits(high) * self.std_error;
+        let reach = f64::from_bits(high) * self.scale();
         Ok((self.value - reach, self.value + reach))
     }
 

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::kernels::shared::{SMALL_ROOT, SQUARE};
 use crate::kernels::{regression, small_factor};
 use crate::lapack::factor_and_solve;
-use crate::ops::copy;
+use crate::ops::{copy, fill};
 use crate::runtime::{Event, Queue};
 
 /// A root R with RᵀR = A⁻¹, or the pseudo-inverse in the data's units.
@@ -19,7 +19,7 @@ pub(super) struct Factor<W> {
     stack: Matrix<W>,
     /// `[RᵀR | RᵀR·B]`.
     pub solved: Matrix<W>,
-    /// Not 0 if Cholesky failed. A spectral factor has none.
+    /// Not 0 if Cholesky failed. A spectral factor has none, unless it has been refined.
     info: Option<Scalar<i32>>,
     /// `None` if it is the number of features that vary.
     pub rank: Option<usize>,
@@ -46,11 +46,27 @@ impl<W: Real> Factor<W> {
     }
 
     /// A finer factor, from the `second` Gram matrix of the data as this one whitens it.
-    pub fn refined(&self, queue: &Queue, second: MatRef<'_, W>, ready: &Event) -> Result<Self> {
-        let whitened = self.whitened(..)?;
-        Self::of_system(queue, whitened.shape(), ready, |a, sides| {
-            copy(queue, whitened, sides, &[&copy(queue, second, a, &[ready])?])
-        })
+    pub fn refined(&self, queue: &Queue, mut second: Matrix<W>, ready: &Event) -> Result<Self> {
+        let (whitened, rank) = (self.whitened(..)?, self.rank.unwrap_or(second.nrows()));
+        let ready = &fill(queue, second.view_mut().diagonal().slice(rank..)?, W::ONE, &[ready])?;
+        let finer = Self::of_system(queue, whitened.shape(), ready, |a, sides| {
+            copy(queue, whitened, sides, &[&copy(queue, &second, a, &[ready])?])
+        });
+        Ok(Self { rank: self.rank, ..finer? })
+    }
+
+    /// R·A·Rᵀ.
+    pub fn whiten_sums(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<(Matrix<W>, Event)> {
+        let (root, square) =
+            (self.root()?, || Matrix::workspace(queue, self.solved.nrows(), self.solved.nrows(), &[&self.ready]));
+        let (mut half, mut whole) = (square()?, square()?);
+        let ready = gemm(queue, W::ONE, root, equations.parts()?.0, W::ZERO, &mut half, &[&self.ready])?;
+        gemm(queue, W::ONE, &half, root.t(), W::ZERO, &mut whole, &[&ready]).map(|done| (whole, done))
+    }
+
+    /// Waits.
+    pub fn has_succeeded(&self, queue: &Queue) -> Result<bool> {
+        self.info.as_ref().map_or(Ok(true), |info| Ok(info.get(queue, &[&self.ready])? == 0))
     }
 
     /// Has `write` give a matrix L·Lᵀ and sides of that `shape`. The whitened columns are L⁻¹ times those.
@@ -121,7 +137,7 @@ impl<W: Real> Factor<W> {
     }
 
     pub fn solver(&self) -> Solver {
-        if self.info.is_some() { Solver::Cholesky } else { Solver::Spectral }
+        if self.rank.is_none() { Solver::Cholesky } else { Solver::Spectral }
     }
 
     pub fn info(&self) -> Option<MatRef<'_, i32>> {

@@ -33,7 +33,7 @@ pub(super) fn fit<T: Real, W: Real>(
 ) -> Result<(LinearModel<T>, State<W>)> {
     let mut ladder = Ladder { queue, options, features: 0, summation: Summation::Plain, keeps_moments };
     let is_forced = options.rung == Some(Rung::OnePassF32) && Summation::Plain.on::<T>(queue) == Summation::Plain;
-    if !is_forced && !whole.is_some_and(|batch| plain_sums_promise::<T, W>(ladder, batch)) {
+    if !is_forced && !whole.map_or(Ok(false), |batch| plain_sums_promise::<T, W>(ladder, batch))? {
         ladder.summation = data.careful_summation(queue, options.digits)?;
     }
     let mut audits = whole.is_none_or(|batch| batch.widths().0 > MOST_UNAUDITED);
@@ -54,19 +54,23 @@ pub(super) fn fit<T: Real, W: Real>(
     }
 }
 
-fn plain_sums_promise<T: Real, W: Real>(ladder: Ladder<'_>, batch: &Batch<'_, T>) -> bool {
+fn plain_sums_promise<T: Real, W: Real>(ladder: Ladder<'_>, batch: &Batch<'_, T>) -> Result<bool> {
     let (Ladder { queue, options, .. }, (features, _)) = (ladder, batch.widths());
     let is_ordinary = options.rung.is_none()
         && options.solver != Solver::Spectral
         && options.alphas.as_ref().is_none_or(|alphas| alphas.len() == 1);
     let (work, cores) = (batch.len() as f64 * (features as f64).powi(2), queue.capabilities().cores);
     if !(is_ordinary && work >= PLAIN_WORK && Summation::plain_is_faster::<T>(queue)) {
-        return false;
+        return Ok(false);
     }
     let step = batch.len() / (SAMPLE_ROWS * features.max(64));
     let tries_sample = work >= SAMPLED_WORK * cores as f64 && step >= LEAST_SAMPLES.max(4 * cores);
+    if ladder.refines_plain_sums() || !tries_sample {
+        return Ok(true);
+    }
     // The pass over all of the rows will meet any fault that the sample has, and place it better.
-    ladder.refines_plain_sums() || !tries_sample || sample_suits::<T, W>(ladder, batch, step).unwrap_or(true)
+    sample_suits::<T, W>(ladder, batch, step)
+        .or_else(|error| if matches!(error, Error::Cancelled { .. }) { Err(error) } else { Ok(true) })
 }
 
 /// Whether every `step`th row is conditioned well enough, and leaves enough unexplained, for plain sums to serve.

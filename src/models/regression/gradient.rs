@@ -15,6 +15,8 @@ use crate::team::{Packed, Portable};
 const MOST_TERMS: usize = 1024;
 /// What the groups' sums may take, and the predictors of wide data.
 const PARTS_BYTES: usize = 32 << 20;
+/// The operations on each element for each target, in pairs.
+const ELEMENT_COST: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Precision {
@@ -123,11 +125,16 @@ impl<W: Real> Gradient<W> {
         let y = if self.has_targets { rows.y } else { rows.y.without_columns() };
         let (batch, lanes) = (Rows { y, ..rows }.for_kernel()?, lanes as i32);
         let program = gradient::Program::<R, T>::new(queue, &[("PAIRED", is_paired.into())])?;
+        let work = ELEMENT_COST * (rows.len() * features * count) as f64;
         let summed = if queue.capabilities().is_serial() {
-            program.sum_gradient_on_cpu(share_rows, batch, &table, &mut parts).run(queue, groups, &[&tabulated])?
+            program.sum_gradient_on_cpu(share_rows, batch, &table, &mut parts).making(work).run(
+                queue,
+                groups,
+                &[&tabulated],
+            )?
         } else if panels == 1 {
             let none = table.view().without_columns();
-            program.sum_gradient(share_rows, lanes, batch, &table, &none, &mut parts).run(
+            program.sum_gradient(share_rows, lanes, batch, &table, &none, &mut parts).making(work).run(
                 queue,
                 groups,
                 &[&tabulated],
@@ -137,7 +144,7 @@ impl<W: Real> Gradient<W> {
             let predict = program.predict_in_panels(share_rows, lanes, &rows.x, &table, &mut predictors);
             let predicted = predict.run(queue, groups * panels, &[&tabulated])?;
             let sum = program.sum_gradient(share_rows, lanes, batch, &table, &predictors, &mut parts);
-            sum.run(queue, groups * panels, &[&predicted])?
+            sum.making(work).run(queue, groups * panels, &[&predicted])?
         };
         Ok((parts, summed))
     }
@@ -171,11 +178,12 @@ impl<T: Real, W: Real> Task<T> for Gradient<W> {
     const NAME: &'static str = "a gradient";
     type Sum = Pairs<W>;
 
-    fn most_rows(&self, _: &Queue) -> usize {
+    fn most_rows(&self, queue: &Queue) -> usize {
         let (features, count) = self.shape();
         let (pairs, panels) =
             (PARTS_BYTES / (2 * size_of::<W>() * count), features.div_ceil(HELD_FEATURES * MOST_LANES));
-        let most = (pairs / (features + 16)).max(1) * 8 * MOST_TERMS;
+        let in_time = queue.capabilities().launch_work::<W>() / (ELEMENT_COST * (features * count) as f64);
+        let most = ((pairs / (features + 16)).max(1) * 8 * MOST_TERMS).min((in_time as usize).max(MOST_TERMS));
         if panels > 1 { most.min((pairs / panels).max(MOST_TERMS)) } else { most }
     }
 

@@ -13,6 +13,10 @@ const MAX_FEATURES: usize = 32;
 /// Up to this many features, a group's sums fit a work-item's registers.
 const MAX_QUICK_FEATURES: usize = 12;
 const SCRATCH_BYTES: usize = 128 << 20;
+/// A work-item's multiplication takes as long as this many of a product's, and a spectral solve as long as this many rows
+/// for each feature.
+const SCALAR_COST: f64 = 16.0;
+const SOLVE_COST: f64 = 30.0;
 
 /// The results of [`LinearRegression::fit_groups`], on the device, with a row or an element for each group.
 #[derive(Debug)]
@@ -130,24 +134,32 @@ impl LinearRegression {
             Solver::Cholesky => Allowed::Cholesky,
             Solver::Spectral => Allowed::Spectral,
         };
-        let GroupFits { coefficients, intercepts, ranks, solvers } = fits;
+        // Only the device knows the groups' lengths, so each launch takes an equal number of them.
+        let work = SCALAR_COST * (x.nrows() as f64 + SOLVE_COST * (groups * features) as f64) * cells as f64 / 4.0;
+        let launches = (work / queue.capabilities().launch_work::<W>()).ceil().max(1.0);
+        let step = groups.div_ceil(launches as usize).max(workers).max(1);
         for is_careful in [false, true].into_iter().filter(|&is_careful| is_careful || has_quick) {
             let (all, centred) = (!(is_careful && has_quick), self.intercept);
-            done = Program::<W, T, W>::new(queue, &[("FEATURES", features), ("CAREFUL", is_careful.into())])?
-                .fit_groups(
-                    all,
-                    centred,
-                    allowed,
-                    &x,
-                    &y,
-                    &offsets,
-                    &mut scratch,
-                    coefficients,
-                    intercepts,
-                    ranks,
-                    solvers,
-                )
-                .run_groups(queue, (if is_careful { workers } else { groups }).div_ceil(size), size, &[&done])?;
+            let program = Program::<W, T, W>::new(queue, &[("FEATURES", features), ("CAREFUL", is_careful.into())])?;
+            for own in (0..groups).step_by(step).map(|first| first..groups.min(first + step)) {
+                let items = if is_careful { workers } else { own.len() };
+                done = program
+                    .fit_groups(
+                        all,
+                        centred,
+                        allowed,
+                        &x,
+                        &y,
+                        &offsets.block(own.start..=own.end, ..)?,
+                        &mut scratch,
+                        &mut fits.coefficients.view_mut().block(own.clone(), ..)?,
+                        &mut fits.intercepts.view_mut().slice(own.clone())?,
+                        &mut fits.ranks.view_mut().slice(own.clone())?,
+                        &mut fits.solvers.view_mut().slice(own)?,
+                    )
+                    .making(work / launches)
+                    .run_groups(queue, items.div_ceil(size), size, &[&done])?;
+            }
         }
         Ok(done)
     }

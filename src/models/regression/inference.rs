@@ -1,5 +1,7 @@
 //! A final solution in the data's units, with its standard errors.
 
+use super::candidate::Candidate;
+use super::kinds::Rung;
 use super::solution::Solution;
 use crate::array::{Real, Vector};
 use crate::error::Result;
@@ -14,6 +16,9 @@ pub(super) struct Inference {
     /// A point near the features' means. Predicting from it keeps digits that the intercept loses.
     pub centre: Vec<f64>,
     pub residual_df: f64,
+    /// For each rank that is missing, the features that depend on each other.
+    pub dependencies: Vec<Vec<usize>>,
+    pub is_intercept_estimable: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -27,17 +32,20 @@ pub(super) struct Target {
     /// 1 − R².
     pub unexplained: f64,
     pub residual_sd: f64,
+    /// Whether the residuals are no more than rounding.
+    pub is_exact: bool,
+}
+
+/// Residuals within this many spacings of the data are rounding. f64 data is often saved to 15 digits.
+pub(super) fn exact_margin(epsilon: f64) -> f64 {
+    if epsilon > f64::EPSILON { 2.0 } else { 16.0 }
 }
 
 impl Inference {
-    /// Waits for the figures of a solution of that `rank`, rounded as data of type `T` is. Also gives the features that
-    /// are constant.
-    pub fn classical<T: Real, W: Real>(
-        queue: &Queue,
-        solution: &Solution<'_, W>,
-        rank: usize,
-    ) -> Result<(Self, Vec<usize>)> {
-        let Solution { equations, factor, slopes, progress, ready } = solution;
+    /// Waits for the figures of a `fit`, rounded as data of type `T` is. Also gives the coefficients' relative error
+    /// from underflow.
+    pub fn classical<T: Real, W: Real>(queue: &Queue, fit: &Candidate<'_, W>) -> Result<(Self, f64)> {
+        let Solution { equations, factor, slopes, progress, ready } = &fit.solution;
         let (features, targets, [long, short]) =
             (equations.features(), equations.targets(), [TargetFigures::<W>::LEN, FeatureFigures::<W>::LEN]);
         // Both kinds of record share a buffer, and so a download.
@@ -52,7 +60,9 @@ impl Inference {
             .infer(
                 centred,
                 is_narrow,
-                rank,
+                fit.rung >= Rung::Refined,
+                W::from_f64(exact_margin(equations.epsilon)),
+                fit.diagnostics.rank,
                 columns,
                 &inverse,
                 &means,
@@ -75,12 +85,31 @@ impl Inference {
             offset: rounded(own.offset),
             unexplained: own.unexplained.into_f64(),
             residual_sd: own.residual_sd.into_f64(),
+            is_exact: own.is_exact != W::ZERO,
         };
+        let constants = || (0..features).filter(|&j| of_features[j].varies == W::ZERO);
+        let has_constant = fit.null_space.holds_constant || constants().any(|j| of_features[j].centre != W::ZERO);
         let inference = Self {
             targets: of_targets.iter().zip(of_features.chunks(features)).map(target).collect(),
             centre: of_features[..features].iter().map(|it| rounded(it.centre)).collect(),
             residual_df: of_targets[0].residual_df.into_f64(),
+            dependencies: match &fit.null_space.dependencies[..] {
+                [] => constants().map(|feature| vec![feature]).collect(),
+                found => found.to_vec(),
+            },
+            is_intercept_estimable: !(centred && has_constant),
         };
-        Ok((inference, (0..features).filter(|&j| of_features[j].varies == W::ZERO).collect()))
+        Ok((inference, of_features.chunks(features).map(underflow_error::<T, W>).fold(0.0, f64::max)))
+    }
+}
+
+/// The relative error of one target's coefficients from being too small for `T`.
+fn underflow_error<T: Real, W: Real>(figures: &[FeatureFigures<W>]) -> f64 {
+    // A device may flush f32's subnormal numbers to zero.
+    let spacing = if size_of::<W>() == size_of::<f64>() { T::epsilon().into_f64() } else { 1.0 };
+    let largest = figures.iter().map(|it| it.coefficient.abs().into_f64()).fold(0.0, f64::max);
+    match figures.iter().filter(|it| it.has_slope != W::ZERO).count() {
+        0 => 0.0,
+        count => T::min_positive_value().into_f64() / largest * spacing * (count as f64).sqrt(),
     }
 }

@@ -6,7 +6,7 @@ use super::diagnostics::Diagnostics;
 use super::equations::Equations;
 use super::inference::Inference;
 use super::kinds::{Rung, Solver};
-use super::model::{LinearModel, Outcome};
+use super::model::{Labels, LinearModel, Outcome};
 use super::options::LinearRegression;
 use super::ridge_path::RidgePath;
 use super::second_gram::SecondGram;
@@ -15,7 +15,7 @@ use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::{Error, Result};
 use crate::runtime::Queue;
-use crate::stats::{Reader, State};
+use crate::stats::{Gather, Reader, State};
 
 /// Below this many products in the Gram matrix, another pass costs nothing that anyone would notice.
 const SMALL_WORK: f64 = 1e6;
@@ -26,6 +26,11 @@ const MAX_PLAIN_CONTRACTION: f64 = 0.1;
 /// Compensated sums must not drop a direction that wide ones would keep, so they doubt any that the data's rounding
 /// does not explain.
 const COMPENSATED_MARGIN: f64 = 1.0;
+
+/// The error of a fit whose rank is in doubt: if the rank is wrong, so is all of the solution.
+const DOUBTFUL_ERROR: f64 = 1.0;
+/// Errors are estimated to first order, and relative to the solution found, which says nothing beyond this.
+const MOST_TRUSTED_ERROR: f64 = 0.01;
 
 /// One fit's way up from its moments.
 #[derive(Clone, Copy)]
@@ -53,7 +58,7 @@ impl Ladder<'_> {
     pub fn climb<T: Real, W: Real>(
         self,
         moments: &State<W>,
-        data: Option<&mut Reader<'_, T>>,
+        mut data: Option<&mut Reader<'_, T>>,
     ) -> Result<Option<LinearModel<T>>> {
         let Self { queue, options, features, .. } = self;
         if data.is_none() && options.rung > Some(Rung::OnePass) {
@@ -62,7 +67,7 @@ impl Ladder<'_> {
         }
         let (path, alpha) = self.choose_alpha::<T, W>(moments)?;
         let equations = Equations::new::<T>(queue, moments, features, options.intercept, alpha)?;
-        let fit = match (self.summation, data) {
+        let fit = match (self.summation, data.as_deref_mut()) {
             (Summation::Plain, _) if options.rung.is_some() => Some(as_plain(self.one_pass(&equations)?).0),
             (_, None) => Some(self.one_pass(&equations)?),
             (Summation::Plain, Some(data)) => self.judge_plain(Candidate::cholesky(queue, &equations)?, data)?,
@@ -71,7 +76,49 @@ impl Ladder<'_> {
                 start => self.with_passes(&equations, start?, data)?,
             },
         };
-        fit.map(|fit| self.finish(fit, path)).transpose()
+        let may_climb = options.rung.is_none() && options.solver != Solver::Cholesky;
+        match (fit, data.filter(|_| may_climb)) {
+            (None, _) => Ok(None),
+            (Some(fit), _) if !fit.may_hide_directions() => self.finish(fit, path).map(Some),
+            (Some(fit), None) => self.finish(Candidate { is_rank_in_doubt: true, ..fit }, path).map(Some),
+            (Some(_), Some(_)) if self.summation != Summation::Wide => Ok(None),
+            (Some(fit), Some(data)) => self.with_rank_of_even_weights(fit, path, data).map(Some),
+        }
+    }
+
+    /// Weights do not change the rank, so a pass without them shows whether they hid a direction. If so, a second Gram
+    /// matrix looks for it.
+    fn with_rank_of_even_weights<T: Real, W: Real>(
+        self,
+        fit: Candidate<'_, W>,
+        path: Option<RidgePath>,
+        data: &mut Reader<'_, T>,
+    ) -> Result<LinearModel<T>> {
+        let (Self { queue, options, features, .. }, equations) = (self, fit.solution.equations);
+        let moments = data.sum(queue, &Gather::<W>::with_even_weights())?;
+        let unpenalised = |moments, centred| Equations::new::<T>(queue, moments, features, centred, 0.0);
+        let rank_of = |moments, centred| self.one_pass(&unpenalised(moments, centred)?).map(|it| it.diagnostics.rank);
+        let even = unpenalised(&moments, options.intercept)?;
+        let Diagnostics { rows, rank, varying, .. } = self.one_pass(&even)?.diagnostics;
+        // Offsets can hide a direction too, and centring never adds one.
+        let rank = if options.intercept { rank } else { rank.max(rank_of(&moments, true)?) };
+        let shown =
+            if equations.alpha > 0.0 { rank_of(equations.moments, options.intercept)? } else { fit.diagnostics.rank };
+        if rank <= shown {
+            return self.finish(fit, path);
+        }
+        let equations = equations.trusting::<T>(queue, &even)?;
+        // If every direction is known to be real, none has to stand out from the data's rounding.
+        let margin = if rank == varying.min(even.max_rank(rows)) { 0.0 } else { RESTORING_MARGIN };
+        let first = Spectrum::new(queue, &equations, rows, margin)?;
+        let second = SecondGram::new(queue, &equations, &first, true, data)?;
+        let mut finer = Candidate::of_second_gram(queue, &equations, first, second, data)?;
+        finer.refine(queue, data, options.goal::<T>().of_refinement(true))?;
+        if finer.error >= MOST_TRUSTED_ERROR {
+            return self.finish(Candidate { is_rank_in_doubt: true, ..fit }, path);
+        }
+        let wanted = varying.min(fit.diagnostics.rank + rank - shown);
+        self.finish(Candidate { is_rank_in_doubt: finer.diagnostics.rank < wanted, ..finer }, path)
     }
 
     /// The ridge path if there is a choice of penalties, and the penalty.
@@ -82,9 +129,22 @@ impl Ladder<'_> {
             Some(&[alpha]) => Ok((None, alpha)),
             Some(alphas) => {
                 let equations = Equations::new::<T>(queue, moments, features, options.intercept, 0.0)?;
-                let (path, best) = RidgePath::new(queue, &equations, alphas, options.weights_are_counts)?;
+                let fit_alone = |alpha| self.ridge_fit::<T, W>(moments, alpha);
+                let (path, best) = RidgePath::new(queue, &equations, alphas, options.weights_are_counts, fit_alone)?;
                 Ok((Some(path), best))
             }
+        }
+    }
+
+    /// The one-pass fit at one penalty, if its residual sum of squares is good enough to choose by.
+    fn ridge_fit<T: Real, W: Real>(self, moments: &State<W>, alpha: f64) -> Result<Option<Inference>> {
+        let equations = Equations::new::<T>(self.queue, moments, self.features, self.options.intercept, alpha)?;
+        match self.one_pass(&equations) {
+            Ok(fit) if fit.diagnostics.squares_error <= self.options.goal::<T>().of_squares() => {
+                Ok(Some(Inference::classical::<T, W>(self.queue, &fit)?.0))
+            }
+            Ok(_) | Err(Error::Collinear { .. }) => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
@@ -164,7 +224,7 @@ impl Ladder<'_> {
         // standard errors.
         let allowed = if is_small { 10.0 * goal.tolerance } else { MAX_CONTRACTION };
         let is_rough = inverse_error > allowed || !goal.is_met(turn / SAFETY, turn);
-        let is_due = equations.alpha == 0.0 && options.rung.map_or(is_rough, |rung| rung == Rung::SecondGram);
+        let is_due = options.rung.map_or(is_rough, |rung| rung == Rung::SecondGram);
         // Where it costs little or was asked for, every direction is measured again and not just the weak ones.
         let measures_all = is_small || options.rung.is_some();
 
@@ -198,8 +258,7 @@ impl Ladder<'_> {
         measures_all: bool,
         data: &mut Reader<'_, T>,
     ) -> Result<Option<Candidate<'e, W>>> {
-        let (queue, settles) =
-            (self.queue, self.options.rung.is_none() && equations.alpha == 0.0 && first.is_rank_in_doubt());
+        let (queue, settles) = (self.queue, self.options.rung.is_none() && first.is_rank_in_doubt());
         // The device makes this pass while the host launches the solve.
         let check = if settles { DependencyCheck::start(queue, equations, &first, data)? } else { None };
         let fit = Candidate::spectral(queue, equations, &first)?;
@@ -212,7 +271,7 @@ impl Ladder<'_> {
                 drop(fit);
                 // Compensated sums leave the verdict on such a direction to wide ones.
                 let is_wide = self.summation == Summation::Wide;
-                return is_wide.then(|| Candidate::of_second_gram(queue, equations, first, second)).transpose();
+                return is_wide.then(|| Candidate::of_second_gram(queue, equations, first, second, data)).transpose();
             }
         }
         Ok(Some(Candidate { is_rank_in_doubt: fit.is_rank_in_doubt && !settles, ..fit }))
@@ -230,32 +289,31 @@ impl Ladder<'_> {
             return Ok(None);
         }
         let second = SecondGram::new(self.queue, equations, &first, measures_all, data)?;
-        Candidate::of_second_gram(self.queue, equations, first, second).map(Some)
+        Candidate::of_second_gram(self.queue, equations, first, second, data).map(Some)
     }
 
     fn finish<T: Real, W: Real>(self, fit: Candidate<'_, W>, path: Option<RidgePath>) -> Result<LinearModel<T>> {
-        let (Diagnostics { rows, rank, condition, .. }, equations) = (fit.diagnostics, fit.solution.equations);
-        let (inference, constants) = Inference::classical::<T, W>(self.queue, &fit.solution, rank)?;
+        let (Diagnostics { rows, rank, condition, narrowing_error, .. }, equations) =
+            (fit.diagnostics, fit.solution.equations);
+        let (inference, underflow_error) = Inference::classical::<T, W>(self.queue, &fit)?;
         // The penalty is rounded once, which the solution feels as it would any rounding of the data.
         let rounding = T::epsilon().into_f64() * if equations.alpha > 0.0 { SAFETY } else { 1.0 };
-        let error = fit.error.max(fit.lasting_error).max(rounding);
+        let doubt = if fit.is_rank_in_doubt { DOUBTFUL_ERROR } else { 0.0 };
+        let errors = [fit.error, fit.lasting_error, narrowing_error, underflow_error, doubt];
+        let error = errors.into_iter().fold(rounding, f64::max);
         let outcome = Outcome {
             has_intercept: equations.centred,
             rows,
             solver: fit.solution.factor.solver(),
             rank,
             is_rank_in_doubt: fit.is_rank_in_doubt,
-            dependencies: match fit.dependencies.is_empty() {
-                true => constants.into_iter().map(|feature| vec![feature]).collect(),
-                false => fit.dependencies,
-            },
             condition,
             rung: fit.rung,
-            digits: -error.log10().min(0.0),
+            digits: if error < MOST_TRUSTED_ERROR { -error.log10() } else { 0.0 },
             alpha: self.options.alphas.as_ref().map(|_| equations.alpha),
             path,
         };
-        LinearModel::new(inference, outcome, None).checked(self.queue.site())
+        LinearModel::new(inference, outcome, Labels::default()).checked(self.queue.site())
     }
 }
 

@@ -17,7 +17,6 @@ pub(super) struct Outcome {
     pub solver: Solver,
     pub rank: usize,
     pub is_rank_in_doubt: bool,
-    pub dependencies: Vec<Vec<usize>>,
     pub condition: f64,
     pub rung: Rung,
     pub digits: f64,
@@ -25,8 +24,13 @@ pub(super) struct Outcome {
     pub path: Option<RidgePath>,
 }
 
-/// Of the features, and of the targets.
-type Names = (Vec<String>, Vec<String>);
+/// What the caller has said of the columns.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Labels {
+    /// Of the features, and of the targets.
+    pub names: Option<(Vec<String>, Vec<String>)>,
+    pub reference_levels: Vec<(String, String)>,
+}
 
 /// The result of a [`LinearRegression`](super::LinearRegression). It lives on the host, so any queue can apply it.
 ///
@@ -44,18 +48,18 @@ type Names = (Vec<String>, Vec<String>);
 pub struct LinearModel<T> {
     pub(super) inference: Inference,
     pub(super) outcome: Outcome,
-    pub(super) names: Option<Names>,
+    pub(super) labels: Labels,
     pub(super) coefficients: Array2<T>,
     pub(super) intercepts: Array1<T>,
 }
 
 impl<T: Real> LinearModel<T> {
-    pub(super) fn new(inference: Inference, outcome: Outcome, names: Option<Names>) -> Self {
+    pub(super) fn new(inference: Inference, outcome: Outcome, labels: Labels) -> Self {
         let Inference { targets, centre, .. } = &inference;
         let coefficients =
             Array2::from_shape_fn((centre.len(), targets.len()), |(j, k)| T::from_f64(targets[k].coefficients[j]));
         let intercepts = targets.iter().map(|target| T::from_f64(target.intercept)).collect();
-        Self { inference, outcome, names, coefficients, intercepts }
+        Self { inference, outcome, labels, coefficients, intercepts }
     }
 
     /// Fails if the solution is too large for `T`.
@@ -85,21 +89,27 @@ impl<T: Real> LinearModel<T> {
 
     /// The coefficients with their standard errors, tests and intervals.
     pub fn coefficient_estimates(&self) -> Array2<Estimate> {
-        let estimate = |(j, k): (usize, usize)| {
-            self.estimate(self.inference.targets[k].coefficients[j], self.inference.targets[k].std_errors[j])
-        };
-        Array2::from_shape_fn(self.coefficients.dim(), estimate)
+        let mut is_estimable = vec![true; self.coefficients.nrows()];
+        self.dependencies().iter().flatten().for_each(|&feature| is_estimable[feature] = false);
+        Array2::from_shape_fn(self.coefficients.dim(), |(j, k)| {
+            let target = &self.inference.targets[k];
+            self.estimate(target, (target.coefficients[j], target.std_errors[j]), is_estimable[j])
+        })
     }
 
     /// The intercepts with their standard errors, tests and intervals.
     pub fn intercept_estimates(&self) -> Array1<Estimate> {
-        self.for_each_target(|target| self.estimate(target.intercept, target.intercept_std_error))
+        let is_estimable = self.inference.is_intercept_estimable;
+        self.for_each_target(|target| {
+            self.estimate(target, (target.intercept, target.intercept_std_error), is_estimable)
+        })
     }
 
     /// A penalised coefficient is biased, so it has no standard error in the usual sense.
-    fn estimate(&self, value: f64, std_error: f64) -> Estimate {
+    fn estimate(&self, target: &Target, (value, std_error): (f64, f64), is_estimable: bool) -> Estimate {
         let is_penalised = self.outcome.alpha.is_some_and(|alpha| alpha > 0.0);
-        Estimate::new(value, if is_penalised { f64::NAN } else { std_error }, self.inference.residual_df)
+        let std_error = if is_penalised { f64::NAN } else { std_error };
+        Estimate { value, std_error, df: self.inference.residual_df, is_estimable, is_exact: target.is_exact }
     }
 
     fn for_each_target<U>(&self, figure: impl Fn(&Target) -> U) -> Array1<U> {
@@ -118,6 +128,11 @@ impl<T: Real> LinearModel<T> {
         let inflation =
             if residual_df > 0.0 { (*rows as f64 - f64::from(*has_intercept)) / residual_df } else { f64::NAN };
         self.for_each_target(|target| 1.0 - target.unexplained * inflation)
+    }
+
+    /// For each target, whether its residuals are no more than rounding. Its estimates then have no tests or intervals.
+    pub fn is_exact(&self) -> Array1<bool> {
+        self.for_each_target(|target| target.is_exact)
     }
 
     /// The residual standard deviation, at a weight of 1, for each target; NaN if no degrees of freedom are left.
@@ -146,15 +161,15 @@ impl<T: Real> LinearModel<T> {
         self.outcome.rank
     }
 
-    /// Whether a direction was dropped that may be real, with no second pass to settle it. The true rank may then be
-    /// higher.
+    /// Whether a direction was dropped that may be real, and no further pass could settle it. The true rank may then be
+    /// higher, and [`digits`](Self::digits) is 0.
     pub fn is_rank_in_doubt(&self) -> bool {
         self.outcome.is_rank_in_doubt
     }
 
     /// For each rank that is missing, the features that depend on each other. A constant feature stands alone.
     pub fn dependencies(&self) -> &[Vec<usize>] {
-        &self.outcome.dependencies
+        &self.inference.dependencies
     }
 
     /// An estimate, from below, of κ₂ of the features over the directions kept, after centring them (with an intercept)
@@ -169,7 +184,7 @@ impl<T: Real> LinearModel<T> {
     }
 
     /// A cautious estimate of how many decimal digits of the coefficients, in norm and for the worst target, agree with
-    /// the exact solution of the data as stored, at this rank.
+    /// the exact solution of the data as given, at this rank. It is 0 if the rank is in doubt.
     pub fn digits(&self) -> f64 {
         self.outcome.digits
     }
@@ -192,24 +207,66 @@ impl<T: Real> LinearModel<T> {
             return Err(CallSite::here("with_names")
                 .shape(format!("there are names for {given:?} features and targets, not {wanted:?}")));
         }
-        self.names = Some((features, targets));
+        self.labels.names = Some((features, targets));
         Ok(self)
     }
 
     /// The features' names, if they were given.
     pub fn feature_names(&self) -> Option<&[String]> {
-        self.names.as_ref().map(|names| &names.0[..])
+        self.labels.names.as_ref().map(|names| &names.0[..])
     }
 
     /// The targets' names, if they were given.
     pub fn target_names(&self) -> Option<&[String]> {
-        self.names.as_ref().map(|names| &names.1[..])
+        self.labels.names.as_ref().map(|names| &names.1[..])
+    }
+
+    /// Records each factor, a column of categories, with its reference level: the one that has no feature. They are saved
+    /// with the model, so that whoever codes new data can tell that level from an unknown one.
+    #[must_use]
+    pub fn with_reference_levels(mut self, levels: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.labels.reference_levels = levels.into_iter().collect();
+        self
+    }
+
+    /// The factors and their reference levels, if they were given.
+    pub fn reference_levels(&self) -> &[(String, String)] {
+        &self.labels.reference_levels
+    }
+
+    /// A model that predicts with other `coefficients` and `intercepts`, of the same shapes. They were not fitted, so
+    /// they have no standard errors, R² or digits.
+    #[track_caller]
+    pub fn with_coefficients(&self, coefficients: ArrayView2<'_, T>, intercepts: ArrayView1<'_, T>) -> Result<Self> {
+        let (site, shape @ (features, targets)) = (CallSite::here("with_coefficients"), self.coefficients.dim());
+        if (coefficients.dim(), intercepts.len()) != (shape, targets) {
+            let ((rows, cols), count) = (coefficients.dim(), intercepts.len());
+            return Err(site.shape(format!(
+                "there are {rows}×{cols} coefficients and {count} intercepts, not {features}×{targets} and {targets}"
+            )));
+        }
+        if !coefficients.iter().chain(&intercepts).all(|value| value.is_finite()) {
+            return Err(Error::NonFinite { message: "a coefficient or intercept is NaN or infinite".into(), at: site });
+        }
+        let target = |k: usize| Target {
+            coefficients: coefficients.column(k).iter().map(|value| value.into_f64()).collect(),
+            std_errors: vec![f64::NAN; features],
+            intercept: intercepts[k].into_f64(),
+            intercept_std_error: f64::NAN,
+            offset: intercepts[k].into_f64(),
+            unexplained: f64::NAN,
+            residual_sd: f64::NAN,
+            is_exact: false,
+        };
+        let (targets, centre) = ((0..targets).map(target).collect(), vec![0.0; features]);
+        let outcome = Outcome { digits: 0.0, ..self.outcome.clone() };
+        Ok(Self::new(Inference { targets, centre, ..self.inference.clone() }, outcome, self.labels.clone()))
     }
 
     /// The same model, for data of another type. Fails if a coefficient is too large for that.
     #[track_caller]
     pub fn cast<U: Real>(&self) -> Result<LinearModel<U>> {
-        LinearModel::new(self.inference.clone(), self.outcome.clone(), self.names.clone())
+        LinearModel::new(self.inference.clone(), self.outcome.clone(), self.labels.clone())
             .checked(CallSite::here("cast"))
     }
 }

@@ -60,8 +60,7 @@ impl LinearRegression {
         Self { solver, ..self }
     }
 
-    /// Fixes the rung. One above [`Rung::OnePass`] needs data that can be read again. A ridge fit goes no higher than
-    /// [`Rung::Refined`].
+    /// Fixes the rung. One above [`Rung::OnePass`] needs data that can be read again.
     pub fn rung(self, rung: Rung) -> Self {
         Self { rung: Some(rung), ..self }
     }

@@ -11,29 +11,32 @@ const MAX_STEPS: usize = 10;
 /// A first guess can be so far off that this many steps pass before their sizes say anything.
 const SETTLING_STEPS: usize = 2;
 
-/// Corrects `solution` until its relative error is below `goal` or stops falling, and gives that error. Each step
-/// shrinks the error by the factor `contraction` or better.
+/// Corrects `solution` until its relative error is below `goal` or stops falling. Gives that error, and how many times
+/// smaller the solution may have become. Each step shrinks the error by the factor `contraction` or better, but may
+/// leave `echo` times the step before it.
 pub(super) fn refine<T: Real, W: Real>(
     queue: &Queue,
     solution: &mut Solution<'_, W>,
     data: &mut Reader<'_, T>,
     precision: Precision,
-    contraction: f64,
+    (contraction, echo): (f64, f64),
     goal: f64,
-) -> Result<f64> {
-    let mut last = f64::INFINITY;
+) -> Result<(f64, f64)> {
+    let (mut last, mut shrinkage) = (f64::INFINITY, 1.0);
     for step in 0..MAX_STEPS {
         let pass = Gradient::new(solution.equations, &solution.slopes, precision, &solution.ready);
         let (gradient, sides, summed) = pass.sides(queue, solution.equations, data)?;
         solution.correct(queue, &gradient, &sides, &summed)?;
         let size = solution.last_step(queue)?;
-        if size * contraction.min(1.0) <= goal {
-            return Ok(size * contraction.min(1.0));
+        shrinkage *= size.max(1.0);
+        let left = (size * contraction.min(1.0)).max(echo * if step == 0 { 1.0 } else { last });
+        if left <= goal {
+            return Ok((left, shrinkage));
         }
         if size.is_infinite() || (step >= SETTLING_STEPS && size > last / 2.0) {
-            return Ok(size);
+            return Ok((size, shrinkage));
         }
         last = size;
     }
-    Ok(last)
+    Ok((last, shrinkage))
 }

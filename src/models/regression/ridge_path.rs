@@ -3,6 +3,7 @@
 use ndarray::{Array3, ArrayView1};
 
 use super::equations::Equations;
+use super::inference::Inference;
 use crate::array::{Matrix, Real, Scalar, Uplo, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
@@ -14,8 +15,8 @@ use crate::runtime::Queue;
 
 /// The ridge fits that a [`ridge_path`](super::LinearRegression::ridge_path) compared.
 ///
-/// They share one decomposition in the data's own units, so beside features of very different scales they are less
-/// accurate than the model itself, which is fitted afresh at the penalty chosen.
+/// They come from one pass, so they can be less accurate than the model itself, which is fitted afresh at the penalty
+/// chosen.
 #[derive(Clone, Debug)]
 pub struct RidgePath {
     pub(super) alphas: Vec<f64>,
@@ -25,12 +26,14 @@ pub struct RidgePath {
 }
 
 impl RidgePath {
-    /// The path, and its best penalty: the first on ties.
+    /// The path, and its best penalty: the first on ties. They share one decomposition in the data's own units, which
+    /// loses features of a far smaller scale. A penalty that is small enough for that to matter is given to `fit_alone`.
     pub(super) fn new<W: Real>(
         queue: &Queue,
         equations: &Equations<'_, W>,
         alphas: &[f64],
         weights_are_counts: bool,
+        fit_alone: impl Fn(f64) -> Result<Option<Inference>>,
     ) -> Result<(Self, f64)> {
         let (features, targets, formed) = (equations.features(), equations.targets(), &[&equations.formed]);
         let matrix = |rows, cols| Matrix::<W>::workspace(queue, rows, cols, formed);
@@ -50,18 +53,27 @@ impl RidgePath {
         let (mut vectors, sides) = common.view_mut().split_at_col(features)?;
         let decomposed = syevd(queue, Uplo::Lower, &mut vectors, &mut values, &mut info, &[&rescaled])?;
         let projected = gemm(queue, W::ONE, vectors.view().t(), sides, W::ZERO, &mut projections, &[&decomposed])?;
-        let moments = equations.moments.view();
+        let columns = equations.columns();
         let scored = program
-            .shrink(centred, weights_are_counts, moments, &penalties, &values, &projections, &mut shrunk, &mut scores)
+            .shrink(centred, weights_are_counts, columns, &penalties, &values, &projections, &mut shrunk, &mut scores)
             .run(queue, alphas.len(), &[&projected])?;
         let solved = gemm(queue, W::ONE, vectors, &shrunk, W::ZERO, &mut solutions, &[&scored])?;
 
-        let scores = Score::in_columns(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64).view());
-        let is_better = |a: usize, best: usize| scores[a].in_common_units < scores[best].in_common_units;
-        let best = (0..alphas.len()).fold(0, |best, a| if is_better(a, best) { a } else { best });
-        let solutions = solutions.to_ndarray(queue, &[&solved])?;
-        let coefficients = solutions.columns().into_iter().map(|column| column.mapv(W::into_f64).to_vec()).collect();
-        let scores = scores.iter().map(|score| score.in_data_units).collect();
+        let mut scores = Score::in_columns(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64).view());
+        let solutions = solutions.to_ndarray(queue, &[&solved])?.mapv(W::into_f64);
+        let mut coefficients: Vec<_> = solutions.columns().into_iter().map(|column| column.to_vec()).collect();
+        for ((score, own), &alpha) in scores.iter_mut().zip(coefficients.chunks_mut(targets)).zip(alphas) {
+            let alone = if score.is_resolved == 0.0 { fit_alone(alpha)? } else { None };
+            if let Some(Inference { targets, residual_df, .. }) =
+                alone.filter(|it| it.residual_df + score.repeats.min(0.0) > 0.0)
+            {
+                let deviation = targets.iter().map(|target| target.residual_sd).fold(0.0, f64::hypot);
+                score.root = deviation * (score.count * residual_df).sqrt() / (residual_df + score.repeats);
+                own.iter_mut().zip(targets).for_each(|(own, target)| *own = target.coefficients);
+            }
+        }
+        let best = (0..alphas.len()).fold(0, |best, a| if scores[a].root < scores[best].root { a } else { best });
+        let scores = scores.iter().map(|score| score.root.powi(2)).collect();
         Ok((Self { alphas: alphas.to_vec(), scores, coefficients }, alphas[best]))
     }
 

@@ -4,19 +4,22 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::inference::{Inference, Target};
+use super::inference::{Inference, Target, exact_margin};
 use super::kinds::{Rung, Solver};
-use super::model::{LinearModel, Outcome};
+use super::model::{Labels, LinearModel, Outcome};
 use super::ridge_path::RidgePath;
 use crate::array::Real;
 use crate::error::Result;
 use crate::storage::{Contents, Format};
 
-const FORMAT: Format = Format { letter: b'M', name: "models", version: 1 };
+const FORMAT: Format = Format { letter: b'M', name: "models", version: 2 };
 
 /// A change here or in a type within needs a new version of the format.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Saved {
+pub(super) struct Saved(Version1, Version2);
+
+#[derive(Serialize, Deserialize)]
+struct Version1 {
     targets: Vec<SavedTarget>,
     centre: Vec<f64>,
     has_intercept: bool,
@@ -34,6 +37,31 @@ pub(super) struct Saved {
     names: Option<(Vec<String>, Vec<String>)>,
 }
 
+/// What version 2 adds.
+#[derive(Serialize, Deserialize)]
+struct Version2 {
+    is_intercept_estimable: bool,
+    /// For each target.
+    are_exact: Vec<bool>,
+    reference_levels: Vec<(String, String)>,
+}
+
+impl Version2 {
+    /// For an older model. It does not say which dependencies involve the intercept, so all are taken to.
+    fn of(old: &Version1, epsilon: f64) -> Self {
+        let floor = (exact_margin(epsilon) * epsilon).powi(2);
+        Self {
+            is_intercept_estimable: !old.has_intercept || old.dependencies.is_empty(),
+            are_exact: old
+                .targets
+                .iter()
+                .map(|&(_, _, [.., unexplained, sd])| unexplained <= floor || sd == 0.0)
+                .collect(),
+            reference_levels: Vec::new(),
+        }
+    }
+}
+
 /// The coefficients and their standard errors; then the intercept, its standard error, the offset, 1 − R² and the
 /// residual standard deviation.
 type SavedTarget = (Vec<f64>, Vec<f64>, [f64; 5]);
@@ -41,6 +69,22 @@ type SavedTarget = (Vec<f64>, Vec<f64>, [f64; 5]);
 type SavedPath = (Vec<f64>, Vec<f64>, Vec<Vec<f64>>);
 
 impl Contents for Saved {
+    fn decode<T>(version: u32, bytes: &[u8]) -> postcard::Result<Self> {
+        if version > 1 {
+            return postcard::from_bytes(bytes);
+        }
+        let old = postcard::from_bytes(bytes)?;
+        let added =
+            Version2::of(&old, if size_of::<T>() == size_of::<f32>() { f32::EPSILON.into() } else { f64::EPSILON });
+        Ok(Self(old, added))
+    }
+
+    fn is_consistent(&self) -> bool {
+        self.0.is_consistent() && self.1.are_exact.len() == self.0.targets.len()
+    }
+}
+
+impl Version1 {
     fn is_consistent(&self) -> bool {
         let shape @ (features, targets) = (self.centre.len(), self.targets.len());
         let fits_path = |(alphas, scores, coefficients): &SavedPath| {
@@ -58,12 +102,14 @@ impl Contents for Saved {
 
 impl<T: Real> From<&LinearModel<T>> for Saved {
     fn from(model: &LinearModel<T>) -> Self {
-        let (Inference { targets, centre, residual_df }, it) = (model.inference.clone(), model.outcome.clone());
+        let Inference { targets, centre, residual_df, dependencies, is_intercept_estimable } = model.inference.clone();
+        let (Labels { names, reference_levels }, it) = (model.labels.clone(), model.outcome.clone());
+        let added = Version2 { is_intercept_estimable, are_exact: model.is_exact().to_vec(), reference_levels };
         let target = |it: Target| {
             let figures = [it.intercept, it.intercept_std_error, it.offset, it.unexplained, it.residual_sd];
             (it.coefficients, it.std_errors, figures)
         };
-        Self {
+        let old = Version1 {
             targets: targets.into_iter().map(target).collect(),
             centre,
             has_intercept: it.has_intercept,
@@ -72,22 +118,32 @@ impl<T: Real> From<&LinearModel<T>> for Saved {
             solver: it.solver,
             rank: it.rank,
             is_rank_in_doubt: it.is_rank_in_doubt,
-            dependencies: it.dependencies,
+            dependencies,
             condition: it.condition,
             rung: it.rung,
             digits: it.digits,
             alpha: it.alpha,
             path: it.path.map(|path| (path.alphas, path.scores, path.coefficients)),
-            names: model.names.clone(),
-        }
+            names,
+        };
+        Self(old, added)
     }
 }
 
 impl<T: Real> From<Saved> for LinearModel<T> {
-    fn from(it: Saved) -> Self {
-        let target = |(coefficients, std_errors, figures): SavedTarget| {
+    fn from(Saved(it, Version2 { is_intercept_estimable, are_exact, reference_levels }): Saved) -> Self {
+        let target = |((coefficients, std_errors, figures), is_exact): (SavedTarget, bool)| {
             let [intercept, intercept_std_error, offset, unexplained, residual_sd] = figures;
-            Target { coefficients, std_errors, intercept, intercept_std_error, offset, unexplained, residual_sd }
+            Target {
+                coefficients,
+                std_errors,
+                intercept,
+                intercept_std_error,
+                offset,
+                unexplained,
+                residual_sd,
+                is_exact,
+            }
         };
         let outcome = Outcome {
             has_intercept: it.has_intercept,
@@ -95,15 +151,16 @@ impl<T: Real> From<Saved> for LinearModel<T> {
             solver: it.solver,
             rank: it.rank,
             is_rank_in_doubt: it.is_rank_in_doubt,
-            dependencies: it.dependencies,
             condition: it.condition,
             rung: it.rung,
             digits: it.digits,
             alpha: it.alpha,
             path: it.path.map(|(alphas, scores, coefficients)| RidgePath { alphas, scores, coefficients }),
         };
-        let targets = it.targets.into_iter().map(target).collect();
-        Self::new(Inference { targets, centre: it.centre, residual_df: it.residual_df }, outcome, it.names)
+        let Version1 { targets, centre, residual_df, dependencies, names, .. } = it;
+        let targets = targets.into_iter().zip(are_exact).map(target).collect();
+        let inference = Inference { targets, centre, residual_df, dependencies, is_intercept_estimable };
+        Self::new(inference, outcome, Labels { names, reference_levels })
     }
 }
 

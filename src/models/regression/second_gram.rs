@@ -73,5 +73,6 @@ fn leading_columns<T: Real, W: Real>(
     let cleared = fill(queue, &mut gram, W::ZERO, &[&summed])?;
     let identity = fill(queue, gram.view_mut().diagonal(), W::ONE, &[&cleared])?;
     let done = gemm(queue, -W::ONE, whitening, &products, W::ZERO, gram.view_mut().block(.., ..count)?, &[&identity])?;
+    let done = equations.add_penalty(queue, whitening.t(), gram.view_mut().block(.., ..count)?, done)?;
     Ok((gram, done))
 }

@@ -5,7 +5,7 @@ use ndarray::ArrayView2;
 use super::condition::largest_eigenvalues;
 use super::equations::Equations;
 use super::factor::Factor;
-use super::null_space::{Directions, shortest_root};
+use super::null_space::{Directions, NullSpace, shortest_root};
 use crate::array::{MatMut, MatRef, Matrix, Real};
 use crate::blas::gemm;
 use crate::error::Result;
@@ -185,7 +185,15 @@ impl<W: Real> Spectrum<W> {
 
     /// How far the null space may be off, which no correction mends.
     pub fn null_space_error(&self) -> f64 {
-        if self.is_deficient() { self.turn() / 2.0 } else { 0.0 }
+        // Only a second Gram matrix can tell how far from zero the data is along it, down to its own rounding.
+        let measured = self.dropped().filter(|_| !self.are_eigenvectors);
+        let remainder = measured.map(|it| it.value.max(W::epsilon().into_f64()) / it.squares).fold(0.0, f64::max);
+        if self.is_deficient() { (self.turn() / 2.0).max((remainder / self.gap()).sqrt()) } else { 0.0 }
+    }
+
+    /// The smallest eigenvalue kept.
+    fn gap(&self) -> f64 {
+        self.kept().map(|direction| direction.value / direction.squares).fold(f64::INFINITY, f64::min)
     }
 
     /// A bound on the relative error of the inverse over the directions kept.
@@ -212,26 +220,24 @@ impl<W: Real> Spectrum<W> {
         /// Past this, an entry is too large to be dismissed whatever the bound allows.
         const MOST: f64 = 1e-3;
         const DATA_MARGIN: f64 = 8.0;
-        let gap = self.kept().map(|direction| direction.value / direction.squares).fold(f64::INFINITY, f64::min);
         let noise = self.dropped().map(|direction| direction.data_noise / direction.squares).fold(0.0, f64::max);
-        (self.turn() + DATA_MARGIN * (noise / gap / self.prior.rows as f64).sqrt()).min(MOST)
+        (self.turn() + DATA_MARGIN * (noise / self.gap() / self.prior.rows as f64).sqrt()).min(MOST)
     }
 
-    /// The factor that gives minimum-norm solutions over the directions kept, and the features that each dependency
-    /// involves.
-    pub fn factor(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<(Factor<W>, Vec<Vec<usize>>)> {
-        let (nullity, mut dependencies) = (self.dropped().count(), Vec::new());
+    /// The factor that gives minimum-norm solutions over the directions kept, and what is left undetermined.
+    pub fn factor(&self, queue: &Queue, equations: &Equations<'_, W>) -> Result<(Factor<W>, NullSpace)> {
+        let (nullity, mut null_space) = (self.dropped().count(), NullSpace::default());
         if nullity == 0 {
-            return Ok((self.scaled_factor(queue, equations)?, dependencies));
+            return Ok((self.scaled_factor(queue, equations)?, null_space));
         }
         let tolerance = W::from_f64(self.null_vector_noise());
         let directions =
             Directions { vectors: self.vectors.view(), measures: self.measures.view(), nullity, tolerance };
         let factor = Factor::of_root(queue, equations, self.rank(), |root| {
             let written;
-            (dependencies, written) = shortest_root(queue, equations, directions, root)?;
+            (null_space, written) = shortest_root(queue, equations, directions, root)?;
             Ok(written)
         })?;
-        Ok((factor, dependencies))
+        Ok((factor, null_space))
     }
 }

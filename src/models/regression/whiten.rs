@@ -19,7 +19,8 @@ use crate::team::{Packed, Portable};
 const CORE_BYTES: usize = 2 << 20;
 const LEAST_BYTES: usize = 32 << 20;
 
-/// The cross-products of X·`directions`, for the scaled X, with `blank` on the diagonal where the data is all zero.
+/// The cross-products of X·`directions`, for the scaled X, and any penalty's part in them. The diagonal has `blank` where
+/// the data is all zero.
 pub(super) fn gram_along<T: Real, W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
@@ -40,7 +41,8 @@ pub(super) fn gram_along<T: Real, W: Real>(
     let (tiles, groups) = Tiles::one_each((count, count), queue.group_size());
     let unscale = program.plain_cross_products(tiles, equations.centred, blank, moments.view(), &mut products);
     let unscaled = unscale.run(queue, groups, &[&moments.ready])?;
-    Ok((products, unscaled))
+    let done = equations.add_penalty(queue, directions, products.view_mut(), unscaled)?;
+    Ok((products, done))
 }
 
 /// The pass that gathers the moments of the data along some directions.
@@ -91,7 +93,7 @@ impl<T: Real, W: Real> Task<T> for Along<W> {
             done = cast(queue, weights, &mut wide_weights, &[&done])?;
         }
         let (x, weights) = (along.t(), rows.weights.map(|_| wide_weights.view()));
-        State::accumulate(queue, sum, Rows { x, y: x.without_columns(), weights }, first_row, Summation::Wide, &done)
+        State::accumulate(queue, sum, Rows::new(x, x.without_columns(), weights), first_row, Summation::Wide, &done)
     }
 
     fn merge(queue: &Queue, sum: State<W>, other: &State<W>) -> Result<State<W>> {

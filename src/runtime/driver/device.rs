@@ -20,6 +20,8 @@ const NO_LOADER: &str = "no OpenCL loader (libOpenCL) was found; install your GP
                          the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)";
 const NO_DEVICE: &str = "the OpenCL loader found no device; install your GPU's OpenCL driver, or PoCL to run on the \
                          CPU (Debian and Ubuntu: apt install pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set";
+const IDLE_POCL: &str = "PoCL is installed but offers no device, as happens when it cannot write its cache under the home \
+                         folder; set POCL_CACHE_DIR to a folder that can be written, and check POCL_DEVICES if it is set";
 
 /// A root device, which OpenCL does not reference-count.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +43,11 @@ impl RawDevice {
         let ids =
             platforms.iter().flat_map(|platform| platform.get_devices(cl::CL_DEVICE_TYPE_ALL).unwrap_or_default());
         let devices: Vec<Self> = ids.map(|id| Self(cl::Device::new(id))).collect();
-        if devices.is_empty() { Err(Error::NoDevice { message: NO_DEVICE.into() }) } else { Ok(devices) }
+        let has_pocl = || platforms.iter().any(|it| it.name().is_ok_and(|name| name.contains("Portable Computing")));
+        if devices.is_empty() {
+            return Err(Error::NoDevice { message: if has_pocl() { IDLE_POCL } else { NO_DEVICE }.into() });
+        }
+        Ok(devices)
     }
 
     pub fn profile(self) -> DriverResult<Profile> {

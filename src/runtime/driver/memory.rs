@@ -13,7 +13,7 @@ impl RawBuffer {
         Self::allocate(context, cl::CL_MEM_READ_WRITE, bytes)
     }
 
-    /// Page-locked host memory, which a discrete GPU reads at full speed.
+    /// Host memory from the driver. For a discrete GPU it is page-locked, and so read at full speed.
     pub fn pinned(context: &RawContext, bytes: usize) -> DriverResult<Self> {
         Self::allocate(context, cl::CL_MEM_READ_WRITE | cl::CL_MEM_ALLOC_HOST_PTR, bytes)
     }
