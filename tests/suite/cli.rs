@@ -59,7 +59,7 @@ fn numbers(list: &Value) -> Array1<f64> {
 }
 
 #[track_caller]
-fn assert_close(actual: &Value, expected: &Value, tolerance: f64) {
+pub fn assert_close(actual: &Value, expected: &Value, tolerance: f64) {
     let (gap, expected) = (numbers(actual) - numbers(expected), numbers(expected));
     let error = (gap.dot(&gap) / expected.dot(&expected)).sqrt();
     eprintln!("error {error:.1e}");

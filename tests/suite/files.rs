@@ -6,19 +6,19 @@ use serde_json::json;
 
 use crate::cli::{Outcome, clflow, run};
 
-struct Folder(tempfile::TempDir);
+pub struct Folder(tempfile::TempDir);
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
+    pub fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
         run(clflow().current_dir(&self.0).args(arguments.split(' ')), input)
     }
 }
 
-fn numbers(out: &str) -> Vec<Option<f32>> {
+pub fn numbers(out: &str) -> Vec<Option<f32>> {
     out.lines().skip(1).map(|line| line.parse::<f32>().ok().map(|value| (value * 1e3).round() / 1e3)).collect()
 }
 
@@ -92,4 +92,71 @@ fn a_plot_copes_with_a_perfect_or_constant_fit_and_samples_a_long_one() {
         let points = fs::read_to_string(folder.0.path().join("plot.svg")).unwrap().matches("<circle").count();
         assert!((most_points / 2..=most_points).contains(&points), "{points}");
     }
+}
+
+#[test]
+fn predict_writes_a_row_for_each_row_that_it_reads() {
+    let folder = Folder::new();
+    folder.run("fit - --target y --save two", "x,z,y\n1,1,2\n2,0,2\n3,5,8\n4,1,5\n");
+    folder.run("fit - --target y --save one", "x,y\n1,2\n2,3\n4,5\n");
+    for (model, file) in [
+        ("two", "x,z\n1,1\n,\n3,1\n4,1\n"),
+        ("two", "x;z\r\n1;1\r\n ; \r\n\r\n3;1\r\n4;1\r\n;\r\n"),
+        ("two", "id,x,z\na,1,1\n\"\",\"\",\"\"\nc,3,1\nd,4,1"),
+        ("one", "x\n1\n\n3\n4\n\n"),
+        ("one", "x\r\n1\r\n\r\n3\r\n4\r\n"),
+        ("one", "x\n1\n\"\"\n3\n4\n"),
+    ] {
+        let predicted = folder.run(&format!("predict {model} -"), file);
+        assert_eq!(numbers(&predicted.out), [Some(2.0), None, Some(4.0), Some(5.0)], "{file:?}: {}", predicted.err);
+    }
+    assert_eq!(numbers(&folder.run("predict one -", "x\n\n1\n").out), [None, Some(2.0)]);
+    assert!(folder.run("predict two -", "x,z\n1,1\n,\n,\n").err.contains("at the end of the file, 2 in all"));
+    folder.run("predict one -", "x\tz\n12\t1\n1.200\t1\n").assert_refused(1, "--decimal");
+    assert_eq!(numbers(&folder.run("predict one - --decimal comma", "x\tz\n1.200\t1\n").out), [Some(1201.0)]);
+}
+
+#[test]
+fn advice_names_the_true_cause() {
+    let folder = Folder::new();
+    for cell in ["\"$1,200\"", "5%", "12 kg", "€3"] {
+        let data = format!("x,price,y\n1,{cell},2\n2,{cell},3\n4,{cell},7\n");
+        let note = folder.run("fit - --target y", &data).err;
+        assert!(note.contains("no sign or unit") && !note.contains("--categorical"), "{note}");
+        folder.run("fit - --target price", &data).assert_refused(1, "has a sign or a unit");
+    }
+    let times = "x,y\n1,1700000002\n2,1700000004\n4,1700000008\n";
+    folder
+        .run("fit - --target y --precision f32", times)
+        .assert_refused(1, "f32 cannot tell the values of \"y\" apart");
+}
+
+#[test]
+#[cfg(unix)]
+fn no_output_overwrites_the_data_and_a_save_follows_a_link_and_keeps_the_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let (folder, data) = (Folder::new(), "x,y\n1,2\n2,3\n4,7\n");
+    let at = |name: &str| folder.0.path().join(name);
+    fs::write(at("d.csv"), data).and(fs::hard_link(at("d.csv"), at("hard"))).and(symlink("d.csv", at("soft"))).unwrap();
+    for command in
+        ["fit --target y --save", "fit --target y --plot", "fit --target y --trace", "pca --components 1 --save"]
+    {
+        for name in ["d.csv", "./d.csv", "hard", "soft"] {
+            folder.run(&format!("{command} {name} d.csv"), "").assert_refused(1, "would overwrite the data in d.csv");
+        }
+    }
+    let (mut piped, mut appended) = (clflow(), clflow());
+    piped.args(["fit", "-", "--target", "y", "--save"]).arg(at("d.csv")).stdin(fs::File::open(at("d.csv")).unwrap());
+    appended.args(["fit", "--target", "y"]).arg(at("d.csv"));
+    appended.stdout(fs::File::options().append(true).open(at("d.csv")).unwrap());
+    assert_eq!([piped, appended].map(|mut command| command.output().unwrap().status.code()), [Some(1); 2]);
+    assert_eq!(fs::read_to_string(at("d.csv")).unwrap(), data);
+    folder.run("fit d.csv --target y --save out --plot ./out", "").assert_refused(1, "--save and --plot both name");
+
+    fs::write(at("model"), "old").and(symlink("model", at("link"))).unwrap();
+    fs::set_permissions(at("model"), fs::Permissions::from_mode(0o640)).unwrap();
+    folder.run("fit d.csv --target y --save link --json", "").json();
+    assert!(at("link").is_symlink() && fs::metadata(at("model")).unwrap().permissions().mode() & 0o777 == 0o640);
+    assert_eq!(numbers(&folder.run("predict model d.csv", "").out).len(), 3);
 }

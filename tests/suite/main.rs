@@ -7,13 +7,19 @@ mod accuracy;
 mod allocators;
 mod arrays;
 mod binning;
+mod cancelling;
 mod cholesky;
 #[cfg(feature = "cli")]
 mod cli;
+mod digits;
 mod eigen;
 mod elementwise;
 mod environment;
+mod estimability;
 mod events;
+mod exact;
+#[cfg(feature = "cli")]
+mod factors;
 mod faults;
 #[cfg(feature = "cli")]
 mod files;
@@ -38,6 +44,7 @@ mod ranks;
 mod reductions;
 mod registry;
 mod regression;
+mod ridge;
 mod statistics;
 mod streaming;
 mod teams;

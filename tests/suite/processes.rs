@@ -1,11 +1,13 @@
 //! The command among other processes: racing, killed, and cut off.
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::cli::{clflow, run};
+use clflow::Device;
+
+use crate::cli::{clflow, run, with_test_cache};
 
 const SAVE: &str = "fit data --target c0 --save model";
 
@@ -92,4 +94,41 @@ fn a_closed_pipe_ends_the_command_quietly() {
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{arguments}: {output:?}");
     }
+}
+
+#[test]
+fn a_kill_leaves_no_copy_of_a_stream_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = command_in(&folder, "fit - --target y --categorical k");
+    let mut child = command.env("TMPDIR", folder.path()).stdin(Stdio::piped()).spawn().unwrap();
+    // This is more than a pipe holds, so the copy has begun by the time that it is written.
+    child.stdin.as_mut().unwrap().write_all(("k,y\n".to_owned() + &"a,1\n".repeat(1 << 20)).as_bytes()).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn too_many_columns_are_refused_with_the_bytes_that_they_need() {
+    // A GPU's driver cannot start within the limit, and has its own.
+    let is_cpu = Device::preferred().unwrap().kind() == clflow::DeviceKind::Cpu;
+    let (limit, columns) = if is_cpu { ("4000000", 20_000) } else { ("unlimited", 99_999) };
+    let folder = folder_with_data(3, columns);
+    for arguments in [SAVE, "pca data --components 1"] {
+        let mut limited = with_test_cache(Command::new("bash"));
+        limited.current_dir(&folder).args(["-c", &format!("ulimit -v {limit}; exec \"$0\" {arguments}")]);
+        // Each of PoCL's threads takes address space.
+        limited.arg(clflow().get_program()).env("POCL_MAX_PTHREAD_COUNT", "2");
+        let bytes = 6 * columns * columns * if crate::support::has_f64() { 8 } else { 4 };
+        run(&mut limited, "").assert_refused(1, &format!("{bytes} bytes"));
+    }
+}
+
+#[test]
+fn a_home_that_cannot_be_written_is_named_if_it_stops_the_driver() {
+    let folder = folder_with_data(9, 2);
+    let mut command = command_in(&folder, SAVE);
+    // Not even root can make a folder inside a file.
+    command.env("HOME", folder.path().join("data")).env_remove("CLFLOW_CACHE_DIR");
+    let outcome = run(command.env_remove("XDG_CACHE_HOME").env_remove("POCL_CACHE_DIR"), "");
+    assert!(outcome.status == Some(0) || outcome.err.contains("set POCL_CACHE_DIR"), "{}", outcome.err);
 }

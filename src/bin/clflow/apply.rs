@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use clflow::ndarray::Array2;
 use clflow::{LinearModel, PcaModel, Queue, Real};
 
-use crate::devices;
 use crate::error::{Failure, Result};
-use crate::input::{self, Input, Table};
+use crate::input::{self, Input, Table, Wanted};
 use crate::output::{self, inert};
 use crate::pca::component_names;
 use crate::selection::Selection;
 use crate::source::default_batch_rows;
+use crate::{devices, overwrite};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,8 @@ pub struct Arguments {
 // Whatever is wrong with a file other than its type, the second attempt to load it says so again.
 pub fn predict(arguments: &Arguments) -> Result<()> {
     fn with<T: Real>(model: &LinearModel<T>, arguments: &Arguments) -> Result<()> {
-        apply(arguments, model.feature_names().zip(model.target_names()), |queue, x| model.predict(queue, x))
+        let names = model.feature_names().zip(model.target_names());
+        apply(arguments, names, model.reference_levels(), |queue, x| model.predict(queue, x))
     }
     match LinearModel::<f32>::load(&arguments.model) {
         Ok(model) => with(&model, arguments),
@@ -40,7 +41,7 @@ pub fn predict(arguments: &Arguments) -> Result<()> {
 pub fn transform(arguments: &Arguments) -> Result<()> {
     fn with<T: Real>(model: &PcaModel<T>, arguments: &Arguments) -> Result<()> {
         let components = component_names(model.components().nrows());
-        apply(arguments, model.feature_names().zip(Some(&components[..])), |queue, x| model.transform(queue, x))
+        apply(arguments, model.feature_names().zip(Some(&components[..])), &[], |queue, x| model.transform(queue, x))
     }
     match PcaModel::<f32>::load(&arguments.model) {
         Ok(model) => with(&model, arguments),
@@ -52,16 +53,19 @@ pub fn transform(arguments: &Arguments) -> Result<()> {
 fn apply<T: Real>(
     arguments: &Arguments,
     names: Option<(&[String], &[String])>,
+    references: &[(String, String)],
     map: impl Fn(&Queue, &Array2<T>) -> clflow::Result<Array2<T>>,
 ) -> Result<()> {
     let Some((features, outputs)) = names else {
         return Err(Failure::Input("the model has no column names to match; save it after `with_names`".into()));
     };
+    overwrite::refuse(std::slice::from_ref(&arguments.file), &[])?;
     let (queue, table) =
         (arguments.device.context()?.queue(), Table::open(&arguments.file, arguments.reading, features)?);
     table.tell_notes();
-    let selection = Selection::for_features(&table, features);
-    let (wanted, mut out) = (selection.wanted(&table, false)?, csv::Writer::from_writer(io::stdout().lock()));
+    let selection = Selection::for_features(&table, features, references);
+    let wanted = Wanted { keeps_blank_rows: true, ..selection.wanted(&table, false)? };
+    let mut out = csv::Writer::from_writer(io::stdout().lock());
     // The header waits for the first rows, so that a small file with a fault prints nothing.
     let mut header = Some(outputs.iter().map(|name| inert(name)));
     let mut write = |x: Vec<T>| {
@@ -75,15 +79,28 @@ fn apply<T: Real>(
 
     let (mut x, mut unknown, room) =
         (Vec::new(), 0, default_batch_rows::<T>(features.len() + outputs.len()) * features.len());
+    // Blank rows wait for a row below them, since spreadsheets pad the end of a table with them.
+    let mut blank = 0;
     for block in table.read::<T>(wanted) {
         let block = block?;
-        let rows = selection.rows(&block);
-        for row in 0..block.rows {
-            unknown += usize::from(!rows.append(row, &mut x));
+        let (rows, filled) = (
+            selection.rows(&block),
+            if block.blank_rows.end == block.rows { block.blank_rows.start } else { block.rows },
+        );
+        let waiting = if filled > 0 { std::mem::take(&mut blank) } else { 0 };
+        for row in std::iter::repeat_n(None, waiting).chain((0..filled).map(Some)) {
+            match row {
+                Some(row) => unknown += usize::from(!rows.append(row, &mut x)),
+                None => x.resize(x.len() + features.len(), T::nan()),
+            }
             if x.len() == room {
                 write(std::mem::take(&mut x))?;
             }
         }
+        blank += block.rows - filled;
+    }
+    if blank > 0 {
+        output::tell("note", format!("left out the blank rows at the end of the file, {blank} in all"));
     }
     if unknown > 0 {
         output::tell(

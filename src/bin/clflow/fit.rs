@@ -14,7 +14,7 @@ use crate::ranks::Ranks;
 use crate::report::Report;
 use crate::selection::Selection;
 use crate::source::{self, Columns, Files, Sample, note_dropped};
-use crate::{input, plot};
+use crate::{input, overwrite, plot};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -24,6 +24,9 @@ pub struct Arguments {
     target: Vec<String>,
     #[command(flatten)]
     data: source::Arguments,
+    /// Columns to use with a feature for each level but a reference [default: the lowest]
+    #[arg(long, value_delimiter = ',', value_name = "NAME[=REFERENCE],…")]
+    factor: Vec<String>,
     /// A ridge penalty, or several to choose from by generalised cross-validation
     #[arg(long, value_delimiter = ',', value_name = "ALPHA,…", value_parser = parse_alpha, allow_hyphen_values = true)]
     ridge: Vec<f64>,
@@ -99,7 +102,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn fit_and_trace(ranks: &Ranks, arguments: &Arguments) -> Result<()> {
-    let trace = arguments.trace.as_deref().filter(|_| ranks.is_first());
+    let Arguments { data, save, plot, trace, .. } = arguments;
+    ranks.agree(overwrite::refuse(&data.files, &[("--save", save), ("--plot", plot), ("--trace", trace)]))?;
+    let trace = trace.as_deref().filter(|_| ranks.is_first());
     let queue = Queue::builder(&ranks.agree(arguments.device.context())?).trace(trace.is_some()).build();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => fit::<f32>(ranks, &queue, arguments)?,
@@ -116,8 +121,15 @@ fn write_trace(trace: &Trace, path: &Path) -> Result<()> {
 }
 
 fn fit<T: Real>(ranks: &Ranks, queue: &Queue, arguments: &Arguments) -> Result<()> {
-    let Arguments { data, reading, target, by, .. } = arguments;
-    let mut files = Files::<T>::open(ranks, (data, *reading), target, by.as_ref())?;
+    let Arguments { data, reading, target, by, factor, no_intercept, .. } = arguments;
+    let asked = Selection {
+        targets: target.clone(),
+        by: by.clone(),
+        factors: factor.iter().map(|text| (text.clone(), None)).collect(),
+        lacks_intercept: *no_intercept,
+        ..Selection::default()
+    };
+    let mut files = Files::<T>::open(ranks, (data, *reading), asked)?;
     if by.is_some() {
         let reports = fit_groups(queue, arguments, files)?;
         let tables = || reports.iter().map(Report::to_string).collect::<Vec<_>>().join("\n\n");
@@ -137,7 +149,7 @@ fn fit<T: Real>(ranks: &Ranks, queue: &Queue, arguments: &Arguments) -> Result<(
     if let (Some(path), Some(sample)) = (&arguments.plot, &files.sample) {
         plot::write(path, queue, &model, Columns::new(&files.selection, &sample.rows).x_and_y())?;
     }
-    let report = Report::new(&model, dropped, None);
+    let report = Report::new(&model, &files.selection, dropped, None);
     if arguments.json { output::print_json(&report) } else { output::print(&report) }
 }
 
@@ -167,7 +179,9 @@ fn fit_groups<T: Real>(queue: &Queue, arguments: &Arguments, mut files: Files<T>
     let mut reports = Vec::new();
     for Group { label, rows, dropped } in groups {
         match arguments.regression().fit_batch(queue, Columns::new(&files.selection, &rows).batch()) {
-            Ok(model) => reports.push(Report::new(&named(model, &files.selection)?, dropped, Some(label))),
+            Ok(model) => {
+                reports.push(Report::new(&named(model, &files.selection)?, &files.selection, dropped, Some(label)));
+            }
             Err(clflow::Error::NoRows { .. }) => {
                 output::tell("note", format!("left out the group {}, which has no usable row", quoted(&label)));
             }
@@ -180,12 +194,13 @@ fn fit_groups<T: Real>(queue: &Queue, arguments: &Arguments, mut files: Files<T>
 
 fn named<T: Real>(model: LinearModel<T>, selection: &Selection) -> Result<LinearModel<T>> {
     if model.is_rank_in_doubt() {
+        let advice = "if the data is a stream, fit from a file; if it has weights, narrow their range";
         output::tell(
             "warning",
-            "the rank is in doubt, and a stream cannot be read again to settle it; fit from a file",
+            format!("the rank is in doubt, since a direction was dropped that may be real; {advice}"),
         );
     }
-    Ok(model.with_names(selection.features(), selection.targets.clone())?)
+    Ok(model.with_names(selection.features(), selection.targets.clone())?.with_reference_levels(selection.references()))
 }
 
 #[cfg(test)]

@@ -6,12 +6,14 @@ mod error;
 mod fit;
 mod input;
 mod output;
+mod overwrite;
 mod pca;
 mod plot;
 mod ranks;
 mod report;
 mod selection;
 mod source;
+mod spread;
 mod totals;
 mod tune;
 

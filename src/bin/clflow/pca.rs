@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use crate::devices::{self, Precision};
 use crate::error::Result;
-use crate::input;
 use crate::output::{self, significant, table};
 use crate::ranks::Ranks;
+use crate::selection::Selection;
 use crate::source::{self, Files, note_dropped};
+use crate::{input, overwrite};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -44,6 +45,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    overwrite::refuse(&arguments.data.files, &[("--save", &arguments.save)])?;
     let queue = arguments.device.context()?.queue();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => decompose::<f32>(&queue, arguments),
@@ -52,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
-    let mut files = Files::<T>::open(&Ranks::join(false)?, (&arguments.data, arguments.reading), &[], None)?;
+    let mut files = Files::<T>::open(&Ranks::join(false)?, (&arguments.data, arguments.reading), Selection::default())?;
     let count = arguments.components.get();
     let model = match arguments.uncentred {
         true => TruncatedSvd::new(count).fit_source(queue, &mut files),

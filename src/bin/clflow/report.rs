@@ -1,12 +1,14 @@
 //! A fit, as JSON and as a table in the manner of R's `summary(lm)`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use clflow::{Estimate, LinearModel, Real};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use crate::output::{printable, significant, table};
+use crate::output::{printable, quoted, significant, table};
+use crate::selection::{Input, Selection};
 
 /// NaN is written as `null`.
 #[derive(Serialize)]
@@ -26,7 +28,12 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     alpha: Option<f64>,
     residual_df: f64,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    reference_levels: BTreeMap<String, String>,
     targets: Vec<Target>,
+    /// What the coefficients of each column of categories are.
+    #[serde(skip)]
+    codings: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +43,11 @@ struct Target {
     coefficients: Vec<f64>,
     intercept_std_error: f64,
     std_errors: Vec<f64>,
+    t_values: Vec<f64>,
+    p_values: Vec<f64>,
+    estimable: Vec<bool>,
+    intercept_estimable: bool,
+    exact: bool,
     r_squared: f64,
     adjusted_r_squared: f64,
     residual_sd: f64,
@@ -45,7 +57,12 @@ struct Target {
 }
 
 impl Report {
-    pub fn new<T: Real>(model: &LinearModel<T>, rows_dropped: usize, group: Option<String>) -> Self {
+    pub fn new<T: Real>(
+        model: &LinearModel<T>,
+        selection: &Selection,
+        rows_dropped: usize,
+        group: Option<String>,
+    ) -> Self {
         let (features, slopes, intercepts) =
             (model.feature_names().unwrap_or_default(), model.coefficient_estimates(), model.intercept_estimates());
         let target = |(k, name): (usize, &String)| {
@@ -56,6 +73,11 @@ impl Report {
                 coefficients: slopes.column(k).iter().map(Estimate::value).collect(),
                 intercept_std_error: intercepts[k].std_error(),
                 std_errors: slopes.column(k).iter().map(Estimate::std_error).collect(),
+                t_values: slopes.column(k).iter().map(Estimate::t_statistic).collect(),
+                p_values: slopes.column(k).iter().map(Estimate::p_value).collect(),
+                estimable: slopes.column(k).iter().map(Estimate::is_estimable).collect(),
+                intercept_estimable: intercepts[k].is_estimable(),
+                exact: model.is_exact()[k],
                 r_squared: model.r_squared()[k],
                 adjusted_r_squared: model.adjusted_r_squared()[k],
                 residual_sd: model.residual_sd()[k],
@@ -83,16 +105,22 @@ impl Report {
             digits: model.digits(),
             alpha: model.alpha(),
             residual_df: model.residual_df(),
+            reference_levels: selection.references().collect(),
+            codings: selection.coded().map(|input| coding(input, model.has_intercept(), selection)).collect(),
             targets: model.target_names().unwrap_or_default().iter().enumerate().map(target).collect(),
         }
     }
 
     fn write_target(&self, f: &mut fmt::Formatter<'_>, target: &Target) -> fmt::Result {
-        let has_tests = target.terms.iter().any(|(_, term)| !term.std_error().is_nan());
-        let shown = |cells: [String; 6]| cells[..if has_tests { 6 } else { 2 }].to_vec();
+        let has_tests = !target.exact && target.terms.iter().any(|(_, term)| !term.std_error().is_nan());
+        let shown = |cells: [String; 6]| [&cells[..if has_tests { 5 } else { 2 }], &cells[5..]].concat();
         let rows = target.terms.iter().map(|(name, term)| {
             let stars = [0.001, 0.01, 0.05].iter().filter(|&&level| term.p_value() < level).count();
-            let mark = format!("{:3}", if stars == 0 && term.p_value() < 0.1 { ".".into() } else { "*".repeat(stars) });
+            let mark = match stars {
+                0 if !term.is_estimable() => "(?)".into(),
+                0 if term.p_value() < 0.1 => ".  ".into(),
+                _ => format!("{:3}", "*".repeat(stars)),
+            };
             let (error, t) = (significant(term.std_error(), 4), significant(term.t_statistic(), 4));
             shown([name.clone(), significant(term.value(), 6), error, t, p_value(term.p_value()), mark])
         });
@@ -101,6 +129,13 @@ impl Report {
         if has_tests {
             writeln!(f, "---\nSignif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")?;
         }
+        if !target.terms.iter().all(|(_, term)| term.is_estimable()) {
+            writeln!(f, "(?) Not estimable: other values fit the data as well. These are the solution of least norm.")?;
+        }
+        if target.exact && self.residual_df > 0.0 {
+            writeln!(f, "The fit is exact: its residuals are only rounding, so there are no tests.")?;
+        }
+        self.codings.iter().try_for_each(|coding| writeln!(f, "{coding}"))?;
         let (df, r_squared) = ((self.residual_df * 100.0).round() / 100.0, target.r_squared);
         writeln!(f, "\nResidual standard error: {} on {df} degrees of freedom", significant(target.residual_sd, 4))?;
         writeln!(
@@ -117,6 +152,20 @@ impl Report {
             writeln!(f, "F-statistic: {} on {} and {df} DF, p-value: {p}", significant(statistic, 4), self.rank)?;
         }
         writeln!(f)
+    }
+}
+
+/// What the coefficients of a column of categories are.
+fn coding(Input { column, reference, .. }: &Input, has_intercept: bool, selection: &Selection) -> String {
+    let (column, is_only_one) = (quoted(column), selection.coded().filter(|it| it.reference.is_none()).count() == 1);
+    let instead = "--factor compares levels with a reference, and tests that.";
+    match reference {
+        Some(level) => format!("Each level of {column} shows its difference from {}.", quoted(level)),
+        None if has_intercept => {
+            format!("Each level of {column} shows its difference from the mean of the levels. {instead}")
+        }
+        None if is_only_one => format!("Each level of {column} shows its own intercept."),
+        None => format!("The levels of {column} mean something only in their differences. {instead}"),
     }
 }
 

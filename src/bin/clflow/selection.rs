@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use clflow::Real;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Failure, Result};
-use crate::input::{Block, Kind, Table, Wanted, folded};
+use crate::input::{Block, Kind, Table, Wanted, folded, is_amount};
 use crate::output::{self, quoted};
 
 /// A column with more is surely a name or a number, and its moments would take gigabytes.
@@ -20,6 +21,11 @@ pub struct Selection {
     pub weights: Option<String>,
     /// The column that groups the rows.
     pub by: Option<String>,
+    /// The columns to code against a reference level, each with the level that was asked for. Until they are
+    /// resolved, a name may end in `=` and that level.
+    pub factors: Vec<(String, Option<String>)>,
+    /// Whether the first of them stands in for the intercept, and so keeps every level.
+    pub lacks_intercept: bool,
 }
 
 /// A column that makes one feature, or one for each of its categories.
@@ -27,17 +33,66 @@ pub struct Selection {
 pub struct Input {
     pub column: String,
     pub categories: Option<Vec<String>>,
+    /// For a factor, the category that has no feature and is not among those.
+    pub reference: Option<String>,
+}
+
+impl Input {
+    fn new(column: impl Into<String>, categories: Option<Vec<String>>) -> Self {
+        Self { column: column.into(), categories, reference: None }
+    }
+
+    /// Makes a factor of it. The reference is the category that is `wanted`, or else the lowest.
+    fn choose_reference(&mut self, wanted: Option<&str>, keeps_all: bool) -> Result<()> {
+        const SHOWN: usize = 8;
+
+        let (column, all) = (quoted(&self.column), self.categories.get_or_insert_default());
+        let find = |wanted: &str| {
+            let is_equal = |level: &String| level.parse::<f64>().is_ok_and(|value| wanted.parse() == Ok(value));
+            all.iter().position(|level| level == wanted).or_else(|| all.iter().position(is_equal))
+        };
+        let Some(place) = wanted.map_or(Some(0), find) else {
+            let levels: Vec<_> = all.iter().take(SHOWN).map(|level| quoted(level)).collect();
+            let (wanted, more) = (quoted(wanted.unwrap_or_default()), if all.len() > SHOWN { ", …" } else { "" });
+            return Err(Failure::Input(format!("{column} has no level {wanted}; it has {}{more}", levels.join(", "))));
+        };
+        if all.len() < 2 && !keeps_all {
+            return Err(Failure::Input(format!(
+                "{column} has only one level, so there is nothing to compare; leave it out"
+            )));
+        }
+        self.reference = (!keeps_all).then(|| all.remove(place));
+        Ok(())
+    }
+}
+
+/// The ways to read `text` as a column, `=` and a category.
+fn splits(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
 impl Selection {
     /// Spells the names as `table` does. With no `inputs` but the `categorical` ones, takes every numeric column that
     /// has no other use.
     pub fn resolved(&self, table: &Table, features: &[String], categorical: &[String]) -> Result<Self> {
-        let (mut inputs, coded, targets) =
+        let (mut inputs, mut coded, targets) =
             (table.find_all(features)?, table.find_all(categorical)?, table.find_all(&self.targets)?);
         let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
         let (weights, by, name) =
             (find(&self.weights)?, find(&self.by)?, |index: usize| table.columns[index].name.clone());
+        let mut factors = Vec::new();
+        for (text, _) in &self.factors {
+            let split = splits(text).filter(|_| !table.has(text)).find(|(column, _)| table.has(column));
+            let index = table.find(split.map_or(text, |(column, _)| column))?;
+            if coded.contains(&index) {
+                return Err(Failure::Input(format!(
+                    "{} is coded twice by --factor or --categorical",
+                    quoted(&name(index))
+                )));
+            }
+            coded.push(index);
+            factors.push((name(index), split.map(|(_, level)| level.trim().nfc().collect())));
+        }
         if let Some(&both) = inputs.iter().chain(&coded).find(|index| targets.contains(index)) {
             return Err(Failure::Input(format!("{} is both a feature and a target", quoted(&name(both)))));
         }
@@ -49,11 +104,14 @@ impl Selection {
                 _ if column.name.is_empty() => Some(format!("column {}, which has no name", index + 1)),
                 _ if column.name.starts_with("Unnamed: ") => Some(format!("{}, an index", quoted(&column.name))),
                 Kind::Empty => Some(format!("{}, which has no values", quoted(&column.name))),
-                Kind::Text(word) => Some(format!(
-                    "{}, which holds text such as {}; --categorical would code it",
-                    quoted(&column.name),
-                    quoted(word)
-                )),
+                Kind::Text(word) => {
+                    let advice = match (is_amount(word), targets.is_empty()) {
+                        (true, _) => "to use it, save it as plain numbers, with no sign or unit",
+                        (false, true) => "--categorical would code it",
+                        (false, false) => "--factor or --categorical would code it",
+                    };
+                    Some(format!("{}, which holds text such as {}; {advice}", quoted(&column.name), quoted(word)))
+                }
                 Kind::Numbers | Kind::Unseen => None,
             };
             reason.map_or_else(|| inputs.push(index), |reason| output::tell("note", format!("left out {reason}")));
@@ -61,37 +119,43 @@ impl Selection {
         if inputs.is_empty() {
             return Err(Failure::Input(format!("{} has no numeric column to use as a feature", table.name)));
         }
-        let input = |index| Input { column: name(index), categories: coded.contains(&index).then(Vec::new) };
+        let input = |index| Input::new(name(index), coded.contains(&index).then(Vec::new));
         let (inputs, targets) = (inputs.into_iter().map(input).collect(), targets.into_iter().map(name).collect());
-        Ok(Self { inputs, targets, weights: weights.map(name), by: by.map(name) })
+        Ok(Self { inputs, targets, weights: weights.map(name), by: by.map(name), factors, ..*self })
     }
 
     /// The columns of `table` that make a model's `features`. One called column=category is one-hot, unless the file
-    /// has it.
-    pub fn for_features(table: &Table, features: &[String]) -> Self {
+    /// has it. `references` has the factors' columns and reference levels.
+    pub fn for_features(table: &Table, features: &[String], references: &[(String, String)]) -> Self {
         let mut inputs: Vec<Input> = Vec::new();
         for feature in features {
-            let splits = feature.match_indices('=').map(|(at, _)| (&feature[..at], &feature[at + 1..]));
-            let split = splits.filter(|_| !table.has(feature)).find(|(column, _)| table.has(column));
+            let split = splits(feature).filter(|_| !table.has(feature)).find(|(column, _)| table.has(column));
             match (split, inputs.last_mut()) {
-                (Some((column, next)), Some(Input { column: last, categories: Some(all) })) if last == column => {
+                (Some((column, next)), Some(Input { column: last, categories: Some(all), .. })) if last == column => {
                     all.push(next.into());
                 }
                 (Some((column, first)), _) => {
-                    inputs.push(Input { column: column.into(), categories: Some(vec![first.into()]) });
+                    let reference =
+                        references.iter().find(|(factor, _)| factor == column).map(|(_, level)| level.clone());
+                    inputs.push(Input { reference, ..Input::new(column, Some(vec![first.into()])) });
                 }
-                (None, _) => inputs.push(Input { column: feature.clone(), categories: None }),
+                (None, _) => inputs.push(Input::new(feature, None)),
             }
         }
         Self { inputs, ..Self::default() }
     }
 
     pub fn features(&self) -> Vec<String> {
-        let names = |Input { column, categories }: &Input| match categories {
+        let names = |Input { column, categories, .. }: &Input| match categories {
             Some(all) => all.iter().map(|category| format!("{column}={category}")).collect(),
             None => vec![column.clone()],
         };
         self.inputs.iter().flat_map(names).collect()
+    }
+
+    /// The factors' columns and reference levels.
+    pub fn references(&self) -> impl Iterator<Item = (String, String)> {
+        self.inputs.iter().filter_map(|input| Some((input.column.clone(), input.reference.clone()?)))
     }
 
     pub fn feature_count(&self) -> usize {
@@ -115,25 +179,34 @@ impl Selection {
 
     pub fn wanted(&self, table: &Table, refuses_missing: bool) -> Result<Wanted> {
         let [numbers, labels] = self.columns().map(|names| table.find_all(&names));
-        Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing })
+        Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing, keeps_blank_rows: false })
     }
 
     /// Sets each coded column's categories: numbers in order, and then words.
-    pub fn set_categories(&mut self, found: Vec<Vec<String>>) {
+    pub fn set_categories(&mut self, found: Vec<Vec<String>>) -> Result<()> {
         let coded = self.inputs.iter_mut().filter(|input| input.categories.is_some());
         for (input, mut all) in coded.zip(found) {
             let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
             all.sort_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
             all.dedup();
+            if all.is_empty() {
+                return Err(Failure::Input("no row has all of its values".into()));
+            }
             input.categories = Some(all);
+            if let Some(place) = self.factors.iter().position(|(column, _)| *column == input.column) {
+                input.choose_reference(self.factors[place].1.as_deref(), place == 0 && self.lacks_intercept)?;
+            }
         }
+        Ok(())
     }
 
     /// Warns of categories that may be one, typed two ways.
     pub fn warn_of_twins(&self) {
-        for Input { column, categories } in &self.inputs {
-            let (mut seen, words) =
-                (HashMap::new(), categories.iter().flatten().filter(|it| it.parse::<f64>().is_err()));
+        for Input { column, categories, reference } in &self.inputs {
+            let (mut seen, words) = (
+                HashMap::new(),
+                reference.iter().chain(categories.iter().flatten()).filter(|it| it.parse::<f64>().is_err()),
+            );
             if let Some((first, second)) = { words }.find_map(|next| Some((seen.insert(folded(next), next)?, next))) {
                 let (column, first, second) = (quoted(column), quoted(first), quoted(second));
                 output::tell(
@@ -147,7 +220,8 @@ impl Selection {
     /// A block's rows, laid out for a model. A missing value, or an unknown category, makes NaN.
     pub fn rows<'a, T: Real>(&'a self, block: &'a Block<T>) -> Rows<'a, T> {
         let places = |input: &Input| {
-            let known: HashMap<&String, usize> = input.categories.iter().flatten().zip(0..).collect();
+            let known: HashMap<&String, usize> =
+                input.categories.iter().flatten().chain(&input.reference).zip(0..).collect();
             block.texts.iter().map(|text| known.get(text).copied()).collect()
         };
         Rows { selection: self, block, places: self.coded().map(places).collect() }

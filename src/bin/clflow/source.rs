@@ -11,6 +11,7 @@ use crate::input::{self, Block, Blocks, Input, Kind, Table};
 use crate::output::{self, quoted};
 use crate::ranks::Ranks;
 use crate::selection::{MAX_CATEGORIES, Selection};
+use crate::spread::Spread;
 use crate::totals::Totals;
 
 const BATCH_BYTES: usize = 32 << 20;
@@ -28,7 +29,7 @@ pub fn default_batch_rows<T>(columns: usize) -> usize {
 pub struct Arguments {
     /// CSV or .npy files, perhaps gzipped, or - for standard input
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<Input>,
+    pub files: Vec<Input>,
     /// The columns to use [default: every numeric column that has no other use]
     #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
     features: Vec<String>,
@@ -67,6 +68,8 @@ pub struct Files<T> {
     introduced: usize,
     /// Of the file in hand, the first time that it is read.
     totals: Option<(String, Totals)>,
+    /// Of each column of numbers so far, if they are f32.
+    spreads: Vec<Spread>,
     /// The block in hand, and its next row.
     block: (Block<T>, usize),
     /// The batch in hand, and how many this pass has given.
@@ -80,20 +83,18 @@ pub struct Files<T> {
 }
 
 impl<T: Real> Files<T> {
-    /// Opens this rank's share of the files, and chooses the columns.
-    pub fn open(
-        ranks: &Ranks,
-        (arguments, options): (&Arguments, input::Options),
-        targets: &[String],
-        by: Option<&String>,
-    ) -> Result<Self> {
+    /// Opens this rank's share of the files, and chooses the columns. `asked` has those that only some commands take.
+    pub fn open(ranks: &Ranks, (arguments, options): (&Arguments, input::Options), asked: Selection) -> Result<Self> {
         let Arguments { features, categorical, weights, .. } = arguments;
-        let asked =
-            Selection { inputs: Vec::new(), targets: targets.into(), weights: weights.clone(), by: by.cloned() };
-        let expected = [features, categorical, targets, weights.as_slice(), asked.by.as_slice()].concat();
+        let asked = Selection { weights: weights.clone(), ..asked };
+        let factors: Vec<String> =
+            asked.factors.iter().filter_map(|(text, _)| text.split('=').next()).map(Into::into).collect();
+        let expected =
+            [features, categorical, &factors, &asked.targets, weights.as_slice(), asked.by.as_slice()].concat();
 
         // Finding the categories takes a pass of its own.
-        let keep = |input: Input| if categorical.is_empty() { Ok(input) } else { input.reopenable() };
+        let has_categories = !(categorical.is_empty() && factors.is_empty());
+        let keep = |input: Input| if has_categories { input.reopenable() } else { Ok(input) };
         let inputs: Vec<Input> = ranks.agree(ranks.share_of(&arguments.files)?.into_iter().map(keep).collect())?;
         let first = ranks.agree(inputs.first().map(|input| Table::open(input, options, &expected)).transpose())?;
         first.iter().for_each(Table::tell_notes);
@@ -109,6 +110,7 @@ impl<T: Real> Files<T> {
             next_input: 0,
             introduced: 0,
             totals: None,
+            spreads: Vec::new(),
             block: Default::default(),
             batch: Vec::new(),
             batches: 0,
@@ -116,13 +118,10 @@ impl<T: Real> Files<T> {
             dropped: 0,
             sample: None,
         };
-        if !categorical.is_empty() {
+        if has_categories {
             let found = ranks.all_gather(files.find_categories())?;
             let of_all_ranks = |column: usize| found.iter().flat_map(|own| own[column].clone()).collect();
-            files.selection.set_categories((0..found[0].len()).map(of_all_ranks).collect());
-            if files.selection.coded().any(|input| input.categories.as_ref().is_some_and(Vec::is_empty)) {
-                return Err(Failure::Input("no row has all of its values".into()));
-            }
+            files.selection.set_categories((0..found[0].len()).map(of_all_ranks).collect())?;
             ranks.is_first().then(|| files.selection.warn_of_twins());
         }
         Ok(files)
@@ -151,13 +150,15 @@ impl<T: Real> Files<T> {
             if let Some(block) = self.blocks.as_mut().and_then(Iterator::next) {
                 let block = block?;
                 self.totals.iter_mut().for_each(|(_, totals)| totals.add(&block));
+                self.spreads.resize(block.spreads.len(), Spread::EMPTY);
+                self.spreads.iter_mut().zip(&block.spreads).for_each(|(all, &own)| all.merge(own));
                 return Ok(Some(block));
             }
             self.blocks = None;
             if let Some((name, _)) = self.totals.take().filter(|(_, totals)| totals.ends_with_them()) {
                 output::tell("warning", format!("the last row of {name} looks like totals, but is used as data"));
             }
-            let Some(input) = self.inputs.get(self.next_input) else { return Ok(None) };
+            let Some(input) = self.inputs.get(self.next_input) else { return self.check_spreads().map(|()| None) };
             let open = || Table::open(input, self.options, &self.selection.columns().concat());
             let table = self.first.take().map_or_else(open, Ok)?;
             self.next_input += 1;
@@ -170,6 +171,16 @@ impl<T: Real> Files<T> {
             }
             self.blocks = Some(table.read(wanted));
         }
+    }
+
+    fn check_spreads(&self) -> Result<()> {
+        let [mut columns, _] = self.selection.columns();
+        // Weights count by their size, and not by their differences.
+        columns.truncate(columns.len() - usize::from(self.selection.weights.is_some()));
+        columns.iter().zip(&self.spreads).find(|(_, spread)| spread.is_lost()).map_or(Ok(()), |(column, _)| {
+            let advice = "use --precision f64, or subtract its offset";
+            Err(Failure::Input(format!("f32 cannot tell the values of {} apart; {advice}", quoted(column))))
+        })
     }
 
     /// Reads the next complete rows into `batch`, and says whether the files have ended.

@@ -1,14 +1,13 @@
 //! From a path to its contents: standard input, gzip, UTF-16, and a progress bar.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use tempfile::TempPath;
 
 use super::Fault;
 use super::npy::{self, Source};
@@ -30,9 +29,20 @@ const OTHER_FORMATS: [(&[u8], &str); 7] = [
 /// A file on the command line.
 #[derive(Clone)]
 pub struct Input {
-    path: PathBuf,
-    /// What a stream held.
-    copy: Option<Arc<TempPath>>,
+    pub path: PathBuf,
+    copy: Option<Replay>,
+}
+
+/// What a stream held, and a place in it. The file has no name, so nothing is left of it however the process ends.
+#[derive(Clone)]
+struct Replay(Arc<Mutex<File>>, u64);
+
+impl Read for Replay {
+    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.1))?;
+        file.read(to).inspect(|&count| self.1 += count as u64)
+    }
 }
 
 pub(super) enum Opened {
@@ -66,27 +76,27 @@ impl Input {
             return Ok(self);
         }
         let keep = || {
-            let mut copy = tempfile::NamedTempFile::new()?;
-            io::copy(&mut self.raw()?, &mut copy).map(|_| Arc::new(copy.into_temp_path()))
+            let mut copy = tempfile::tempfile()?;
+            io::copy(&mut self.raw()?, &mut copy).map(|_| Replay(Arc::new(Mutex::new(copy)), 0))
         };
         Ok(Self { copy: Some(keep().map_err(|error| Fault::new(error).in_file(&self.name()))?), ..self })
     }
 
-    fn file(&self) -> io::Result<File> {
-        File::open(self.copy.as_deref().map_or(&*self.path, |copy| copy))
-    }
-
     fn raw(&self) -> io::Result<Stream> {
-        Ok(if self.is_stdin() && self.copy.is_none() { Box::new(io::stdin()) } else { Box::new(self.file()?) })
+        Ok(match &self.copy {
+            Some(copy) => Box::new(copy.clone()),
+            None if self.is_stdin() => Box::new(io::stdin()),
+            None => Box::new(File::open(&self.path)?),
+        })
     }
 
     pub(super) fn open(&self) -> Result<(Opened, Watched)> {
         let open = || {
-            let length = self.can_reopen().then(|| self.file()?.metadata()).transpose()?.map(|about| about.len());
+            let length = self.path.metadata().ok().filter(|it| it.is_file() && !self.is_stdin()).map(|it| it.len());
             let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden());
             let (start, raw) = peek(Box::new(bar.wrap_read(self.raw()?)))?;
-            let opened = match self.can_reopen() && start.starts_with(npy::MAGIC) {
-                true => Opened::Npy(Source::File(self.file()?)),
+            let opened = match length.is_some() && start.starts_with(npy::MAGIC) {
+                true => Opened::Npy(Source::File(File::open(&self.path)?)),
                 false => decode(raw)?,
             };
             Ok((opened, Watched(Some(bar.with_message(printable(&self.name()))))))

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 const MISSING: [&str; 7] = ["", "NA", "N/A", "NaN", "?", "null", "#N/A"];
-pub(super) const IS_AMBIGUOUS: &str = "could have thousands or decimals; give --decimal point or --decimal comma";
 /// Longer cells are read only if they are plain numbers.
 const LONGEST_DRESSED_NUMBER: usize = 128;
 
@@ -43,6 +42,14 @@ impl Cell {
     pub fn is_number(self) -> bool {
         matches!(self, Self::Number(_) | Self::Ambiguous)
     }
+}
+
+/// Whether a word is a number with a currency, a per cent sign or a unit, and so no category.
+pub fn is_amount(word: &str) -> bool {
+    let is_sign = |c: char| "$£¥¢%‰°".contains(c) || ('\u{20a0}'..='\u{20cf}').contains(&c);
+    let is_unit = |unit: &str| unit.len() <= 4 && unit.chars().all(char::is_alphabetic);
+    let bare = word.rsplit_once(char::is_whitespace).filter(|(_, unit)| is_unit(unit)).map_or(word, |(bare, _)| bare);
+    Cell::parse(bare.replace(is_sign, "").as_bytes(), None).is_number()
 }
 
 /// Without spaces or control characters at either end.

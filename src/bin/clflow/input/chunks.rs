@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::sync::{Arc, mpsc};
 
+use memchr::memchr2_iter;
+
 use super::records::{Delimiter, after_line, count_lines};
 use super::{Fault, MAX_LINE_BYTES};
 
@@ -52,6 +54,15 @@ impl Chunks {
                 _ => self.fill((2 * self.text.len()).clamp(4096, MAX_LINE_BYTES + 1))?,
             }
         }
+    }
+
+    /// Fails if any line that has been read is over the limit.
+    pub fn check_lines(&mut self) -> Result<(), Fault> {
+        let ends = memchr2_iter(b'\n', b'\r', &self.text).chain([self.text.len()]);
+        let mut lines = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end));
+        let Some(long) = lines.find(|line| line.len() > MAX_LINE_BYTES) else { return Ok(()) };
+        self.discard(long.start);
+        Err(self.too_long(false))
     }
 
     fn too_long(&self, is_quoted: bool) -> Fault {

@@ -11,13 +11,14 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
+use std::cell::OnceCell;
 use std::io::Read;
 
 use clflow::Real;
 
 pub use self::bytes::Input;
 use self::bytes::{Opened, Watched};
-pub use self::cells::Decimal;
+pub use self::cells::{Decimal, is_amount};
 use self::chunks::Chunks;
 use self::layout::Layout;
 pub use self::names::folded;
@@ -72,6 +73,7 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// What was assumed about it, for the user to check.
     notes: Vec<String>,
+    index: OnceCell<names::Index>,
     body: Body,
     progress: Watched,
 }
@@ -97,7 +99,7 @@ impl Table {
             Opened::Text(text) => Self::of_text(text, options, expected, &mut notes),
         }
         .map_err(|fault| fault.in_file(&name))?;
-        Ok(Self { name, columns, notes, body, progress: Watched::default() })
+        Ok(Self { name, columns, notes, index: OnceCell::new(), body, progress: Watched::default() })
     }
 
     fn of_text(

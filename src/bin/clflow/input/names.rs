@@ -1,5 +1,7 @@
 //! Finding columns by the names that people type.
 
+use std::collections::HashMap;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::Table;
@@ -11,17 +13,24 @@ pub fn folded(name: &str) -> String {
     name.nfkc().flat_map(char::to_lowercase).filter(|&c| !c.is_whitespace() && c != '_' && c != '.').collect()
 }
 
+/// A name as it is, in any case, and with any gaps.
+const FORMS: [fn(&str) -> String; 3] =
+    [str::to_owned, |name| name.trim().nfc().flat_map(char::to_lowercase).collect(), folded];
+
+/// The columns that have each name, in each form.
+pub(super) type Index = [HashMap<String, Vec<usize>>; 3];
+
 impl Table {
-    /// The columns called `name`: exactly if any is, or else in another case, or else with other gaps.
-    fn matches(&self, name: &str) -> Vec<usize> {
-        let named = || self.columns.iter().enumerate().filter(|(_, column)| !column.name.is_empty());
-        let exact: Vec<usize> = named().filter(|(_, column)| column.name == name).map(|(index, _)| index).collect();
-        let forms: [fn(&str) -> String; 2] = [|name| name.trim().nfc().flat_map(char::to_lowercase).collect(), folded];
-        let alike = forms.into_iter().map(|form| {
-            let wanted = form(name);
-            named().filter(|(_, column)| form(&column.name) == wanted).map(|(index, _)| index).collect()
-        });
-        [exact].into_iter().chain(alike).find(|found: &Vec<usize>| !found.is_empty()).unwrap_or_default()
+    /// The columns called `name`, in the first form that any is.
+    fn matches(&self, name: &str) -> &[usize] {
+        let in_form = |form: fn(&str) -> String| {
+            let mut columns = HashMap::<_, Vec<_>>::new();
+            let named = self.columns.iter().enumerate().filter(|(_, column)| !column.name.is_empty());
+            named.for_each(|(index, column)| columns.entry(form(&column.name)).or_default().push(index));
+            columns
+        };
+        let index = self.index.get_or_init(|| FORMS.map(in_form));
+        index.iter().zip(FORMS).find_map(|(columns, form)| columns.get(&form(name))).map_or(&[], Vec::as_slice)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -7,7 +7,7 @@ use clflow::Real;
 use indicatif::ProgressBar;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::rows::{Dictionary, IS_MISSING, narrowed};
+use super::rows::{Dictionary, IS_MISSING, in_range};
 use super::{Block, Column, Fault, Kind, MAX_COLUMNS, Wanted};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -183,26 +183,25 @@ impl Npy {
     fn block<T: Real>(&self, bytes: &[u8], rows: usize, wanted: &Wanted) -> Result<Block<T>, Fault> {
         let (down, across) = if matches!(self.data, Data::ByRows(_)) { (self.shape.1, 1) } else { (1, rows) };
         let (mut block, mut dictionary) = (Block::of(wanted), Dictionary::default());
-        block.rows = rows;
+        let mut numbers = vec![0.0; wanted.numbers.len()];
         block.numbers.reserve(rows * wanted.numbers.len());
         for row in 0..rows {
             let read = |column: usize| {
                 let value = (self.element.value)(&bytes[(row * down + column * across) * self.element.bytes..]);
                 let checked = match value.is_nan() {
                     true if wanted.refuses_missing => Err(IS_MISSING),
-                    true => Ok(T::nan()),
-                    false => narrowed(value),
+                    true => Ok(value),
+                    false => in_range::<T>(value),
                 };
                 let place = || format!("row {}, column {column}, counted from 0,", self.next_row + row as u64);
-                checked
-                    .map(|narrow| (value, narrow))
-                    .map_err(|problem| Fault::new(format!("{value} at {} {problem}", place())))
+                checked.map_err(|problem| Fault::new(format!("{value} at {} {problem}", place())))
             };
-            for &column in &wanted.numbers {
-                block.numbers.push(read(column)?.1);
+            for (&column, to) in wanted.numbers.iter().zip(&mut numbers) {
+                *to = read(column)?;
             }
+            block.push(&numbers);
             for &column in &wanted.labels {
-                let value = read(column)?.0 + 0.0;
+                let value = read(column)? + 0.0;
                 let code = || dictionary.code(&value.to_ne_bytes(), &mut block.texts, || value.to_string());
                 block.labels.push((!value.is_nan()).then(code));
             }

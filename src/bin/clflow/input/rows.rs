@@ -1,14 +1,16 @@
 //! From records to numbers and labels.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use clflow::Real;
 
 use super::Fault;
-use super::cells::{Cell, Decimal, IS_AMBIGUOUS, number, text};
+use super::cells::{Cell, Decimal, is_amount, number, text};
 use super::layout::Layout;
-use super::records::{Delimiter, Record, Splitter, count_lines};
+use super::records::{Delimiter, Record, Splitter, after_line, count_lines};
 use crate::output::quoted;
+use crate::spread::Spread;
 
 /// The columns to read, by index. One may be listed more than once.
 #[derive(Clone, Default)]
@@ -16,6 +18,8 @@ pub struct Wanted {
     pub numbers: Vec<usize>,
     pub labels: Vec<usize>,
     pub refuses_missing: bool,
+    /// Whether a row with nothing in it counts, as one that misses every value.
+    pub keeps_blank_rows: bool,
 }
 
 /// Some rows of the wanted columns.
@@ -29,6 +33,10 @@ pub struct Block<T> {
     /// By rows, as indices into `texts`.
     pub labels: Vec<Option<u32>>,
     pub texts: Vec<String>,
+    /// The last run of rows with nothing in them.
+    pub blank_rows: Range<usize>,
+    /// Of each column of numbers, if they are f32.
+    pub spreads: Vec<Spread>,
 }
 
 impl<T: Real> Block<T> {
@@ -43,7 +51,23 @@ impl<T: Real> Block<T> {
     }
 
     pub(super) fn of(wanted: &Wanted) -> Self {
-        Self { widths: (wanted.numbers.len(), wanted.labels.len()), ..Self::default() }
+        let spreads = vec![Spread::EMPTY; if size_of::<T>() < size_of::<f64>() { wanted.numbers.len() } else { 0 }];
+        Self { widths: (wanted.numbers.len(), wanted.labels.len()), spreads, ..Self::default() }
+    }
+
+    /// Adds a row's numbers.
+    pub(super) fn push(&mut self, numbers: &[f64]) {
+        self.numbers.extend(numbers.iter().map(|&value| T::from_f64(value)));
+        self.spreads.iter_mut().zip(numbers).for_each(|(spread, &value)| spread.add(value));
+        self.rows += 1;
+    }
+
+    fn push_blank(&mut self, count: usize) {
+        let start = if self.blank_rows.end == self.rows { self.blank_rows.start } else { self.rows };
+        self.rows += count;
+        self.blank_rows = start..self.rows;
+        self.numbers.resize(self.rows * self.widths.0, T::nan());
+        self.labels.resize(self.rows * self.widths.1, None);
     }
 }
 
@@ -60,10 +84,10 @@ impl Dictionary {
     }
 }
 
-/// `value` as a `T`, or what is wrong with it.
-pub(super) fn narrowed<T: Real>(value: f64) -> Result<T, &'static str> {
+/// `value` if a `T` can hold it, or what is wrong with it.
+pub(super) fn in_range<T: Real>(value: f64) -> Result<f64, &'static str> {
     match T::from_f64(value) {
-        narrow if narrow.is_finite() => Ok(narrow),
+        narrow if narrow.is_finite() => Ok(value),
         _ if value.is_finite() => Err("is too large for f32; use --precision f64"),
         _ => Err("is not finite"),
     }
@@ -77,6 +101,8 @@ struct Parser {
     wanted: Wanted,
     /// For each field, its place among the numbers, if a plain row can be read in one sweep.
     places: Option<Vec<Option<usize>>>,
+    /// Whether any of them has shown no decimal mark.
+    is_open: bool,
 }
 
 /// A function from prepared text, and the line that it starts on, to its rows.
@@ -90,8 +116,9 @@ pub(super) fn parser<T: Real>(
     let is_plain = layout.delimiter != Delimiter::Spaces
         && wanted.labels.is_empty()
         && (1..=places.iter().flatten().count()).contains(&wanted.numbers.len())
-        && wanted.numbers.iter().all(|&column| layout.decimals[column] == Some(Decimal::Point));
-    let parser = Parser { layout, names, wanted, places: is_plain.then_some(places) };
+        && wanted.numbers.iter().all(|&column| layout.decimals[column] != Some(Decimal::Comma));
+    let is_open = wanted.numbers.iter().any(|&column| layout.decimals[column].is_none());
+    let parser = Parser { layout, names, wanted, places: is_plain.then_some(places), is_open };
     move |text, line| parser.parse(text, line)
 }
 
@@ -99,36 +126,62 @@ impl Parser {
     fn parse<T: Real>(&self, text: &[u8], first_line: usize) -> Result<Block<T>, Fault> {
         let (mut block, mut dictionary, mut at) = (Block::of(&self.wanted), Dictionary::default(), 0);
         let (mut splitter, mut record) = (None, Record::default());
-        let (mut row, width) = (vec![T::ZERO; self.wanted.numbers.len()], self.layout.width);
+        let (mut row, width) = (vec![0.0; self.wanted.numbers.len()], self.layout.width);
         block.numbers.reserve(text.len() / (4 * width) * row.len());
         loop {
-            while let Some(end) = self.places.as_ref().and_then(|places| self.sweep(text, at, places, &mut row)) {
-                block.numbers.extend_from_slice(&row);
-                (block.rows, at) = (block.rows + 1, end);
+            while let Some(end) = self.places.as_ref().and_then(|places| self.sweep::<T>(text, at, places, &mut row)) {
+                block.push(&row);
+                at = end;
             }
-            if !splitter.get_or_insert_with(|| Splitter::new(self.layout.delimiter)).read(text, at, &mut record) {
+            let has_more =
+                splitter.get_or_insert_with(|| Splitter::new(self.layout.delimiter)).read(text, at, &mut record);
+            // In a file of one column, a missing value is an empty line or "".
+            if self.wanted.keeps_blank_rows && width == 1 {
+                block.push_blank(count_lines(&text[at..if has_more { record.span.start } else { text.len() }]));
+            }
+            if !has_more {
                 return Ok(block);
             }
             at = record.span.end;
-            // In a file of one column, "" is how a missing value is written.
             let is_blank = record.filled() == 0 && !(width == 1 && text[record.span.start] == b'"');
-            if !is_blank && (self.layout.fits(&record) || !record.is_comment()) {
-                let line = || first_line + count_lines(&text[..record.span.start]);
-                self.take(&record, &mut block, &mut dictionary).map_err(|problem| Fault::at(line(), problem))?;
+            let fault = |problem| Fault::at(first_line + count_lines(&text[..record.span.start]), problem);
+            self.refuse_stray_quote(&text[record.span.clone()]).map_err(fault)?;
+            if is_blank {
+                block.push_blank(usize::from(self.wanted.keeps_blank_rows && record.len >= width));
+            } else if self.layout.fits(&record) || !record.is_comment() {
+                self.take(&record, &mut block, &mut dictionary, &mut row).map_err(fault)?;
             }
+        }
+    }
+
+    /// Quotes may hold line breaks, but not lines that would be rows without them.
+    fn refuse_stray_quote(&self, record: &[u8]) -> Result<(), String> {
+        let Self { layout, wanted, .. } = self;
+        let is_row = |line: &&[u8]| {
+            let fields = line.split(|&byte| byte == layout.delimiter.byte());
+            let fields: Vec<_> = fields.filter(|it| !(layout.delimiter.is_aligned() && it.is_empty())).collect();
+            let is_value = |&column: &usize| Cell::parse(fields[layout.unnamed + column], None) != Cell::Word;
+            fields.len() >= layout.width && wanted.numbers.iter().all(is_value)
+        };
+        let has_break = after_line(record).is_some_and(|end| end < record.len());
+        let lines = record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        match if has_break { lines.filter(is_row).count() } else { 0 } {
+            0 | 1 => Ok(()),
+            rows => Err(format!("a quote opens here and takes in {rows} rows; close it, or remove it")),
         }
     }
 
     /// Reads a row of plain numbers and unquoted words, as nearly all are, and gives its end. Any other is left to the
     /// splitter.
-    fn sweep<T: Real>(&self, text: &[u8], mut at: usize, places: &[Option<usize>], row: &mut [T]) -> Option<usize> {
+    fn sweep<T: Real>(&self, text: &[u8], mut at: usize, places: &[Option<usize>], row: &mut [f64]) -> Option<usize> {
         let delimiter = self.layout.delimiter.byte();
         for (index, place) in places.iter().enumerate() {
             at += match place {
                 Some(place) => {
                     let (value, length) = fast_float2::parse_partial(text.get(at..)?).ok()?;
-                    row[*place] = narrowed(value).ok()?;
-                    length
+                    row[*place] = in_range::<T>(value).ok()?;
+                    let may_be_thousands = self.is_open && length > 4 && text[at + length - 4] == b'.';
+                    (!may_be_thousands).then_some(length)?
                 }
                 None => text.get(at..)?.iter().position(|&byte| [delimiter, b'\n', b'\r', b'"'].contains(&byte))?,
             };
@@ -142,7 +195,13 @@ impl Parser {
         Some(at)
     }
 
-    fn take<T: Real>(&self, record: &Record, block: &mut Block<T>, dictionary: &mut Dictionary) -> Result<(), String> {
+    fn take<T: Real>(
+        &self,
+        record: &Record,
+        block: &mut Block<T>,
+        dictionary: &mut Dictionary,
+        row: &mut [f64],
+    ) -> Result<(), String> {
         let Self { layout, wanted, .. } = self;
         if !layout.fits(record) {
             let (found, width) = (if record.len < layout.width { record.len } else { record.filled() }, layout.width);
@@ -156,18 +215,19 @@ impl Parser {
         let fault = |column: usize, problem: &str| {
             format!("{} in column {} {problem}", quoted(&text(field(column))), quoted(&self.names[column]))
         };
-        for &column in &wanted.numbers {
+        for (&column, to) in wanted.numbers.iter().zip(&mut *row) {
             let value = match Cell::parse(field(column), layout.decimals[column]) {
-                Cell::Number(value) => narrowed(value),
+                Cell::Number(value) => in_range::<T>(value),
                 Cell::Missing if wanted.refuses_missing => Err(IS_MISSING),
-                Cell::Missing => Ok(T::nan()),
-                Cell::Ambiguous => Err(IS_AMBIGUOUS),
+                Cell::Missing => Ok(f64::NAN),
+                Cell::Ambiguous => Err("could have thousands or decimals; give --decimal point or --decimal comma"),
                 Cell::Word if Cell::parse(field(column), None).is_number() => {
                     Err("has another decimal mark than the rows before; see --decimal")
                 }
+                Cell::Word if is_amount(&text(field(column))) => Err("has a sign or a unit; save it as a plain number"),
                 Cell::Word => Err("is not a number; mend it, or see --features and --categorical"),
             };
-            block.numbers.push(value.map_err(|problem| fault(column, problem))?);
+            *to = value.map_err(|problem| fault(column, problem))?;
         }
         for &column in &wanted.labels {
             let is_missing = Cell::parse(field(column), Some(Decimal::Point)) == Cell::Missing;
@@ -177,7 +237,7 @@ impl Parser {
             let label = || label(field(column), layout.decimals[column]);
             block.labels.push((!is_missing).then(|| dictionary.code(field(column), &mut block.texts, label)));
         }
-        block.rows += 1;
+        block.push(row);
         Ok(())
     }
 }

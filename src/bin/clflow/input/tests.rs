@@ -121,7 +121,15 @@ fn a_header_of_numbers_is_known_by_its_names_or_by_a_flag() {
 #[test]
 fn a_fault_names_its_line_and_what_would_settle_it() {
     let late = format!("a;b\r\n{}1,5;x\r\n", "1;2\r\n".repeat(300_000));
-    let cases: [(&[u8], &str); 17] = [
+    let late_thousands = format!("a\tb\n{}1.200\t3\n", "12\t2\n".repeat(300_000));
+    let review = |row| format!("{row}\t{}Great film\t2\n", if row % 20 == 6 { "\"" } else { "" });
+    let stray_quotes = "a\tnote\tb\n".to_owned() + &(1..=40).map(review).collect::<String>();
+    let cases: [(&[u8], &str); 22] = [
+        (b"a\tb\n12\t1\n85\t2\n1.200\t3\n2.500\t4\n", "line 4: \"1.200\" in column \"a\" could have thousands"),
+        (b"a,b\n12,1\n85,2\n1.200,3\n2.500,4\n", "line 4: \"1.200\""),
+        (late_thousands.as_bytes(), "line 300002: \"1.200\" in column \"a\" could have thousands"),
+        (stray_quotes.as_bytes(), "line 7: a quote opens here and takes in 21 rows"),
+        (b"a,n,b\n1,\"5 inch,2\n3,6 inch\",4\n5,x,6\n", "line 2: a quote opens here and takes in 2 rows"),
         (b"a,b\n1,2\n\n3,four\n5,6", "line 4: \"four\" in column \"b\" is not a number"),
         (
             b"a,n,b\r1,\"x\ry\",2\r3,z\r4,z,5\r",

@@ -133,7 +133,6 @@ impl Layout {
         }
         let mut layout = Self { delimiter, width: header.width, unnamed: header.unnamed, decimals: Vec::new() };
         let columns = columns::describe(&mut layout, &sample, rows, header.names, options.decimal);
-        let columns = columns.map_err(|(record, problem)| Fault::at(line_of(record), problem))?;
         chunks.discard(header.start);
         chunks.delimiter = delimiter;
         Ok((layout, columns))
@@ -165,6 +164,7 @@ fn pass_preamble(chunks: &mut Chunks, skip: usize) -> Result<Option<Delimiter>, 
     while !chunks.is_at_end && count_lines(&chunks.text) < LEAST_SAMPLED_LINES && chunks.text.len() <= MAX_LINE_BYTES {
         chunks.fill(2 * chunks.text.len())?;
     }
+    chunks.check_lines()?;
     match chunks.text.iter().take(4096).filter(|&&byte| byte == 0).count() > chunks.text.len().min(4096) / 4 {
         true => Err(Fault::new("it is binary, or UTF-16 with no byte-order mark; save it as UTF-8")),
         false => Ok(declared),
