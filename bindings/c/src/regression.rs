@@ -49,6 +49,20 @@ pub const CLFLOW_LINEAR_DIGITS: u32 = 12;
 pub const CLFLOW_LINEAR_SOLVER: u32 = 13;
 /// The ridge penalty that was used, or 0.
 pub const CLFLOW_LINEAR_ALPHA: u32 = 14;
+/// For each coefficient, 1 if the data determines it, and 0 if it lies partly in the features' null space.
+pub const CLFLOW_LINEAR_ESTIMABLE: u32 = 15;
+/// The same, for each target's intercept.
+pub const CLFLOW_LINEAR_INTERCEPT_ESTIMABLE: u32 = 16;
+/// Of the coefficients. NaN for one that is not estimable, in an exact fit, and with a penalty.
+pub const CLFLOW_LINEAR_T_VALUES: u32 = 17;
+/// Two-sided, and NaN where the t values are.
+pub const CLFLOW_LINEAR_P_VALUES: u32 = 18;
+/// The residual degrees of freedom.
+pub const CLFLOW_LINEAR_RESIDUAL_DF: u32 = 19;
+/// 1 if a direction was dropped that may be real. The digits are then 0.
+pub const CLFLOW_LINEAR_RANK_IN_DOUBT: u32 = 20;
+/// For each target, 1 if its residuals are no more than rounding.
+pub const CLFLOW_LINEAR_EXACT: u32 = 21;
 
 /// A fitted regression. It lives on the host, so any handle can apply it, to either type of number.
 pub struct LinearModel {
@@ -75,12 +89,14 @@ impl LinearModel {
 
     fn figure(&self, figure: u32) -> Result<Vec<f64>> {
         let model = &self.wide;
+        let of_coefficients =
+            |figure: fn(&Estimate) -> f64| model.coefficient_estimates().t().iter().map(figure).collect();
         Ok(match figure {
             CLFLOW_LINEAR_FEATURES => vec![model.coefficients().nrows() as f64],
             CLFLOW_LINEAR_TARGETS => vec![model.coefficients().ncols() as f64],
             CLFLOW_LINEAR_ROWS => vec![model.rows() as f64],
             CLFLOW_LINEAR_COEFFICIENTS => model.coefficients().t().iter().copied().collect(),
-            CLFLOW_LINEAR_STD_ERRORS => model.coefficient_estimates().t().iter().map(Estimate::std_error).collect(),
+            CLFLOW_LINEAR_STD_ERRORS => of_coefficients(Estimate::std_error),
             CLFLOW_LINEAR_INTERCEPTS => model.intercepts().to_vec(),
             CLFLOW_LINEAR_INTERCEPT_STD_ERRORS => model.intercept_estimates().iter().map(Estimate::std_error).collect(),
             CLFLOW_LINEAR_R_SQUARED => model.r_squared().to_vec(),
@@ -92,6 +108,15 @@ impl LinearModel {
                 vec![if model.solver() == Solver::Spectral { CLFLOW_SPECTRAL } else { CLFLOW_CHOLESKY }.into()]
             }
             CLFLOW_LINEAR_ALPHA => vec![model.alpha().unwrap_or(0.0)],
+            CLFLOW_LINEAR_ESTIMABLE => of_coefficients(|it| it.is_estimable().into()),
+            CLFLOW_LINEAR_INTERCEPT_ESTIMABLE => {
+                model.intercept_estimates().mapv(|it| it.is_estimable().into()).to_vec()
+            }
+            CLFLOW_LINEAR_T_VALUES => of_coefficients(Estimate::t_statistic),
+            CLFLOW_LINEAR_P_VALUES => of_coefficients(Estimate::p_value),
+            CLFLOW_LINEAR_RESIDUAL_DF => vec![model.residual_df()],
+            CLFLOW_LINEAR_RANK_IN_DOUBT => vec![model.is_rank_in_doubt().into()],
+            CLFLOW_LINEAR_EXACT => model.is_exact().mapv(f64::from).to_vec(),
             _ => return Err(unknown("figure", figure)),
         })
     }

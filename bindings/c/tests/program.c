@@ -157,6 +157,28 @@ static void a_regression_is_fitted_saved_and_applied(void) {
     clReleaseMemObject(table.buffer), clReleaseMemObject(slopes.buffer);
 }
 
+/* Columns 0 and 2 are equal, and the target is noise. */
+static void collinear_coefficients_are_flagged_and_have_no_test(void) {
+    clflow_matrix table = matrix(50, 4, NULL), one = matrix(1, 1, (double[]){1});
+    clflow_matrix x = columns(table, 0, 3), y = columns(table, 3, 1), first = columns(x, 0, 1), twin = columns(x, 2, 1);
+    clflow_linear_model *model;
+    double flags[3], t[3], p[3], others[4];
+    OK(clflow_random_normal(handle, 0, 1, &table, NO_EVENTS));
+    OK(clflow_gemv(handle, 1, &first, &one, 0, &twin, NO_EVENTS));
+    OK(clflow_linear_fit(handle, &x, &y, NULL, 0, 0, NULL, &model, NO_EVENTS));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_ESTIMABLE, 3, flags, NULL));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_T_VALUES, 3, t, NULL));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_P_VALUES, 3, p, NULL));
+    for (int j = 0; j < 3; j++) CHECK(flags[j] == (j == 1) && !isnan(t[j]) == (j == 1) && (p[j] > 0) == (j == 1));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_INTERCEPT_ESTIMABLE, 1, &others[0], NULL));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_RESIDUAL_DF, 1, &others[1], NULL));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_RANK_IN_DOUBT, 1, &others[2], NULL));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_EXACT, 1, &others[3], NULL));
+    CHECK(others[0] == 1 && others[1] == 47 && others[2] == 0 && others[3] == 0);
+    clflow_linear_destroy(model);
+    clReleaseMemObject(table.buffer), clReleaseMemObject(one.buffer);
+}
+
 /* The data is too large to be refined unasked, and one pass gives fewer than 15 digits. */
 static void the_flags_ask_for_digits(void) {
     clflow_matrix table = matrix(20000, 17, NULL), x = columns(table, 0, 16), y = columns(table, 16, 1);
@@ -288,6 +310,7 @@ int main(void) {
     factorisations_solve_and_report_through_info();
     the_seed_restarts_the_random_numbers();
     a_regression_is_fitted_saved_and_applied();
+    collinear_coefficients_are_flagged_and_have_no_test();
     the_flags_ask_for_digits();
     components_are_found_saved_and_applied();
     bad_arguments_get_a_status_and_a_message();

@@ -1,7 +1,7 @@
 //! Arrays on the device, and data from either side.
 
 use clflow::ndarray::{ArrayView2, Order};
-use clflow::{Batch, MatRef, Scalar, Vector, blas, ops};
+use clflow::{Batch, Converted, Data, MatRef, ops};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -30,26 +30,6 @@ pub fn zeros<T: Number>(
     clflow::Matrix::from_buffer(clflow::Matrix::zeros(queue, rows, cols)?.into_buffer(), rows, cols, order)
 }
 
-/// Whether a column that is not negative holds only whole numbers. One number comes back from the device.
-fn is_whole<T: Number>(queue: &clflow::Queue, column: MatRef<'_, T>, epsilon: T) -> clflow::Result<bool> {
-    // Numbers near this one are 1 apart, so adding and subtracting it rounds.
-    let rounder = T::from_f64(1.5 / epsilon.into_f64());
-    let shifts = [Vector::from_ndarray(queue, &[-rounder])?, Vector::from_ndarray(queue, &[rounder])?];
-    let (mut rest, mut whole) = (Vector::zeros(queue, column.nrows())?, Vector::zeros(queue, column.nrows())?);
-    let mut ready = ops::copy(queue, column, &mut rest, &[])?;
-    // A large number may be rounded to a neighbour. That leaves a small whole number, which the second turn takes.
-    for _ in 0..2 {
-        ready = ops::copy(queue, &rest, &mut whole, &[&ready])?;
-        for shift in &shifts {
-            ready = ops::subtract_cols(queue, shift, &mut whole, &[&ready])?;
-        }
-        ready = blas::axpy(queue, -T::ONE, &whole, &mut rest, &[&ready])?;
-    }
-    let mut norm = Scalar::new(queue, T::ZERO)?;
-    let measured = blas::nrm2(queue, &rest, &mut norm, &[&ready])?;
-    Ok(norm.get(queue, &[&measured])? == T::ZERO)
-}
-
 #[pymethods]
 impl Matrix {
     #[staticmethod]
@@ -75,10 +55,6 @@ impl Matrix {
         typed!(&*self.matrix, |matrix, T| Ok(run(py, || matrix.to_ndarray(&queue.queue, &[]))?
             .into_pyarray(py)
             .into_any()))
-    }
-
-    fn is_whole(&self, py: Python<'_>, queue: &Queue) -> PyResult<bool> {
-        typed!(&*self.matrix, |matrix, T| run(py, || is_whole(&queue.queue, matrix.view(), T::EPSILON)))
     }
 
     fn transposed(&self, py: Python<'_>) -> PyResult<Self> {
@@ -137,32 +113,45 @@ macro_rules! either {
 }
 pub(crate) use either;
 
+/// An operand, to be read as `T` whichever type it has.
+pub struct Readable<'a, T>(Box<dyn Data<T> + Send + Sync + 'a>);
+
+macro_rules! readable {
+    ($($type:ty: $own:ident, $other:ident;)*) => {$(
+        impl<'a> From<&'a Operand<'_>> for Readable<'a, $type> {
+            fn from(operand: &'a Operand<'_>) -> Self {
+                Self(match operand.view() {
+                    Typed::$own(view) => either!(view, |data| Box::new(data)),
+                    Typed::$other(view) => either!(view, |data| Box::new(Converted(data))),
+                })
+            }
+        }
+    )*};
+}
+readable! {
+    f32: F32, F64;
+    f64: F64, F32;
+}
+
 /// Features, and perhaps targets and weights.
 #[derive(FromPyObject)]
 pub struct Rows<'py>(pub Operand<'py>, pub Option<Operand<'py>>, pub Option<Operand<'py>>);
 
-pub struct RowViews<'a, T> {
-    pub x: View<'a, T>,
-    pub y: Option<View<'a, T>>,
-    pub weights: Option<View<'a, T>>,
-}
+pub struct RowViews<'a, T>(Readable<'a, T>, Option<Readable<'a, T>>, Option<Readable<'a, T>>);
 
-impl Rows<'_> {
-    pub fn views(&self) -> PyResult<Typed<RowViews<'_, f32>, RowViews<'_, f64>>> {
-        typed!(self.0.view(), |x, T| {
-            let [y, weights] =
-                [&self.1, &self.2].map(|operand| operand.as_ref().map(|it| T::pick(&it.view()).copied()));
-            Ok(T::wrap(RowViews { x, y: y.transpose()?, weights: weights.transpose()? }))
-        })
+impl<'py> Rows<'py> {
+    pub fn read_as<'a, T>(&'a self) -> RowViews<'a, T>
+    where
+        Readable<'a, T>: From<&'a Operand<'py>>,
+    {
+        RowViews((&self.0).into(), self.1.as_ref().map(Into::into), self.2.as_ref().map(Into::into))
     }
 }
 
 impl<T: Number> RowViews<'_, T> {
-    pub fn batch(&self) -> Batch<'_, T> {
-        let batch = either!(&self.x, |x| match &self.y {
-            Some(y) => either!(y, |y| Batch::new(x, y)),
-            None => Batch::unlabelled(x),
-        });
-        self.weights.iter().fold(batch, |batch, weights| either!(weights, |weights| batch.weights(weights)))
+    pub fn with_batch<R>(&self, work: impl FnOnce(Batch<'_, T>) -> R) -> R {
+        let (x, [y, weights]) = (&*self.0.0, [&self.1, &self.2].map(|data| data.as_ref().map(|data| &*data.0)));
+        let batch = y.as_ref().map_or_else(|| Batch::unlabelled(&x), |y| Batch::new(&x, y));
+        work(weights.iter().fold(batch, Batch::weights))
     }
 }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
 
 use crate::array::{Matrix, Rows, zeros};
-use crate::process::{Held, run};
+use crate::process::{Held, run, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
@@ -100,13 +100,13 @@ macro_rules! binner {
 impl BinnedMatrix {
     #[staticmethod]
     fn of_rows(py: Python<'_>, queue: &Queue, plan: Plan<'_>, rows: Rows<'_>) -> PyResult<Self> {
-        typed!(rows.views()?, |rows, T| {
-            let binner = binner!(plan, T);
-            let bin = || match binner {
-                Binner::Like(cuts) => cuts.bin(&queue.queue, rows.batch()),
-                Binner::Sketch(options) => options.bin(&queue.queue, rows.batch()),
-            };
-            Ok(Self { matrix: Held::new(T::wrap(run(py, bin)?)) })
+        typed!(rows.0.view(), |_, T| {
+            let (binner, rows) = (binner!(plan, T), rows.read_as::<T>());
+            let binned = run_until_signal(py, &queue.queue, |queue| match binner {
+                Binner::Like(cuts) => rows.with_batch(|batch| cuts.bin(queue, batch)),
+                Binner::Sketch(options) => rows.with_batch(|batch| options.bin(queue, batch)),
+            });
+            Ok(Self { matrix: Held::new(T::wrap(binned?)) })
         })
     }
 
@@ -115,9 +115,9 @@ impl BinnedMatrix {
         typed!(width(is_wide), |(), T| {
             let binner = binner!(plan, T);
             let mut source = Iterated::<T> { start, iterator: None, batch: Default::default(), raised: None };
-            let binned = run(py, || match binner {
-                Binner::Like(cuts) => cuts.bin_source(&queue.queue, &mut source),
-                Binner::Sketch(options) => options.bin_source(&queue.queue, &mut source),
+            let binned = run_until_signal(py, &queue.queue, |queue| match binner {
+                Binner::Like(cuts) => cuts.bin_source(queue, &mut source),
+                Binner::Sketch(options) => options.bin_source(queue, &mut source),
             });
             Ok(Self { matrix: Held::new(T::wrap(source.raised.map_or(binned, Err)?)) })
         })

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 
 use crate::array::Rows;
-use crate::process::{Held, run};
+use crate::process::{Held, run, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
@@ -44,16 +44,21 @@ impl Moments {
     }
 
     fn with_rows(&self, py: Python<'_>, queue: &Queue, rows: Rows<'_>, digits: Option<u32>) -> PyResult<Self> {
-        typed!(rows.views()?, |rows, T| {
-            let moments = T::pick(&self.moments)?;
+        typed!(&*self.moments, |moments, T| {
+            let rows = rows.read_as::<T>();
             // Moments remember their digits, and an earlier batch may have asked for fewer.
             let digits = digits.unwrap_or(if size_of::<T>() == size_of::<f32>() { 6 } else { 12 });
-            let add = || {
+            let add = |queue: &clflow::Queue| {
                 let mut sum = moments.clone().digits(digits);
-                sum.partial_fit(&queue.queue, rows.batch()).map(|()| sum)
+                rows.with_batch(|batch| sum.partial_fit(queue, batch)).map(|()| sum)
             };
-            Ok(Self::new(T::wrap(run(py, add)?)))
+            Ok(Self::new(T::wrap(run_until_signal(py, &queue.queue, add)?)))
         })
+    }
+
+    fn widened(&self, py: Python<'_>, queue: &Queue) -> PyResult<Self> {
+        let moments = f32::pick(&self.moments)?;
+        Ok(Self::new(Typed::F64(run(py, || moments.widen(&queue.queue))?)))
     }
 
     fn merged(&self, py: Python<'_>, queue: &Queue, other: &Self) -> PyResult<Self> {

@@ -1,13 +1,13 @@
 //! Principal components and the truncated SVD.
 
 use clflow::{Pca, TruncatedSvd};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::array::{Operand, either};
 use crate::moments::Moments;
-use crate::process::{exception, run};
+use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
@@ -30,14 +30,18 @@ impl PcaModel {
             Some(Keep::Share(share)) => Pca::new().explaining(share),
         };
         typed!(&*moments.moments, |moments, T| {
-            Ok(Self(T::wrap(run(py, || options.whiten(whiten).finalize(&queue.queue, moments))?)))
+            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, |queue| {
+                options.whiten(whiten).finalize(queue, moments)
+            })?)))
         })
     }
 
     #[staticmethod]
     fn truncated(py: Python<'_>, queue: &Queue, count: usize, moments: &Moments) -> PyResult<Self> {
         typed!(&*moments.moments, |moments, T| {
-            Ok(Self(T::wrap(run(py, || TruncatedSvd::new(count).finalize(&queue.queue, moments))?)))
+            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, |queue| {
+                TruncatedSvd::new(count).finalize(queue, moments)
+            })?)))
         })
     }
 
@@ -50,6 +54,22 @@ impl PcaModel {
         typed!(&self.0, |model, T| model.to_bytes())
     }
 
+    /// Itself, if these are its own.
+    fn with_components(
+        this: Bound<'_, Self>,
+        components: PyReadonlyArray2<'_, f64>,
+        mean: PyReadonlyArray1<'_, f64>,
+    ) -> PyResult<Py<Self>> {
+        typed!(&this.get().0, |model, T| {
+            let (components, mean) = (components.as_array(), mean.as_array());
+            if components == model.components().mapv(f64::from) && mean == model.mean().mapv(f64::from) {
+                return Ok(this.unbind());
+            }
+            let edited = model.cast::<f64>().with_components(components, mean).map_err(exception)?;
+            Py::new(this.py(), Self(Typed::F64(edited)))
+        })
+    }
+
     /// In the type of `x`.
     fn transform<'py>(
         &self,
@@ -59,10 +79,11 @@ impl PcaModel {
         inverse: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         typed!(x.view(), |x, T| {
-            let (model, queue) = (typed!(&self.0, |model, S| model.cast::<T>()), &*queue.queue);
-            let apply =
-                || either!(x, |x| if inverse { model.inverse_transform(queue, x) } else { model.transform(queue, x) });
-            Ok(run(py, apply)?.into_pyarray(py).into_any())
+            let model = typed!(&self.0, |model, S| model.cast::<T>());
+            let apply = |queue: &clflow::Queue| {
+                either!(x, |x| if inverse { model.inverse_transform(queue, x) } else { model.transform(queue, x) })
+            };
+            Ok(run_until_signal(py, &queue.queue, apply)?.into_pyarray(py).into_any())
         })
     }
 

@@ -3,7 +3,8 @@
 //! A driver's threads and locks do not survive `fork`, so a child that used them would hang.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use clflow::Error;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
@@ -30,6 +31,33 @@ pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> clflow::Result<T> + S
         Ok(outcome) => outcome.map_err(exception),
         Err(_) => Err(PyRuntimeError::new_err("a fault in clflow; standard error has the details")),
     }
+}
+
+/// As [`run`], for work that waits for the device. It stops if a signal's handler raises, as Ctrl-C's does.
+pub fn run_until_signal<T: Send>(
+    py: Python<'_>,
+    queue: &clflow::Queue,
+    work: impl FnOnce(&clflow::Queue) -> clflow::Result<T> + Send,
+) -> PyResult<T> {
+    /// Taking the GIL can mean waiting for another thread.
+    const INTERVAL: Duration = Duration::from_millis(50);
+
+    let (raised, last_look) = (Arc::new(OnceLock::new()), Mutex::new(Instant::now()));
+    let is_raised = {
+        let raised = Arc::clone(&raised);
+        move || {
+            let mut last_look = last_look.lock().unwrap_or_else(PoisonError::into_inner);
+            if last_look.elapsed() >= INTERVAL {
+                if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+                    raised.get_or_init(|| error);
+                }
+                *last_look = Instant::now();
+            }
+            raised.get().is_some()
+        }
+    };
+    let outcome = run(py, || work(&queue.cancel_when(is_raised)));
+    raised.get().map_or(outcome, |error: &PyErr| Err(error.clone_ref(py)))
 }
 
 pub fn exception(error: Error) -> PyErr {

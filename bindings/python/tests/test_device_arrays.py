@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import clflow
-from clflow._arrays import is_whole
 
 each_place = pytest.mark.parametrize("place", [np.asarray, clflow.to_device])
 each_method = pytest.mark.parametrize("method", ["fit", "partial_fit"])
@@ -34,27 +33,6 @@ def test_weights_that_are_all_zero_or_misshapen_are_refused(problem, place, meth
         getattr(fit, method)(x, y, place(weights[:, None]))
     assert vars(fit) == vars(clflow.RidgeCV())
     assert fit.fit(x, y).partial_fit(x, y, place(0 * weights)).n_samples_seen_ == 300
-
-
-def test_the_device_tells_whole_weights_at_every_size(dtype):
-    kind = np.finfo(dtype)
-    powers = 2.0 ** np.arange(-60, 120)
-    nearby = np.outer(powers, 1 + kind.eps * np.array([-0.5, 0, 1, 2, 3])).astype(dtype).ravel()
-    values = np.concatenate([nearby, np.array([0, kind.tiny, kind.max], dtype)])
-    whole = values[np.rint(values) == values]
-    assert is_whole(clflow.to_device(whole))
-    for fraction in [*values[np.rint(values) != values][::-7], kind.tiny]:
-        assert not is_whole(clflow.to_device(np.append(whole, fraction))), fraction
-
-
-def test_ridge_cv_counts_whole_device_weights():
-    rng = np.random.default_rng(1)
-    x, fit = rng.standard_normal((200, 50)), clflow.RidgeCV(np.geomspace(1, 1e5, 30)).fit
-    y, repeats = x @ rng.standard_normal(50) + 10 * rng.standard_normal(200), rng.integers(20, 40, 200)
-    on_host, on_device = (
-        [fit(x, y, place(repeats + part)).alpha_ for part in (0, 0.5)] for place in (np.asarray, clflow.to_device)
-    )
-    assert on_device == on_host and on_host[0] < on_host[1]
 
 
 @each_place

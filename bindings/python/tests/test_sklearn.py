@@ -64,18 +64,32 @@ def test_standard_errors_rank_and_solver_are_reported(problem):
     assert (fit.rank_, fit.solver_) == (6, "spectral")
 
 
-def test_ridge_cv_chooses_as_leave_one_out_does_and_counts_whole_weights():
+@pytest.fixture
+def noisy():
     rng = np.random.default_rng(1)
-    x, alphas = rng.standard_normal((200, 50)), [0.1, 3, 100, 3000]
-    y, repeats = x @ rng.standard_normal(50) + 10 * rng.standard_normal(200), rng.integers(20, 40, 200)
+    x = rng.standard_normal((200, 50))
+    return x, x @ rng.standard_normal(50) + 10 * rng.standard_normal(200), rng.integers(20, 40, 200)
+
+
+def test_ridge_cv_chooses_as_leave_one_out_does_and_counts_weights_only_when_told(noisy):
+    (x, y, repeats), alphas = noisy, [0.1, 3, 100, 3000]
     assert clflow.RidgeCV(alphas).fit(x, y).alpha_ == linear_model.RidgeCV(alphas).fit(x, y).alpha_ == 100
     alphas = np.geomspace(1, 1e5, 30)
-    repeated = clflow.RidgeCV(alphas).fit(x.repeat(repeats, 0), y.repeat(repeats))
-    assert (
-        clflow.RidgeCV(alphas).fit(x, y, repeats).alpha_
-        == repeated.alpha_
-        < clflow.RidgeCV(alphas).fit(x, y, repeats + 0.5).alpha_
+    repeated = clflow.RidgeCV(alphas).fit(x.repeat(repeats, 0), y.repeat(repeats)).alpha_
+    counted, uncounted = (
+        {clflow.RidgeCV(alphas, weights_are_counts=flag).fit(x, y, repeats + part).alpha_ for part in (0, 1e-9)}
+        for flag in (True, False)
     )
+    assert counted == {repeated} and len(uncounted) == 1 and repeated < min(uncounted)
+
+
+def test_ridge_cv_with_folds_equals_scikit_learns(noisy):
+    alphas = np.geomspace(1, 1e5, 8)
+    ours, theirs = (kind(alphas, cv=3).fit(*noisy) for kind in (clflow.RidgeCV, linear_model.RidgeCV))
+    assert ours.alpha_ == theirs.alpha_
+    assert_close(ours.coef_, theirs.coef_, np.float64)
+    with pytest.raises(ValueError, match="use fit"):
+        ours.partial_fit(*noisy)
 
 
 @pytest.mark.parametrize("rows, n_components", [(300, None), (300, 3), (300, 0.9), (5, 3)])

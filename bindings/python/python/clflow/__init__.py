@@ -7,6 +7,7 @@ from ._decomposition import PCA, TruncatedSVD
 from ._handle import Handle, default_handle
 from ._linear_model import LinearRegression, Ridge, RidgeCV
 from ._native import VERSION as _VERSION
+from ._rank import RankWarning
 
 __version__: str = _VERSION
 
@@ -16,6 +17,7 @@ __all__ = [
     "DeviceArray",
     "Handle",
     "LinearRegression",
+    "RankWarning",
     "Ridge",
     "RidgeCV",
     "TruncatedSVD",
@@ -26,5 +28,5 @@ __all__ = [
 ]
 
 # Pickles name a class by its module, so that must be the public one.
-for _class in (PCA, BinnedMatrix, DeviceArray, Handle, LinearRegression, Ridge, RidgeCV, TruncatedSVD):
+for _class in (PCA, BinnedMatrix, DeviceArray, Handle, LinearRegression, RankWarning, Ridge, RidgeCV, TruncatedSVD):
     _class.__module__ = __name__

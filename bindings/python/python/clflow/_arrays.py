@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -119,12 +120,18 @@ def choose_handle(handle: Handle | None, *arrays: object) -> Handle:
     return default_handle()
 
 
+def with_nan_for_na(a: NDArray[Any]) -> NDArray[Any]:
+    """An array of objects may hold pandas' own missing values, which NumPy cannot convert."""
+    pandas = sys.modules.get("pandas")
+    return np.where(pandas.isna(a), np.nan, a) if pandas and a.dtype == object else a
+
+
 def real_array(a: ArrayLike | DeviceArray) -> Array:
     if isinstance(a, DeviceArray):
         return a
     if np.ma.is_masked(a):
         raise ValueError("the array has masked values; drop or fill them")
-    array = np.asarray(a)
+    array = with_nan_for_na(np.asarray(a))
     if array.dtype.kind not in "biufO":
         raise TypeError(f"the array must hold real numbers, not {array.dtype}")
     return array
@@ -134,6 +141,13 @@ def working_type(handle: Handle, *arrays: Array) -> np.dtype[Any]:
     """float32 and float64 are kept, and float16 widened. Other data gets the widest that the device has."""
     dtype = arrays[0].dtype if len(arrays) == 1 else np.result_type(*(a.dtype for a in arrays))
     return FLOATS[dtype.itemsize > 4 if dtype.kind == "f" else handle._queue.supports_f64]
+
+
+def lossless_type(a: Array, is_wide: bool) -> np.dtype[Any]:
+    """The type to hand `a` over in, for work that `is_wide` or not. The library then knows what it converts."""
+    if a.dtype.kind == "f":
+        return FLOATS[a.dtype.itemsize > 4]
+    return FLOATS[is_wide or a.dtype.itemsize > 2]
 
 
 def host_matrix(a: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -154,13 +168,6 @@ def upload(a: Array, dtype: np.dtype[Any], handle: Handle) -> _native.Matrix:
 def operand(a: Array, dtype: np.dtype[Any], handle: Handle) -> NDArray[Any] | _native.Matrix:
     """`a` wherever it lies, for work that streams host data."""
     return upload(a, dtype, handle) if isinstance(a, DeviceArray) else host_matrix(a, dtype)
-
-
-def is_whole(weights: Array) -> bool:
-    """Whether a vector that is not negative holds only whole numbers. It is looked at where it lies."""
-    if isinstance(weights, DeviceArray):
-        return weights._matrix.is_whole(weights._handle._queue)
-    return weights.dtype.kind != "f" or bool((np.rint(weights) == weights).all())
 
 
 def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:

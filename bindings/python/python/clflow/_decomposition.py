@@ -5,6 +5,7 @@ from __future__ import annotations
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
@@ -50,11 +51,17 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
         """The coordinates of the rows along the components."""
-        return self._apply(X, lambda queue, x: self._model.transform(queue, x, False))
+        return self._apply(X, lambda queue, x: self._as_edited().transform(queue, x, False))
 
     def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
         """The rows that have these coordinates."""
-        return self._apply(X, lambda queue, x: self._model.transform(queue, x, True), has_features=False)
+        return self._apply(X, lambda queue, x: self._as_edited().transform(queue, x, True), has_features=False)
+
+    def _as_edited(self) -> _native.PcaModel:
+        """The model, with any change that the caller has made to `components_` or `mean_`."""
+        components = np.array(self.components_, float, ndmin=2)
+        mean = np.array(getattr(self, "mean_", np.zeros(self.n_features_in_)), float).ravel()
+        return self._model.with_components(components, mean)
 
     def _count(self) -> int:
         if not isinstance(self.n_components, Integral) or int(self.n_components) < 1:

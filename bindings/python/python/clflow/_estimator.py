@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _pickles
-from ._arrays import FLOATS, Array, DeviceArray, check_dimensions, choose_handle, is_whole, operand, working_type
+from ._arrays import Array, DeviceArray, choose_handle, lossless_type, operand, working_type
+from ._checks import Units, checked, checked_weights
 from ._handle import Handle
 from ._summary import Summary
 
@@ -23,30 +25,7 @@ if TYPE_CHECKING:
 
 CONVERTED_BYTES = 32 << 20
 """How much host data is widened at a time."""
-
-
-def checked(a: ArrayLike, name: str, ensure_2d: bool = True, min_rows: int = 1) -> Array:
-    """A real array, not copied if it already is one. The device looks for NaN and infinity, as it reads the data."""
-    dimensions = (2,) if ensure_2d else (1, 2)
-    if isinstance(a, DeviceArray):
-        return check_dimensions(a, dimensions)
-    # scikit-learn's check would pass these as they are, but takes as long as a small fit.
-    if type(a) is np.ndarray and a.dtype in FLOATS and a.ndim in dimensions and a.size > 0 and len(a) >= min_rows:
-        return a
-    if np.ma.is_masked(a):
-        raise ValueError(f"{name} has masked values; drop or fill them")
-    array = check_array(a, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name)
-    return check_dimensions(array, (1, 2))
-
-
-def checked_weights(sample_weight: ArrayLike, rows: int) -> Array:
-    """One for each row. The device looks at their values."""
-    if not isinstance(sample_weight, DeviceArray) and np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    weights = checked(sample_weight, "sample_weight", ensure_2d=False)
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, but must have {(rows,)}")
-    return weights
+ARRAYS = ("X", "y", "sample_weight")
 
 
 class UnchangedOnFailure:
@@ -59,6 +38,7 @@ class UnchangedOnFailure:
         self.before = self.attributes.copy()
         if self.afresh:
             self.attributes.pop("_summary", None)
+            self.attributes.pop("_units", None)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is not None:
@@ -70,15 +50,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """A model that follows from the moments of its rows."""
 
     _MODEL: ClassVar[type[_native.LinearModel] | type[_native.PcaModel]]
-    _COUNTS_WHOLE_WEIGHTS: ClassVar[bool] = False
     handle: Handle | None
     n_features_in_: int
     _model: Any
     _summary: Summary
+    _units: tuple[Units, ...] = ({}, {}, {})
+    """For each of `ARRAYS`. They are replaced, and never changed."""
 
     def _finalize(self, handle: Handle) -> None:
         """Sets the model and the fitted attributes from the summary."""
         raise NotImplementedError
+
+    def _warn(self) -> None:
+        """Tells the caller of anything doubtful about the model."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -94,22 +78,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             validate_data(self, x, reset=False, skip_check_array=True)
 
     def _take(
-        self, X: ArrayLike, y: Array | None, sample_weight: ArrayLike | None, min_rows: int = 1
+        self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, min_rows: int = 1
     ) -> tuple[Handle, _Rows, Summary]:
         """Checks a batch against the earlier ones. The summary describes them all, but does not hold this one yet."""
         handle, earlier = choose_handle(self.handle, X, y), getattr(self, "_summary", None)
-        x = checked(X, "X", min_rows=min_rows)
+        self._units = of_x, of_y, of_weights = tuple(map(dict, self._units))
+        targets = None if y is None else checked(y, "y", of_y, ensure_2d=False)
+        x = checked(X, "X", of_x, min_rows=min_rows)
         self._check_features(X, x, reset=earlier is None)
-        is_vector = y is not None and y.ndim == 1
-        summary = earlier or Summary(b"", working_type(handle, x).itemsize == 8, has_vector_target=is_vector)
-        dtype, weighted = summary.dtype, None
-        if sample_weight is not None:
-            weights = checked_weights(sample_weight, x.shape[0])
-            if self._COUNTS_WHOLE_WEIGHTS and summary.has_whole_weights and not is_whole(weights):
-                summary = summary._replace(has_whole_weights=False)
-            weighted = operand(weights, dtype, handle)
-        targets = None if y is None else operand(y, dtype, handle)
-        return handle, (operand(x, dtype, handle), targets, weighted), summary
+        weights = None if sample_weight is None else checked_weights(sample_weight, x.shape[0], of_weights)
+
+        is_wide = working_type(handle, x).itemsize == 8
+        summary = earlier or Summary(b"", is_wide, has_vector_target=targets is not None and targets.ndim == 1)
+        if is_wide and not summary.is_wide:
+            summary = summary.widened(handle)
+
+        def given(a: Array) -> _Operand:
+            return operand(a, lossless_type(a, summary.is_wide), handle)
+
+        rows = given(x), None if targets is None else given(targets), None if weights is None else given(weights)
+        return handle, rows, summary
 
     def _add(self, handle: Handle, rows: _Rows, summary: Summary, digits: int | None = None) -> None:
         if summary.held:
@@ -128,18 +116,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         theirs, names = other._summary, getattr(other, "feature_names_in_", None)
         with UnchangedOnFailure(self):
             handle = choose_handle(self.handle)
+            for name, mine, others in zip(ARRAYS, self._units, other._units, strict=True):
+                if mine | others != others | mine:
+                    raise ValueError(f"the other estimator counts the times in {name} as {others}, not {mine}")
+            self._units = tuple(map(operator.or_, self._units, other._units))
             if hasattr(self, "_summary"):
                 own, own_names = self._summary, getattr(self, "feature_names_in_", None)
                 if names is not None and own_names is not None and not np.array_equal(names, own_names):
                     raise ValueError(f"the other estimator has the features {list(names)}, not {list(own_names)}")
-                merged = own.on(handle).merged(handle._queue, theirs.on(handle))
-                are_whole = own.has_whole_weights and theirs.has_whole_weights
-                self._summary = own._replace(held=(merged, handle), has_whole_weights=are_whole)
+                if own.is_wide != theirs.is_wide:
+                    own, theirs = own.widened(handle), theirs.widened(handle)
+                self._summary = own.holding(own.on(handle).merged(handle._queue, theirs.on(handle)), handle)
             else:
                 self._summary, self.n_features_in_ = theirs, other.n_features_in_
                 if names is not None:
                     self.feature_names_in_ = names
             self._finalize(handle)
+            self._warn()
         return self
 
     def _apply(
@@ -147,7 +140,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> NDArray[Any]:
         """Runs `work` on X, in the wider of its type and the model's."""
         check_is_fitted(self)
-        handle, x = choose_handle(self.handle, X), checked(X, "X")
+        handle, x = choose_handle(self.handle, X), checked(X, "X", self._units[0].copy() if has_features else {})
         if has_features:
             self._check_features(X, x, reset=False)
         dtype = np.promote_types(working_type(handle, x), self._summary.dtype)
@@ -174,6 +167,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state := _pickles.opened(state))
         if "_summary" in state:
-            self._summary = Summary(**state["_summary"])
+            self._summary = Summary(*(state["_summary"][field] for field in Summary._fields))
         if "_model" in state:
             self._model = self._MODEL.from_bytes(state["_model"], self._summary.is_wide)

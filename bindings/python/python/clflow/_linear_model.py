@@ -2,30 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._arrays import Array
-from ._estimator import Estimator, UnchangedOnFailure, checked
+from ._arrays import choose_handle
+from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
+from ._rank import warn_of_rank
 from ._summary import Summary
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from ._native import _Options
+    from ._native import _Operand, _Options, _Rows
 
 MOST_DIGITS = 17
+NARROW_DIGITS = 5
+"""The fewest digits that a float32 fit may be left with by rounding float64 targets or weights."""
 
 
-def _no_rows(error: _native.NoRowsError, sample_weight: ArrayLike | None) -> ValueError:
-    if sample_weight is None:
-        return error
-    return ValueError("every sample weight is zero; at least one row must have some")
+def _is_wide(a: _Operand | None) -> bool:
+    return a is not None and (a.is_wide if isinstance(a, _native.Matrix) else a.itemsize == 8)
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(f"{name} is {value!r}, but must be True or False")
+    return bool(value)
 
 
 class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
@@ -57,48 +68,126 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
             raise ValueError(f"digits is {self.digits}, but must be from 1 to {MOST_DIGITS}")
         return int(self.digits)
 
-    def _options(self, summary: Summary) -> _Options:
-        if not isinstance(self.fit_intercept, (bool, np.bool_)):
-            raise TypeError(f"fit_intercept is {self.fit_intercept!r}, but must be True or False")
-        return bool(self.fit_intercept), self._alphas(), summary.has_whole_weights, self._digits()
+    def _options(self) -> _Options:
+        return _flag("fit_intercept", self.fit_intercept), self._alphas(), False, self._digits()
 
-    def _targets(self, y: ArrayLike | None) -> Array:
+    def _learn(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        attempt: Callable[[Handle, _Rows, Summary], None],
+    ) -> None:
+        """Has `attempt` fit the rows in X's type, or in float64 if y or the weights lose too much by that."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        return checked(y, "y", ensure_2d=False)
+        handle, rows, summary = self._take(X, y, sample_weight)
+        if not summary.is_wide and any(map(_is_wide, rows)) and handle._queue.supports_f64:
+            # A fault that the rounding did not cause comes up again.
+            with suppress(ValueError):
+                attempt(handle, rows, summary)
+                if self.digits_ >= (self._digits() or NARROW_DIGITS):
+                    return
+            summary = summary.widened(handle)
+        try:
+            attempt(handle, rows, summary)
+        except _native.NoRowsError:
+            if sample_weight is None:
+                raise
+            raise ValueError("every sample weight is zero; at least one row must have some") from None
+
+    def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
+        return self._options()
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits y on X, with further passes over them if accuracy calls for it."""
-        with UnchangedOnFailure(self, afresh=True):
-            handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            try:
-                model, moments = _native.LinearModel.fit(handle._queue, self._options(summary), rows)
-            except _native.NoRowsError as error:
-                raise _no_rows(error, sample_weight) from None
+        options = self._fit_options(X, y, sample_weight)
+
+        def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
+            model, moments = _native.LinearModel.fit(handle._queue, options, rows, summary.is_wide)
             self._summary = summary.holding(moments, handle)
             self._publish(model)
+
+        with UnchangedOnFailure(self, afresh=True):
+            self._learn(X, y, sample_weight, attempt)
+            self._warn()
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Adds rows, and fits all so far in one pass. A batch that is refused changes nothing."""
+
+        def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
+            self._add(handle, rows, summary, self._digits())
+            self._finalize(handle)
+
         with UnchangedOnFailure(self):
-            handle, rows, summary = self._take(X, self._targets(y), sample_weight)
-            try:
-                self._add(handle, rows, summary, self._digits())
-                self._finalize(handle)
-            except _native.NoRowsError as error:
-                raise _no_rows(error, sample_weight) from None
+            self._learn(X, y, sample_weight, attempt)
+            self._warn()
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The predictions, with as many dimensions as y had."""
-        predictions = self._apply(X, lambda queue, x: self._model.predict(queue, x))
+        """The predictions of `coef_` and `intercept_` as they stand, with as many dimensions as y had."""
+        predictions = self._apply(X, lambda queue, x: self._as_edited().predict(queue, x))
         return predictions[:, 0] if self._summary.has_vector_target else predictions
 
+    def _as_edited(self) -> _native.LinearModel:
+        coefficients, intercepts = np.array(self.coef_, float, ndmin=2), np.array(self.intercept_, float).ravel()
+        if len(intercepts) == 1:
+            intercepts = intercepts.repeat(len(coefficients))
+        return self._model.with_coefficients(coefficients, intercepts)
+
+    def _fitted(self) -> _native.LinearModel:
+        check_is_fitted(self)
+        return self._model
+
+    def _as_coef(self, figures: NDArray[Any]) -> NDArray[Any]:
+        """Without the axis of the targets, if y had none."""
+        return np.asarray(figures[0]) if self._summary.has_vector_target else figures
+
+    @property
+    def t_values_(self) -> NDArray[np.float64]:
+        """NaN for a coefficient that is not estimable, in an exact fit, and with a penalty."""
+        return self._as_coef(self._fitted().tests()["t_values"])
+
+    @property
+    def p_values_(self) -> NDArray[np.float64]:
+        """Two-sided, and NaN where `t_values_` is."""
+        return self._as_coef(self._fitted().tests()["p_values"])
+
+    @property
+    def estimable_(self) -> NDArray[np.bool_]:
+        """Whether the data determines each coefficient, as it does not if the feature is among collinear ones."""
+        return self._as_coef(self._fitted().tests()["estimable"])
+
+    @property
+    def intercept_estimable_(self) -> bool:
+        """The same, for the intercept."""
+        return bool(self._fitted().tests()["intercept_estimable"])
+
+    @property
+    def residual_df_(self) -> float:
+        """The rows less the rank and the intercept. A penalty counts its effective parameters instead of the rank."""
+        return float(self._fitted().tests()["residual_df"])
+
+    @property
+    def rank_in_doubt_(self) -> bool:
+        """Whether a direction was dropped that may be real. `digits_` is then 0."""
+        return bool(self._fitted().figures()["rank_in_doubt"])
+
+    def conf_int(self, level: float = 0.95) -> NDArray[np.float64]:
+        """The coefficients' confidence intervals, with their two ends on the last axis. NaN where `t_values_` is."""
+        return self._as_coef(self._fitted().intervals(level))
+
     def _finalize(self, handle: Handle) -> None:
-        self._publish(
-            _native.LinearModel.finalize(handle._queue, self._options(self._summary), self._summary.on(handle))
-        )
+        self._publish(_native.LinearModel.finalize(handle._queue, self._options(), self._summary.on(handle)))
+
+    def _warn(self) -> None:
+        if self.rank_ < self.n_features_in_:
+            figures = self._model.figures()
+            # A penalty makes the solution unique.
+            if figures["rank_in_doubt"] or not figures["alpha"]:
+                names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+                warn_of_rank(self.rank_, figures["dependencies"], figures["rank_in_doubt"], names)
 
     def _publish(self, model: _native.LinearModel) -> None:
         self._model, figures = model, model.figures()
@@ -111,7 +200,7 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
 
 
 class LinearRegression(_Regression):
-    """Least squares. Collinear features get the solution of least norm.
+    """Least squares. Collinear features get the solution of least norm, and a `RankWarning`.
 
     Parameters
     ----------
@@ -126,7 +215,9 @@ class LinearRegression(_Regression):
     ----------
     coef_, intercept_ : shaped as scikit-learn's are
     std_errors_, intercept_std_error_ : their standard errors
-    rank_ : the number of independent features
+    t_values_, p_values_, estimable_ : shaped as `coef_` is
+    residual_df_ : the residual degrees of freedom
+    rank_, rank_in_doubt_ : the number of independent features, and whether it may be higher
     solver_ : "cholesky" or "spectral"
     condition_ : an estimate of the condition number of the centred, scaled features
     digits_ : how many digits of `coef_` are expected to be right
@@ -163,11 +254,20 @@ class RidgeCV(_Regression):
     """`Ridge` with whichever of `alphas` has the best generalised cross-validation score, which becomes `alpha_`.
 
     That score needs no second look at the rows, so it streams. It is the rotation-invariant form of the leave-one-out
-    score that scikit-learn uses, and the two can choose differently when there are few rows. If all sample weights are
-    whole numbers, they count as repeated rows.
+    score that scikit-learn uses, and the two can choose differently when there are few rows.
+
+    Parameters
+    ----------
+    cv : int, splitter or iterable of splits, optional
+        Chooses by the mean R² over these folds instead, as scikit-learn does. Only `fit` can.
+    weights_are_counts : bool
+        Whether the generalised score takes a row of weight w for w rows. By default it is one row, known more or less
+        precisely.
     """
 
-    _COUNTS_WHOLE_WEIGHTS = True
+    # The defaults here serve pickles that lack them.
+    cv: Any = None
+    weights_are_counts: bool = False
     alpha_: float
 
     def __init__(
@@ -175,11 +275,15 @@ class RidgeCV(_Regression):
         alphas: ArrayLike = (0.1, 1.0, 10.0),
         *,
         fit_intercept: bool = True,
+        cv: Any = None,
+        weights_are_counts: bool = False,
         digits: int | None = None,
         handle: Handle | None = None,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.weights_are_counts = weights_are_counts
         self.digits = digits
         self.handle = handle
 
@@ -187,6 +291,25 @@ class RidgeCV(_Regression):
         if np.ndim(self.alphas) > 1 or np.asarray(self.alphas).dtype.kind not in "iuf":
             raise TypeError(f"alphas is {self.alphas!r}, but must be a list of numbers")
         return [float(alpha) for alpha in np.atleast_1d(self.alphas)]
+
+    def _options(self) -> _Options:
+        if self.cv is not None:
+            raise ValueError("folds need all of the rows at once; use fit, or leave cv as None")
+        intercept, alphas, _, digits = super()._options()
+        return intercept, alphas, _flag("weights_are_counts", self.weights_are_counts), digits
+
+    def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
+        if self.cv is None:
+            return self._options()
+        # It takes long to import, and few need it.
+        from sklearn.model_selection import GridSearchCV
+
+        ridge = Ridge(fit_intercept=self.fit_intercept, digits=self.digits, handle=choose_handle(self.handle, X, y))
+        search = GridSearchCV(ridge, {"alpha": self._alphas()}, cv=self.cv, refit=False, error_score="raise")
+        with config_context(enable_metadata_routing=False):
+            search.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        ridge.alpha = search.best_params_["alpha"]
+        return ridge._options()
 
     def _publish(self, model: _native.LinearModel) -> None:
         super()._publish(model)

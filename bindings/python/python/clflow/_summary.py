@@ -16,8 +16,6 @@ class Summary(NamedTuple):
 
     held: tuple[_native.Moments, Handle] | bytes
     is_wide: bool
-    has_whole_weights: bool = True
-    """Only an estimator that counts whole weights as rows looks at them."""
     has_vector_target: bool = False
 
     @property
@@ -26,6 +24,12 @@ class Summary(NamedTuple):
 
     def holding(self, moments: _native.Moments, handle: Handle) -> Summary:
         return Summary((moments, handle), *self[1:])
+
+    def widened(self, handle: Handle) -> Summary:
+        """The same rows, ready for float64 ones."""
+        if self.is_wide or not self.held:
+            return self._replace(is_wide=True)
+        return self._replace(held=(self.on(handle).widened(handle._queue), handle), is_wide=True)
 
     def to_bytes(self) -> bytes:
         return self.held if isinstance(self.held, bytes) else self.held[0].to_bytes(self.held[1]._queue)

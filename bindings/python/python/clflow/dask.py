@@ -9,6 +9,7 @@ from dask.delayed import delayed
 from sklearn.base import clone
 
 from ._estimator import Estimator
+from ._rank import fitting_a_part
 
 __all__ = ["fit"]
 
@@ -31,13 +32,15 @@ def _blocks(data: Any, like: Any) -> list[Any]:
 def _add(estimator: _E, x: Any, *others: Any) -> _E:
     fitted: _E = clone(estimator)
     is_void = len(x) == 0 or (len(others) == 2 and len(others[1]) == len(x) and not others[1].any())
-    return fitted if is_void else fitted.partial_fit(x, *others)
+    with fitting_a_part():
+        return fitted if is_void else fitted.partial_fit(x, *others)
 
 
 def _merge(estimator: _E, parts: list[_E]) -> _E:
     merged: _E = clone(estimator)
-    for part in parts:
-        merged.merge(part)
+    with fitting_a_part():
+        for part in parts:
+            merged.merge(part)
     return merged
 
 
@@ -59,4 +62,5 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None, **compu
     fitted: _E = parts[0].compute(**compute)
     if not fitted.__sklearn_is_fitted__():
         raise ValueError("the data has too few rows to fit")
+    fitted._warn()
     return fitted

@@ -1,0 +1,44 @@
+"""Warning that the data does not determine a regression."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_SHOWN = 8
+_IS_PART = ContextVar("is_part", default=False)
+
+
+class RankWarning(UserWarning):
+    """The features are collinear, or may be, so that some coefficients are not estimable."""
+
+
+@contextmanager
+def fitting_a_part() -> Iterator[None]:
+    """Within this, on this thread, a fit's rank says nothing of the whole data's."""
+    token = _IS_PART.set(True)
+    try:
+        yield
+    finally:
+        _IS_PART.reset(token)
+
+
+def warn_of_rank(rank: int, dependencies: list[list[int]], is_in_doubt: bool, names: Sequence[object]) -> None:
+    """From an estimator's `_warn`, in one of its public methods."""
+    if _IS_PART.get():
+        return
+    involved = sorted({feature for features in dependencies for feature in features})
+    listed = ", ".join(repr(names[feature]) for feature in involved[:_SHOWN])
+    if len(involved) > _SHOWN:
+        listed += f" and {len(involved) - _SHOWN} more"
+    message = f"X has rank {rank} of {len(names)}, so the coefficients of the columns {listed} are not estimable"
+    if is_in_doubt:
+        message += (
+            ". That rank is in doubt, so no digit is certain: a direction was dropped that may be real. Rescale the"
+            " features or weights, drop a redundant column, or give all of the rows to one call of fit"
+        )
+    else:
+        message += "; they are those of the solution of least norm"
+    warnings.warn(message, RankWarning, stacklevel=4)
