@@ -135,6 +135,27 @@
 // The ridge penalty that was used, or 0.
 #define CLFLOW_LINEAR_ALPHA 14
 
+// For each coefficient, 1 if the data determines it, and 0 if it lies partly in the features' null space.
+#define CLFLOW_LINEAR_ESTIMABLE 15
+
+// The same, for each target's intercept.
+#define CLFLOW_LINEAR_INTERCEPT_ESTIMABLE 16
+
+// Of the coefficients. NaN for one that is not estimable, in an exact fit, and with a penalty.
+#define CLFLOW_LINEAR_T_VALUES 17
+
+// Two-sided, and NaN where the t values are.
+#define CLFLOW_LINEAR_P_VALUES 18
+
+// The residual degrees of freedom.
+#define CLFLOW_LINEAR_RESIDUAL_DF 19
+
+// 1 if a direction was dropped that may be real. The digits are then 0.
+#define CLFLOW_LINEAR_RANK_IN_DOUBT 20
+
+// For each target, 1 if its residuals are no more than rounding.
+#define CLFLOW_LINEAR_EXACT 21
+
 // What a call came to. `clflow_last_message` has the details. Later releases may add codes.
 typedef enum {
     CLFLOW_STATUS_SUCCESS = 0,

@@ -56,7 +56,11 @@ def test_float64_batches_and_merges_widen_a_float32_stream(line, estimator, figu
             assert_allclose(getattr(fit, figure), getattr(whole, figure), rtol=1e-6)
 
 
-@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, lambda a: pd.DataFrame(a).assign(z=np.arange(9) % 2)])
+def beside_numbers(times):
+    return pd.DataFrame({"when": times[:, 0], "z": np.arange(len(times)) % 2})
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, beside_numbers])
 @pytest.mark.parametrize("start", [np.datetime64("2020-01-01"), np.timedelta64(0, "D")])
 def test_times_are_counted_in_the_unit_of_the_fit(form, start):
     days = np.arange(9)
