@@ -47,6 +47,7 @@ fn a_row_of_totals_an_empty_target_and_possible_row_names_are_pointed_out() {
     let totalled = folder.run("fit - --target y", format!("{data}Summe,19,20\n"));
     assert_eq!(totalled.err.matches("looks like totals").count(), 1, "{}", totalled.err);
     folder.run("fit - --target y", "x,y\n1,\n2,\n").assert_refused(1, "\"y\" has no value in");
+    folder.run("fit - --target y --factor g", "x,g,y\n1,,2\n2,,3\n").assert_refused(1, "\"g\" has no value in");
     assert!(folder.run("fit - --target y", "x,y\n1,5,\n2,7,\n").err.contains("R's row names"));
     assert!(!folder.run("fit - --target y", "x,y,\n1,5,\n2,7,\n").err.contains("R's row names"));
 }

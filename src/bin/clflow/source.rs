@@ -166,7 +166,7 @@ impl<T: Real> Files<T> {
             if self.next_input > self.introduced {
                 // The first file's notes came before its columns were chosen.
                 (self.introduced > 0).then(|| table.tell_notes());
-                note_blank_columns(&table, &wanted.numbers);
+                note_blank_columns(&table, &[&wanted.numbers[..], &wanted.labels].concat());
                 (self.introduced, self.totals) = (self.next_input, Some((table.name.clone(), Totals::default())));
             }
             self.blocks = Some(table.read(wanted));

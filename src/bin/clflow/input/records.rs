@@ -41,6 +41,10 @@ impl Delimiter {
         matches!(self, Self::Spaces | Self::Gaps)
     }
 
+    pub fn may_be_in(self, text: &[u8]) -> bool {
+        if self.is_aligned() { memchr2(b' ', b'\t', text) } else { memchr(self.byte(), text) }.is_some()
+    }
+
     /// Rewrites the blanks of aligned text, which starts at a line, so that one byte ends each field. It may be done
     /// again.
     pub fn prepare(self, text: &mut [u8]) {

@@ -225,7 +225,7 @@ impl Parser {
                     Err("has another decimal mark than the rows before; see --decimal")
                 }
                 Cell::Word if is_amount(&text(field(column))) => Err("has a sign or a unit; save it as a plain number"),
-                Cell::Word => Err("is not a number; mend it, or see --features and --categorical"),
+                Cell::Word => Err("is not a number; mend it, or for a feature see --features and --categorical"),
             };
             *to = value.map_err(|problem| fault(column, problem))?;
         }

@@ -52,8 +52,12 @@ pub(super) fn naming(sample: &Sample, expected: &[String]) -> Option<usize> {
     let misfit = |record: &Record| {
         (record.filled() + 1 < sample.width || record.filled() > sample.width + 1, record.is_comment())
     };
-    above.filter(|(_, record)| has_all(record)).min_by_key(|(_, record)| misfit(record)).map(|(row, _)| row)
+    let named = above.filter(|(_, record)| record.fields().all(|name| name.len() <= LONGEST_NAME) && has_all(record));
+    named.min_by_key(|(_, record)| misfit(record)).map(|(row, _)| row)
 }
+
+/// Under a wrong delimiter, a wide line is one field, which would be slow to normalise.
+const LONGEST_NAME: usize = 16 << 10;
 
 /// An export's details can be as wide as a narrow table, and hold numbers.
 const MOST_NUMERIC_ROWS_ABOVE: usize = 20;

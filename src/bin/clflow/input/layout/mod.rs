@@ -101,8 +101,11 @@ impl Layout {
         let delimiter = options.delimiter.or(declared).unwrap_or_else(|| {
             let score =
                 |&delimiter: &Delimiter| (delimiter, Sample::new(chunks, delimiter, TRIAL_RECORDS).score(expected));
-            // The first of equals wins.
-            let best = Delimiter::value_variants().iter().map(score).reduce(|a, b| if b.1 > a.1 { b } else { a });
+            // The first of equals wins, and those that the text lacks are all equal.
+            let is_there = |delimiter: &&Delimiter| delimiter.may_be_in(&chunks.text);
+            let first_lacking = Delimiter::value_variants().iter().find(|it| !is_there(it));
+            let tried = Delimiter::value_variants().iter().filter(|it| Some(*it) == first_lacking || is_there(it));
+            let best = tried.map(score).reduce(|a, b| if b.1 > a.1 { b } else { a });
             best.map_or(Delimiter::Comma, |(delimiter, _)| delimiter)
         });
 
