@@ -2,7 +2,7 @@
 #include "models/regression/columns.h"
 #include "models/regression/condition.cl"
 
-/// What the precision ladder decides by. The first seven are one target's, and the rest are the same for all.
+/// What the precision ladder decides by. The first eight are one target's, and the rest are the same for all.
 typedef struct {
     /// The relative errors to expect in the coefficients, and in the residual sum of squares.
     real error, squares_error;
@@ -16,6 +16,8 @@ typedef struct {
     real side_gain;
     /// What a gradient would leave in them, if it were summed only to the data's own precision.
     real gradient_error;
+    /// For a spectral solve, the scaled solution's norm over the coefficients', in the largest feature's unit.
+    real unit_gain;
     /// Σ N_j·(A⁻¹)_jj, for the noise N from rounding the sums and from rounding the data.
     real sum_leak, data_leak;
     /// κ₂ of the scaled features, from below.
@@ -66,7 +68,9 @@ KERNEL void diagnose(flag is_spectral, COLUMNS, MATRIX(const real, a), MATRIX(co
     if (LOCAL_ID == 0) out->varying = counts.x;
     real sensitivity = relative_size(spread, solution, pair_scratch);
     real solve_sensitivity = relative_size(is_spectral ? whole_spread : spread, solution, pair_scratch);
+    if (is_spectral) solution = group_plain_sum(solution, pair_scratch);
     if (LOCAL_ID > 0) return;
+    out->unit_gain = is_spectral && solution.x > 0 ? sqrt(solution.x / solution.y) : 0;
 
     // Entry (i, j) of the equations is off by about g_i·g_j, where g² is SUM_NOISE less its margin. So their residual
     // is off by g_j·`disturbance`, and coefficient j by that times ‖(A⁻¹)_j‖, which is at most √(‖A⁻¹‖·(A⁻¹)_jj).
@@ -83,7 +87,7 @@ KERNEL void diagnose(flag is_spectral, COLUMNS, MATRIX(const real, a), MATRIX(co
     out->side_gain = sensitivity > 0 && UNIT(target) > 0 ? sensitivity * sqrt(largest.y) : 0;
     // Both the residuals and their products with the features are rounded before they are centred.
     real reach = 1 + sqrt(counts.y / worst_noise) + sqrt(largest.y * UNEXPLAINED(k));
-    out->gradient_error = out->side_gain > 0 ? sqrt(coarsest) * reach * sensitivity : 0;
+    out->gradient_error = out->side_gain > 0 ? (sqrt(coarsest) * reach + out->target_noise) * sensitivity : 0;
     out->lightest = LIGHTEST(m);
     out->mean_weight = WEIGHT(m).x / ROW_COUNT(m);
     out->dominance = WEIGHT(m).x / lighter_weight(PASS_MOMENTS(m));

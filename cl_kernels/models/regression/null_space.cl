@@ -45,6 +45,8 @@ typedef struct {
     /// The largest entry that was zeroed, and the largest product with a target. Both are only rounding if the features
     /// depend on each other exactly.
     real cleared, target_product;
+    /// The largest that was zeroed in the data's units, relative to the largest unit.
+    real cleared_in_units;
     /// By how much an error in its entries grows in the data's units.
     real gain;
 } NullFigures;
@@ -63,12 +65,15 @@ KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(const real, sides
         FOR_SHARE(i, 0, ROWS(a)) product += AT(a, i, j) * AT(sides, i, k);
         most = fmax(most, fabs(group_sum(product, scratch)));
     }
+    int widest = largest_unit(PASS_COLUMNS, ROWS(a), scratch);
+    real in_units = 0;
     real2 at_means = 0;
     FOR_SHARE(i, 0, ROWS(a)) {
         real entry = fabs(AT(a, i, j)) > noise ? AT(a, i, j) : 0, mean = MEAN(m, i).x * UNIT(i);
         real spread = rsqrt(WEIGHT(m).x), rounding = (sqrt(DATA_NOISE(i)) + EPSILON) * spread + EPSILON * fabs(mean);
         at_means += (real2)(entry * mean, entry == 0 ? 0 : noise * (fabs(mean) + spread) + 16 * fabs(entry) * rounding);
         cleared = fmax(cleared, fabs(AT(a, i, j) - entry));
+        in_units = fmax(in_units, both_squares((AT(a, i, j) - entry) / largest, PASS_COLUMNS, i, widest).y);
         AT(a, i, j) = entry * (UNIT(i) > 0 ? UNIT(i) : 1);
         if (AT(a, i, j) == 0) continue;
         top = fmax(top, ilogb(AT(a, i, j)) - EXPONENT(m, i));
@@ -77,8 +82,9 @@ KERNEL void null_to_data_units(real tolerance, COLUMNS, MATRIX(const real, sides
     at_means = group_plain_sum(at_means, pair_scratch);
     top = group_max(top, scratch);
     cleared = group_max(cleared, scratch);
+    in_units = sqrt(group_max(in_units, scratch));
     real gain = ldexp((real)1, (int)(group_max(top_unit, scratch) - top));
-    NullFigures own = {fabs(at_means.x) > at_means.y, cleared / largest, most / largest, gain};
+    NullFigures own = {fabs(at_means.x) > at_means.y, cleared / largest, most / largest, in_units, gain};
     if (LOCAL_ID == 0) RECORD(NullFigures, figures, j) = own;
     FOR_SHARE(i, 0, ROWS(a)) if (AT(a, i, j) != 0) AT(a, i, j) = ldexp(AT(a, i, j), -(int)(top + EXPONENT(m, i)));
 }

@@ -6,7 +6,7 @@ use super::factor::Factor;
 use super::gradient::Precision;
 use super::kinds::Rung;
 use super::null_space::NullSpace;
-use super::refine::refine;
+use super::refine::{Pace, refine};
 use super::second_gram::SecondGram;
 use super::solution::Solution;
 use super::spectrum::Spectrum;
@@ -82,10 +82,7 @@ impl<'a, W: Real> Candidate<'a, W> {
         }
         let mut fit = Self::of_factor(queue, equations, factor)?;
         let Diagnostics { error, side_gain, .. } = fit.diagnostics;
-        // Features that are only nearly dependent have many solutions at this rank, which differ by about this much.
-        let pull = null_space.target_product * side_gain;
-        let slack = SAFETY * null_space.cleared.max(if pull > fit.error { pull } else { 0.0 });
-        let lasting_error = slack.max(spectrum.null_space_error() * null_space.gain);
+        let lasting_error = fit.ambiguity(&null_space, spectrum).max(spectrum.null_space_error() * null_space.gain);
 
         let error = if skew > 0.0 { error.max(null_space.cleared * side_gain) } else { error };
         // Projecting the null space out in the data's units changes the inverse, but not what its figures mean.
@@ -93,6 +90,17 @@ impl<'a, W: Real> Candidate<'a, W> {
         (fit.error, fit.contraction) = (SAFETY * error, spectrum.inverse_error() + skew);
         let is_rank_in_doubt = spectrum.is_rank_in_doubt();
         Ok(Self { null_space, is_rank_in_doubt, lasting_error, ..fit })
+    }
+
+    /// Features that are only nearly dependent have many solutions at this rank, which differ by about this much.
+    fn ambiguity(&self, null_space: &NullSpace, spectrum: &Spectrum<W>) -> f64 {
+        let NullSpace { cleared, cleared_in_units, target_product, .. } = *null_space;
+        let (pull, drift) =
+            (target_product * self.diagnostics.side_gain, cleared_in_units * self.diagnostics.unit_gain);
+        // Neither counts if it is only the rounding of the sums.
+        let pull = if pull > self.error || target_product > spectrum.null_space_error() { pull } else { 0.0 };
+        let drift = if cleared > spectrum.turn() { drift } else { 0.0 };
+        SAFETY * cleared.max(pull).max(drift)
     }
 
     /// Whitens the data with Cholesky's factor, and factors the Gram matrix of that.
@@ -146,7 +154,8 @@ impl<'a, W: Real> Candidate<'a, W> {
         let (precision, rounding) = if suffices { (Precision::Doubled, doubled) } else { (Precision::Full, full) };
         // A step is rounded in every direction. The gradient of that is rounded too, and disturbs the weakest.
         let echo = full * condition.max(1.0).powi(2);
-        let (error, shrinkage) = refine(queue, &mut self.solution, data, precision, (self.contraction, echo), goal)?;
+        let pace = Pace { contraction: self.contraction, echo, starts_as_noise: error > 1.0 };
+        let (error, shrinkage) = refine(queue, &mut self.solution, data, precision, pace, goal)?;
         if error.is_finite() {
             self.error = (SAFETY * error).max(floor(rounding) * shrinkage);
         }

@@ -30,6 +30,8 @@ pub(super) struct Diagnostics {
     pub sum_error: f64,
     /// The error from a change of 1 in the scaled right-hand side.
     pub side_gain: f64,
+    /// The error from moving the feature of the largest unit by the scaled solution's norm, if the solve is spectral.
+    pub unit_gain: f64,
     /// The error in the coefficients from narrowing the data to f32, which nothing mends.
     pub narrowing_error: f64,
     /// How many times a gradient's rounding is left in a correction.
@@ -92,6 +94,7 @@ impl Diagnostics {
             squares_error: worst(all.iter().map(|it| it.squares_error)),
             sum_error: worst(all.iter().map(|it| it.sum_error)),
             side_gain: worst(all.iter().map(|it| it.side_gain)),
+            unit_gain: worst(all.iter().map(|it| it.unit_gain)),
             narrowing_error: worst(all.iter().map(|it| narrowing_error(it, equations.moments.conversions))),
             gradient_gain: worst(all.iter().map(|it| it.gradient_error)) / equations.epsilon,
             cancellation: dominance * data_leak.into_f64() / equations.epsilon.powi(2),

@@ -33,6 +33,7 @@ pub(super) struct NullSpace {
     pub holds_constant: bool,
     /// The largest of any vector's [`NullFigures`].
     pub cleared: f64,
+    pub cleared_in_units: f64,
     pub target_product: f64,
     pub gain: f64,
 }
@@ -73,6 +74,7 @@ pub(super) fn shortest_root<W: Real>(
         dependencies,
         holds_constant: largest(|it| it.moves_intercept) > 0.0,
         cleared: largest(|it| it.cleared),
+        cleared_in_units: largest(|it| it.cleared_in_units),
         target_product: largest(|it| it.target_product),
         gain: largest(|it| it.gain),
     };
