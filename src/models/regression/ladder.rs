@@ -301,6 +301,8 @@ impl Ladder<'_> {
         let doubt = if fit.is_rank_in_doubt { DOUBTFUL_ERROR } else { 0.0 };
         let errors = [fit.error, fit.lasting_error, narrowing_error, underflow_error, doubt];
         let error = errors.into_iter().fold(rounding, f64::max);
+        // The bound on plain sums allows for their errors all pulling one way, and holds however large it is.
+        let most_trusted = if fit.rung == Rung::OnePassF32 { DOUBTFUL_ERROR } else { MOST_TRUSTED_ERROR };
         let outcome = Outcome {
             has_intercept: equations.centred,
             rows,
@@ -309,7 +311,7 @@ impl Ladder<'_> {
             is_rank_in_doubt: fit.is_rank_in_doubt,
             condition,
             rung: fit.rung,
-            digits: if error < MOST_TRUSTED_ERROR { -error.log10() } else { 0.0 },
+            digits: if error < most_trusted { -error.log10() } else { 0.0 },
             alpha: self.options.alphas.as_ref().map(|_| equations.alpha),
             path,
         };
