@@ -52,10 +52,13 @@ fn a_product_is_halved_along_any_side() {
 
 #[test]
 fn a_fit_in_many_launches_is_the_fit_in_one() {
-    let mut x = Array2::zeros((30_011, 7).f());
-    x.assign(&whole(30_011, 7));
-    let (y, weights) = (whole(30_011, 9).sum_axis(Axis(1)), Array1::from_shape_fn(30_011, |i| (i % 3) as f32));
-    for (short, long) in queues(2e5).zip(queues(1e12)) {
+    // A launch gives every core at least one run of rows.
+    let cores = Queue::new().unwrap().capabilities().cores;
+    let rows = 15_000 * cores + 11;
+    let mut x = Array2::zeros((rows, 7).f());
+    x.assign(&whole(rows, 7));
+    let (y, weights) = (whole(rows, 9).sum_axis(Axis(1)), Array1::from_shape_fn(rows, |i| (i % 3) as f32));
+    for (short, long) in queues(1e5 * cores as f64).zip(queues(1e12)) {
         for (rung, passes) in [(Rung::OnePass, "gram"), (Rung::Refined, "sum_gradient")] {
             let [(split, many), (single, few)] = [&short, &long].map(|queue| {
                 let model = LinearRegression::new().rung(rung).fit_batch(queue, Batch::new(&x, &y).weights(&weights));
