@@ -95,3 +95,15 @@ def test_pickles_of_format_1_still_open():
         assert_allclose(applied(fit.partial_fit(x, y), x), applied(twice, x), rtol=1e-5)
     assert_array_equal(clflow.random.uniform(handle=handle), clflow.random.uniform(handle=clflow.Handle(seed=9)))
     assert_array_equal(array, x)
+
+
+def test_pickles_with_dates_folds_and_estimability_still_open():
+    """The fixture holds a LinearRegression and a RidgeCV, fitted to the frame below with its dates in microseconds."""
+    y = np.array([0, 1, 2, 3, 4, 5]) + np.array([0, 2, 0, 2, 4, 0])
+    frame = pd.DataFrame({"when": np.arange(6).astype("M8[D]").astype("M8[s]"), "a": [0, 1, 0, 1, 2, 0]})
+    frame["b"] = frame.a
+    plain, ridge = pickle.loads((Path(__file__).parent / "pickles-v1-dates.pkl").read_bytes())
+    assert_array_equal(plain.estimable_, [True, False, False])
+    assert_allclose(plain.predict(frame), y, atol=1e-9)
+    assert (ridge.cv, ridge.weights_are_counts, ridge.alpha_) == (2, True, 1e-6)
+    assert_allclose(ridge.predict(frame), y, atol=1e-5)
