@@ -30,7 +30,7 @@ fn a_product_is_halved_along_any_side() {
         for (rows, cols, terms) in [(301, 290, 40), (3, 9001, 150), (9001, 3, 150), (20, 30, 7001), (200, 130, 1100)] {
             let (a, b, before) = (whole(rows, terms), whole(terms, cols), whole(rows, cols));
             let mut c = upload(&before);
-            gemm(queue, 2.0, &upload(&a), &upload(&b), 3.0, &mut c, &[]).unwrap();
+            gemm(queue, 2.0, upload(&a), upload(&b), 3.0, &mut c, &[]).unwrap();
             assert_eq!(c.to_ndarray(queue, &[]).unwrap(), 2.0 * a.dot(&b) + 3.0 * before);
             assert!(launches(queue, "gemm") > rows * cols * terms / 1_000_000);
         }
@@ -43,7 +43,7 @@ fn a_product_is_halved_along_any_side() {
                 *entry = if i == j || (i > j) == (uplo == Uplo::Lower) { *entry } else { before[(i, j)] };
             }
             let mut c = upload(&before);
-            syrk(queue, uplo, 2.0, &upload(&a), 3.0, &mut c, &[]).unwrap();
+            syrk(queue, uplo, 2.0, upload(&a), 3.0, &mut c, &[]).unwrap();
             assert_eq!(c.to_ndarray(queue, &[]).unwrap(), expected);
             assert!(launches(queue, "gemm") > 4);
         }
@@ -76,8 +76,8 @@ fn groups_are_shared_among_launches() {
     let (groups, table) = (40_000, whole(240_000, 3));
     for (short, long) in queues(2e6).zip(queues(1e12)) {
         let [(split, many), (single, few)] = [&short, &long].map(|queue| {
-            let x = Matrix::from_ndarray(queue, &table.slice(s![.., ..2])).unwrap();
-            let y = Vector::from_ndarray(queue, &table.column(2)).unwrap();
+            let x = Matrix::from_ndarray(queue, table.slice(s![.., ..2])).unwrap();
+            let y = Vector::from_ndarray(queue, table.column(2)).unwrap();
             let offsets = Vector::from_ndarray(queue, &Array1::from_iter((0..=groups).map(|group| 6 * group))).unwrap();
             let (fits, _) = LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[]).unwrap();
             (fits.coefficients().to_ndarray(queue, &[]).unwrap(), launches(queue, "fit_groups"))
