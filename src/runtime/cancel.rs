@@ -3,6 +3,7 @@
 //! OpenCL cannot stop a kernel, or take back one that is enqueued. So no launch is long, and a handle that can be
 //! cancelled lets only a little work be enqueued ahead of the device.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 
 use super::{Event, Queue, lock};
@@ -12,7 +13,8 @@ use crate::error::{Error, Result};
 pub(super) const BYTE_COST: f64 = 8.0;
 
 pub(super) struct Cancellation {
-    is_wanted: Box<dyn Fn() -> bool + Send + Sync>,
+    /// A queue is unwind safe, and a panic in this leaves nothing of it half changed.
+    is_wanted: AssertUnwindSafe<Box<dyn Fn() -> bool + Send + Sync>>,
     pace: Mutex<Pace>,
 }
 
@@ -49,7 +51,10 @@ impl Queue {
     /// ```
     #[must_use]
     pub fn cancel_when(&self, is_wanted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.with_cancellation(Cancellation { is_wanted: Box::new(is_wanted), pace: Mutex::default() })
+        self.with_cancellation(Cancellation {
+            is_wanted: AssertUnwindSafe(Box::new(is_wanted)),
+            pace: Mutex::default(),
+        })
     }
 
     /// Makes a `launch`, unless the call is cancelled. Its `work` is in f64 multiplications.
@@ -61,7 +66,7 @@ impl Queue {
             pace.work += work;
             (pace.work >= self.capabilities().launch_work::<f64>() / 2.0).then(|| std::mem::take(&mut *pace).mark)
         };
-        if is_wanted() {
+        if (is_wanted.0)() {
             return Err(Error::Cancelled { at: self.site() });
         }
         let event = launch()?;
