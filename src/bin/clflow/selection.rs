@@ -66,9 +66,10 @@ impl Input {
     }
 }
 
-/// The ways to read `text` as a column, `=` and a category.
-fn splits(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]))
+/// `text` as a column of `table`, `=` and a category, unless all of it names a column.
+fn column_and_category<'a>(table: &Table, text: &'a str) -> Option<(&'a str, &'a str)> {
+    let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    splits.find(|(column, _)| table.has(column)).filter(|_| !table.has(text))
 }
 
 impl Selection {
@@ -82,7 +83,7 @@ impl Selection {
             (find(&self.weights)?, find(&self.by)?, |index: usize| table.columns[index].name.clone());
         let mut factors = Vec::new();
         for (text, _) in &self.factors {
-            let split = splits(text).filter(|_| !table.has(text)).find(|(column, _)| table.has(column));
+            let split = column_and_category(table, text);
             let index = table.find(split.map_or(text, |(column, _)| column))?;
             if coded.contains(&index) {
                 return Err(Failure::Input(format!(
@@ -129,8 +130,7 @@ impl Selection {
     pub fn for_features(table: &Table, features: &[String], references: &[(String, String)]) -> Self {
         let mut inputs: Vec<Input> = Vec::new();
         for feature in features {
-            let split = splits(feature).filter(|_| !table.has(feature)).find(|(column, _)| table.has(column));
-            match (split, inputs.last_mut()) {
+            match (column_and_category(table, feature), inputs.last_mut()) {
                 (Some((column, next)), Some(Input { column: last, categories: Some(all), .. })) if last == column => {
                     all.push(next.into());
                 }

@@ -61,12 +61,14 @@ def checked(a: ArrayLike, name: str, units: Units, ensure_2d: bool = True, min_r
         a = _frame_of_numbers(a, units)
     elif isinstance(a, np.ndarray):
         a = with_nan_for_na(a)
-    array = check_array(a, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name)
+    array: NDArray[Any] = check_array(
+        a, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name
+    )
     if check_dimensions(array, (1, 2)).dtype.kind in "mM":
         columns = enumerate(np.atleast_2d(array.T))
         ticks = [_ticks(column, units.setdefault(index, str(array.dtype))) for index, column in columns]
-        array = np.transpose(ticks).reshape(array.shape)
-    return check_dimensions(array, (1, 2))
+        return np.transpose(ticks).reshape(array.shape)
+    return array
 
 
 def checked_weights(sample_weight: ArrayLike, rows: int, units: Units) -> Array:
