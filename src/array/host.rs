@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayView2, ShapeBuilder, s};
 use super::layout::Layout;
 use super::{Element, MatRef, Matrix, VecRef};
 use crate::error::{CallSite, Result};
-use crate::runtime::{Allocation, Event, Pending, Queue, host_vec};
+use crate::runtime::{Allocation, DeviceKind, Event, Pending, Queue, host_vec};
 
 /// Uploads `array` in the order that is nearest to how it lies.
 pub(super) fn upload<T: Element>(queue: &Queue, array: ArrayView2<'_, T>) -> Result<Matrix<T>> {
@@ -31,12 +31,17 @@ fn gather<T: Element>(lines: ArrayView2<'_, T>, mut first: usize, mut to: &mut [
     }
 }
 
-/// The layout under which the device can read `array` where it lies, if it can.
-fn layout_in_place<T>(queue: &Queue, array: ArrayView2<'_, T>) -> Option<Layout> {
+/// The bytes of the buffer through which the device can read `array` where it lies, if it can, and the layout in it.
+fn layout_in_place<T>(queue: &Queue, array: ArrayView2<'_, T>) -> Option<(usize, Layout)> {
     let ((rows, cols), stride) = (array.dim(), |axis: usize| usize::try_from(array.strides()[axis]).ok());
-    let layout = Layout { offset: 0, rows, cols, row_stride: stride(0)?, col_stride: stride(1)? };
-    let fits = (1..=queue.profile().max_allocation_bytes).contains(&(layout.span() * size_of::<T>()));
-    (queue.context().reads_host_memory() && fits).then_some(layout)
+    let (profile, unit) = (queue.profile(), queue.profile().host_alignment());
+    let offset = array.as_ptr().addr() % unit / size_of::<T>();
+    let layout = Layout { offset, rows, cols, row_stride: stride(0)?, col_stride: stride(1)? };
+    let bytes = ((offset + layout.span()) * size_of::<T>()).next_multiple_of(unit);
+    // A GPU's driver locks every page of the buffer, and a few rows of column-major data span nearly the whole matrix.
+    let is_worth_it = profile.kind == DeviceKind::Cpu || layout.span() / 2 <= layout.len();
+    let fits = layout.span() > 0 && bytes <= profile.max_allocation_bytes;
+    (queue.context().reads_host_memory() && fits && is_worth_it).then_some((bytes, layout))
 }
 
 pub(crate) fn is_readable_in_place<T>(queue: &Queue, array: ArrayView2<'_, T>) -> bool {
@@ -50,13 +55,13 @@ pub(crate) fn with_device_copy<T: Element, R>(
     array: ArrayView2<'_, T>,
     work: impl FnOnce(MatRef<'_, T>) -> Result<R>,
 ) -> Result<R> {
-    let Some(layout) = layout_in_place(queue, array) else {
+    let Some((bytes, layout)) = layout_in_place(queue, array) else {
         return work(upload(queue, array)?.view());
     };
     let in_place = |allocation: &Allocation| work(MatRef::new(allocation, layout));
-    // SAFETY: the span runs from the view's first element to its last, within one host allocation. The view is borrowed
-    // throughout, and kernels read only its elements.
-    unsafe { Allocation::with_host_memory(queue, array.as_ptr().cast(), layout.span() * size_of::<T>(), in_place) }
+    // SAFETY: the bytes run from the view's first element to its last, within one host allocation, and are rounded out
+    // only within those elements' pages. The view is borrowed throughout, and kernels read only its elements.
+    unsafe { Allocation::with_host_memory(queue, array.as_ptr().wrapping_sub(layout.offset).cast(), bytes, in_place) }
 }
 
 /// Zeros by rows, or an error if the host has no room.
@@ -122,5 +127,29 @@ impl<T: Element> VecRef<'_, T> {
     #[track_caller]
     pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array1<T>> {
         Ok(self.0.to_ndarray(queue, deps)?.index_axis_move(ndarray::Axis(1), 0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Context, Device};
+
+    #[test]
+    fn an_integrated_gpu_reads_whole_cache_lines_in_place_and_uploads_scattered_rows() {
+        let integrated = Device::preferred().unwrap().with_profile(|it| {
+            (it.kind, it.shares_host_memory, it.nvidia_capability) = (DeviceKind::Gpu, true, None);
+        });
+        let best = integrated.variants()[0];
+        let queue = Context::builder().device(integrated).variant(best).f64_rate(0.5).build().unwrap().queue();
+        let table = Array2::from_shape_fn((100, 7).f(), |(i, j)| (7 * i + j) as f32);
+        for first in 0..17 {
+            let rows = table.slice(s![first.., ..]);
+            let (bytes, layout) = layout_in_place(&queue, rows).unwrap();
+            assert_eq!(((rows.as_ptr().addr() - 4 * layout.offset) % 64, bytes % 64), (0, 0));
+            let seen = with_device_copy(&queue, rows, |view| view.packed(&queue, &[])).unwrap();
+            assert_eq!(seen.0.to_ndarray(&queue, &[&seen.1]).unwrap(), rows);
+        }
+        assert!(!is_readable_in_place(&queue, table.slice(s![..10, ..])));
     }
 }

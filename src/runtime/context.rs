@@ -138,6 +138,9 @@ impl ContextBuilder {
             Some(device) => device,
             None => Device::preferred()?,
         };
+        if let Some(obstacle) = device.profile().obstacle() {
+            return Err(site.unsupported(format!("{} cannot be used: {obstacle}", device.name())));
+        }
         self.assemble(RawContext::new(device.raw).during(site)?, device, site)
     }
 

@@ -52,26 +52,38 @@ impl PartialEq for Device {
 impl Eq for Device {}
 
 impl Device {
-    /// Every device of every platform. With none, the error says what to install.
+    /// Every device of every platform, but for any whose driver fails to describe it. With none, the error says what to
+    /// install.
     #[track_caller]
     pub fn all() -> Result<Vec<Self>> {
         let site = CallSite::here("Device::all");
-        RawDevice::all(site)?.into_iter().map(|raw| Self::describe(raw, site)).collect()
+        those_described(RawDevice::all(site)?.into_iter().map(|raw| Self::describe(raw, site)))
     }
 
     /// The device that `CLFLOW_DEVICE` selects if that is set. Otherwise a discrete GPU, an integrated GPU or any other
-    /// device, in that order.
+    /// device, in that order. One that cannot run OpenCL C 1.2 comes last.
     #[track_caller]
     pub fn preferred() -> Result<Self> {
         Self::select(&env::var("CLFLOW_DEVICE").unwrap_or_default())
+    }
+
+    /// As [`preferred`](Self::preferred), but any device with f64 comes before one without.
+    #[track_caller]
+    pub fn preferred_for_f64() -> Result<Self> {
+        Self::best(&env::var("CLFLOW_DEVICE").unwrap_or_default(), true)
     }
 
     /// The best device that matches `selector`: `cpu`, `gpu`, an index into [`Device::all`], or part of the device's or
     /// its platform's name, in any case. A number that is no index counts as part of a name, as in `4090`.
     #[track_caller]
     pub fn select(selector: &str) -> Result<Self> {
+        Self::best(selector, false)
+    }
+
+    #[track_caller]
+    fn best(selector: &str, wants_f64: bool) -> Result<Self> {
         let mut devices = Self::all()?;
-        match choose(&devices.iter().map(Self::profile).collect::<Vec<_>>(), selector) {
+        match choose(&devices.iter().map(Self::profile).collect::<Vec<_>>(), selector, wants_f64) {
             Some(index) => Ok(devices.swap_remove(index)),
             None => Err(Error::DeviceNotFound {
                 selector: selector.to_owned(),
@@ -135,8 +147,17 @@ impl Device {
     }
 }
 
+/// One driver's failure must not hide the devices of the others. It is the result only if there are none.
+fn those_described<D>(devices: impl Iterator<Item = Result<D>>) -> Result<Vec<D>> {
+    let (described, failed): (Vec<_>, Vec<_>) = devices.partition(Result::is_ok);
+    for failure in failed.iter().filter_map(|device| device.as_ref().err()) {
+        log::warn!("a device is left out: {failure}");
+    }
+    if described.is_empty() { failed } else { described }.into_iter().collect()
+}
+
 /// The index of the best profile that matches `selector`.
-fn choose(profiles: &[&Profile], selector: &str) -> Option<usize> {
+fn choose(profiles: &[&Profile], selector: &str, wants_f64: bool) -> Option<usize> {
     let selector = selector.trim().to_lowercase();
     let matches = |profile: &Profile| match selector.as_str() {
         "cpu" => profile.kind == DeviceKind::Cpu,
@@ -147,9 +168,10 @@ fn choose(profiles: &[&Profile], selector: &str) -> Option<usize> {
         Ok(index) if index < profiles.len() => Some(index),
         // A mistaken index must not pick the device whose name happens to hold that digit.
         Ok(index) if index < 100 => None,
-        _ => (0..profiles.len())
-            .filter(|&index| matches(profiles[index]))
-            .min_by_key(|&index| (profiles[index].kind != DeviceKind::Gpu, profiles[index].shares_host_memory)),
+        _ => (0..profiles.len()).filter(|&index| matches(profiles[index])).min_by_key(|&index| {
+            let it = profiles[index];
+            (it.obstacle().is_some(), wants_f64 && !it.fp64, it.kind != DeviceKind::Gpu, it.shares_host_memory)
+        }),
     }
 }
 
@@ -165,9 +187,44 @@ mod tests {
         let discrete = Profile { name: "RTX 4090".into(), ..Profile::example(DeviceKind::Gpu, 128) };
         let all = [&cpu, &integrated, &discrete];
         for (selector, index) in [("", 2), ("GPU", 2), ("cpu", 0), ("1", 1), ("iris", 1), ("pocl", 0), ("4090", 2)] {
-            assert_eq!(choose(&all, selector), Some(index), "{selector}");
+            assert_eq!(choose(&all, selector, false), Some(index), "{selector}");
         }
-        assert_eq!(choose(&all, "7"), None);
-        assert_eq!(choose(&[&cpu], "gpu"), None);
+        assert_eq!(choose(&all, "7", false), None);
+        assert_eq!(choose(&[&cpu], "gpu", false), None);
+    }
+
+    #[test]
+    fn a_device_that_cannot_run_the_kernels_comes_last_and_says_why() {
+        type Fault = fn(&mut Profile);
+        let faults: [(Fault, &str); 3] = [
+            (|it| (it.platform, it.language) = ("Clover".into(), Some((1, 1))), "Clover, has OpenCL C 1.1"),
+            (|it| it.language = None, "no compiler"),
+            (|it| it.is_available = false, "not available"),
+        ];
+        let (rocm, cpu) = (Profile::example(DeviceKind::Gpu, 40), Profile::example(DeviceKind::Cpu, 2));
+        for (fault, cause) in faults {
+            let mut broken = rocm.clone();
+            fault(&mut broken);
+            assert_eq!(choose(&[&broken, &rocm], "gpu", false), Some(1));
+            assert_eq!(choose(&[&broken, &cpu], "", false), Some(1));
+            let device = Device::preferred().unwrap().with_profile(fault);
+            let error = crate::Context::builder().device(device).build().unwrap_err();
+            assert!(matches!(error, Error::Unsupported { .. }) && error.to_string().contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn work_in_f64_passes_over_a_gpu_without_it_unless_that_is_asked_for() {
+        let arc = Profile { name: "Arc A770".into(), fp64: false, ..Profile::example(DeviceKind::Gpu, 512) };
+        let all = [&Profile::example(DeviceKind::Cpu, 2), &arc];
+        assert_eq!([choose(&all, "", false), choose(&all, "", true), choose(&all, "arc", true)], [1, 0, 1].map(Some));
+        assert_eq!(choose(&[&arc], "", true), Some(0));
+    }
+
+    #[test]
+    fn a_failed_query_hides_only_its_own_device() {
+        let failed = || Err(CallSite::here("Device::all").invalid("no answer"));
+        assert_eq!(those_described([failed(), Ok(1), failed(), Ok(2)].into_iter()).unwrap(), [1, 2]);
+        assert!(those_described([failed()].into_iter()).unwrap_err().to_string().contains("no answer"));
     }
 }

@@ -67,11 +67,13 @@ pub(super) struct Lanes {
 
 impl Lanes {
     /// The index of the lane for a command that follows `past` and waits behind `holds`: one whose work it must wait
-    /// for anyway, an idle one, a new one, or a busy one that no other gate holds, in that order.
+    /// for anyway, an idle one, a new one, or a busy one that no other gate holds, in that order. Unless it
+    /// `may_poll`, the driver is not asked whether a lane is idle.
     pub fn choose(
         &mut self,
         past: &Past,
         holds: &[Arc<RawEvent>],
+        may_poll: bool,
         open: impl FnOnce() -> DriverResult<Lane>,
     ) -> DriverResult<usize> {
         let (lanes, count) = (&self.all, self.all.len());
@@ -79,7 +81,7 @@ impl Lanes {
         let mut found = (past.commands.iter().rev())
             .find_map(|latest| lanes.iter().position(|lane| lane.ends_with(latest)))
             .or_else(|| lanes.iter().position(|lane| lane.is_foreign || follows(lane)))
-            .or_else(|| lanes.iter().position(Lane::is_idle));
+            .or_else(|| lanes.iter().position(|lane| if may_poll { lane.is_idle() } else { lane.tail.is_none() }));
         if found.is_none() && count >= USUAL_LANES {
             self.turn = (self.turn + 1) % count;
             found = (0..count).map(|i| (self.turn + i) % count).find(|&i| !lanes[i].is_held_beyond(holds));

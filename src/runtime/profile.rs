@@ -48,6 +48,9 @@ pub(crate) struct Profile {
     pub platform: String,
     pub driver: String,
     pub kind: DeviceKind,
+    /// The version of OpenCL C that its compiler takes, or `None` if it has no compiler.
+    pub language: Option<(u32, u32)>,
+    pub is_available: bool,
     /// As the driver counts them.
     pub compute_units: usize,
     /// The units that each run whole work-groups, with local memory of their own.
@@ -69,6 +72,18 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    /// Why the device can run no kernel of ours, if it cannot.
+    pub fn obstacle(&self) -> Option<String> {
+        match self.language {
+            _ if !self.is_available => Some("its driver says that it is not available".into()),
+            None => Some("its driver has no compiler".into()),
+            Some((major, minor)) if (major, minor) < (1, 2) => {
+                Some(format!("its driver, {}, has OpenCL C {major}.{minor} and clflow needs 1.2", self.platform))
+            }
+            Some(_) => None,
+        }
+    }
+
     /// The variants that the device can run, best first if its f64 is fast.
     pub fn variants(&self) -> Vec<Variant> {
         // The data-centre chips. The others have slow f64 matrix units or none.
@@ -120,7 +135,19 @@ impl Profile {
 
     /// Whether the driver hands each command to the device at once, so that a flush would only cost time.
     pub fn starts_work_unasked(&self) -> bool {
-        cfg!(target_os = "linux") && self.nvidia_capability.is_some()
+        cfg!(target_os = "linux") && (self.nvidia_capability.is_some() || self.polling_drains())
+    }
+
+    /// Whether a flush, or asking after an unfinished command, makes the driver wait for the device before it hands
+    /// over the next command. AMD's enqueues a marker for either.
+    pub fn polling_drains(&self) -> bool {
+        self.platform == "AMD Accelerated Parallel Processing"
+    }
+
+    /// What the address and size of host memory must be multiples of for the device to read it in place. Intel's GPU
+    /// driver copies other memory whole.
+    pub fn host_alignment(&self) -> usize {
+        if self.kind == DeviceKind::Cpu { 1 } else { 64 }
     }
 
     /// Whether to hold each event until its command has ended. NVIDIA's driver otherwise releases it on a thread of its
@@ -146,6 +173,8 @@ impl Profile {
             platform: "example".into(),
             driver: "1".into(),
             kind,
+            language: Some((1, 2)),
+            is_available: true,
             compute_units,
             cores: compute_units,
             registers: 64,
@@ -175,6 +204,13 @@ mod tests {
         assert_eq!(gpu(None).variants()[0], Variant::PortableGpu);
         assert_eq!(Profile { max_group_size: 128, ..gpu(None) }.variants(), [Variant::Cpu]);
         assert_eq!(Profile::example(DeviceKind::Cpu, 2).variants(), [Variant::Cpu, Variant::PortableGpu]);
+    }
+
+    #[test]
+    fn amds_driver_is_not_flushed_after_each_command() {
+        let on = |platform: &str| Profile { platform: platform.into(), ..Profile::example(DeviceKind::Gpu, 60) };
+        assert_eq!(on("AMD Accelerated Parallel Processing").starts_work_unasked(), cfg!(target_os = "linux"));
+        assert!(!on("rusticl").starts_work_unasked() && !on("Intel(R) OpenCL Graphics").starts_work_unasked());
     }
 
     #[test]

@@ -261,7 +261,7 @@ impl Queue {
 
         let mut state = lock(&self.shared.state);
         let open = || context.open_lane(self.takes_times());
-        let index = state.lanes.choose(&past, &holds, open).during(site)?;
+        let index = state.lanes.choose(&past, &holds, !self.profile().polling_drains(), open).during(site)?;
         let after = self.is_tracing().then(|| past.commands.to_vec());
         let lane = &mut state.lanes.all[index];
         let waits = lane.wait_list(&past);

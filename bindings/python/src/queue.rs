@@ -40,6 +40,11 @@ impl Queue {
         run(py, open).map(Self::on)
     }
 
+    #[staticmethod]
+    fn for_f64(py: Python<'_>) -> PyResult<Self> {
+        run(py, || Ok(Context::builder().device(Device::preferred_for_f64()?).build()?.queue())).map(Self::on)
+    }
+
     fn sibling(&self, py: Python<'_>) -> PyResult<Self> {
         run(py, || Ok(self.queue.context().queue())).map(Self::on)
     }

@@ -86,6 +86,23 @@ def test_threads_have_their_own_default_handles_and_share_arrays(problem):
     assert_allclose(coefficients, [clflow.Ridge().fit(x, y).coef_] * 4)
 
 
+def test_float64_passes_over_a_default_device_that_lacks_it(problem, monkeypatch):
+    class WithoutF64:
+        supports_f64 = False
+
+        def __getattr__(self, name):
+            raise LookupError("the default device was used")
+
+    x, y = (a.astype("float64") for a in problem)
+    expected = clflow.Ridge().fit(x, y).predict(x)
+    monkeypatch.setattr(clflow.default_handle(), "_opened", WithoutF64())
+    assert_allclose(clflow.Ridge().fit(x.tolist(), y).predict(x), expected)
+    assert_allclose(clflow.linalg.matmul(x.T, x), x.T @ x, atol=1e-9)
+    assert clflow.to_device(x).handle is not clflow.default_handle()
+    with pytest.raises(LookupError, match="default device"):
+        clflow.random.normal(size=3, dtype="float32")
+
+
 FORKS = """
 import os, sys, clflow
 

@@ -23,7 +23,16 @@ pub struct Choice {
 
 impl Choice {
     pub fn context(&self) -> Result<Context> {
-        let device = self.device.as_deref().map_or_else(Device::preferred, Device::select)?;
+        self.context_for(None)
+    }
+
+    /// The default device has f64, if that `precision` is asked for and any has.
+    pub fn context_for(&self, precision: Option<Precision>) -> Result<Context> {
+        let device = match (&self.device, precision) {
+            (Some(selector), _) => Device::select(selector),
+            (None, Some(Precision::F64)) => Device::preferred_for_f64(),
+            (None, _) => Device::preferred(),
+        }?;
         Ok(Context::builder().device(device).build()?)
     }
 }

@@ -46,7 +46,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     overwrite::refuse(&arguments.data.files, &[("--save", &arguments.save)])?;
-    let queue = arguments.device.context()?.queue();
+    let queue = arguments.device.context_for(arguments.precision)?.queue();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => decompose::<f32>(&queue, arguments),
         Precision::F64 => decompose::<f64>(&queue, arguments),

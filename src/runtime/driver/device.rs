@@ -83,6 +83,9 @@ impl RawDevice {
             platform: opencl3::platform::Platform::new(device.platform()?).name()?.trim().to_owned(),
             driver: device.driver_version()?.trim().to_owned(),
             kind,
+            // OpenCL 1.0 does not know the question.
+            language: device.compiler_available()?.then(|| language_of(&device.opencl_c_version().unwrap_or_default())),
+            is_available: device.available()?,
             compute_units,
             // AMD's can have 256 only with half of the waves. On Intel's, 16 work-items share 4 KiB.
             registers: match device.vendor_id()? {
@@ -105,6 +108,12 @@ impl RawDevice {
     }
 }
 
+/// The version in "OpenCL C 1.2 and whatever the vendor adds".
+fn language_of(answer: &str) -> (u32, u32) {
+    let numbers = answer.split_whitespace().nth(2).and_then(|version| version.split_once('.'));
+    numbers.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok())).unwrap_or((1, 0))
+}
+
 /// Intel's drivers count the execution units within cores. AMD's counts pairs of cores from RDNA on, whose chips are
 /// named gfx1010 and up.
 fn cores_of(name: &str, compute_units: usize, units_in_core: usize) -> usize {
@@ -125,6 +134,12 @@ impl RawContext {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_language_is_read_from_each_drivers_answer() {
+        let answers = ["OpenCL C 1.1 ", "OpenCL C 1.2 PoCL", "OpenCL C 2.0 ", "OpenCL C 3.0", ""];
+        assert_eq!(answers.map(language_of), [(1, 1), (1, 2), (2, 0), (3, 0), (1, 0)]);
+    }
 
     #[test]
     fn cores_are_counted_alike_whatever_the_driver_calls_a_unit() {

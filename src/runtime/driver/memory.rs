@@ -28,7 +28,8 @@ impl RawBuffer {
     /// # Safety
     /// The memory must outlive every command that uses the buffer.
     pub unsafe fn over_host(context: &RawContext, start: *const u8, bytes: usize) -> DriverResult<Self> {
-        let flags = cl::CL_MEM_READ_ONLY | cl::CL_MEM_USE_HOST_PTR;
+        // Intel's GPU driver refuses read-only pages unless the host gives up its access through the buffer.
+        let flags = cl::CL_MEM_READ_ONLY | cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_HOST_NO_ACCESS;
         // SAFETY: the caller keeps the memory alive, and a read-only buffer never writes it.
         let created = unsafe { cl::create_buffer(context.0, flags, bytes, start.cast_mut().cast()) };
         created.map(Self).map_err(from("clCreateBuffer"))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native, _pickles
-from ._handle import Handle, default_handle
+from ._handle import Handle, default_f64_handle, default_handle
 
 FLOATS: tuple[np.dtype[Any], ...] = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -95,7 +96,8 @@ class DeviceArray:
         return _pickles.stamped(values=np.asarray(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        values, handle = _pickles.opened(state)["values"], default_handle()
+        values = _pickles.opened(state)["values"]
+        handle = choose_handle(None, dtypes=[values.dtype])
         self._matrix, self._ndim, self._handle = upload(values, values.dtype, handle), values.ndim, handle
 
 
@@ -108,8 +110,8 @@ def is_wide(dtype: DTypeLike) -> bool:
     return np.dtype(dtype).itemsize == 8
 
 
-def choose_handle(handle: Handle | None, *arrays: object) -> Handle:
-    """The one given, or else that of the first device array, or else the thread's own."""
+def choose_handle(handle: Handle | None, *arrays: object, dtypes: Iterable[DTypeLike] = ()) -> Handle:
+    """The one given, or else that of the first device array, or else the thread's own for work in `dtypes`."""
     if isinstance(handle, Handle):
         return handle
     if handle is not None:
@@ -117,7 +119,7 @@ def choose_handle(handle: Handle | None, *arrays: object) -> Handle:
     for a in arrays:
         if isinstance(a, DeviceArray):
             return a._handle
-    return default_handle()
+    return default_f64_handle() if any(np.dtype(dtype) == FLOATS[1] for dtype in dtypes) else default_handle()
 
 
 def with_nan_for_na(a: NDArray[Any]) -> NDArray[Any]:
@@ -178,5 +180,6 @@ def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:
 
 def to_device(a: ArrayLike | DeviceArray, handle: Handle | None = None) -> DeviceArray:
     """Uploads a vector or a matrix. float32 and float64 are kept, and other real types converted."""
-    array, handle = check_dimensions(real_array(a), (1, 2)), choose_handle(handle, a)
+    array = check_dimensions(real_array(a), (1, 2))
+    handle = choose_handle(handle, a, dtypes=[array.dtype])
     return DeviceArray._of(upload(array, working_type(handle, array), handle), array.ndim, handle)

@@ -105,7 +105,7 @@ class BinnedMatrix:
         arrays = [real_array(batch) for batch in known]
         if not arrays:
             raise ValueError("there are no batches; at least one row is needed")
-        self._handle = handle = choose_handle(handle, *arrays)
+        self._handle = handle = choose_handle(handle, *arrays, dtypes=[a.dtype for a in arrays])
         dtype = working_type(handle, *arrays) if ref is None else ref.dtype
 
         def read(place: Callable[[Array, np.dtype[Any], Handle], Any]) -> Iterator[Any]:

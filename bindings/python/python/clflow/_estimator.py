@@ -81,13 +81,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, X: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, min_rows: int = 1
     ) -> tuple[Handle, _Rows, Summary]:
         """Checks a batch against the earlier ones. The summary describes them all, but does not hold this one yet."""
-        handle, earlier = choose_handle(self.handle, X, y), getattr(self, "_summary", None)
+        earlier = getattr(self, "_summary", None)
         self._units = of_x, of_y, of_weights = tuple(map(dict, self._units))
         targets = None if y is None else checked(y, "y", of_y, ensure_2d=False)
         x = checked(X, "X", of_x, min_rows=min_rows)
         self._check_features(X, x, reset=earlier is None)
         weights = None if sample_weight is None else checked_weights(sample_weight, x.shape[0], of_weights)
 
+        handle = choose_handle(self.handle, X, y, dtypes=[x.dtype, earlier.dtype if earlier else x.dtype])
         is_wide = working_type(handle, x).itemsize == 8
         summary = earlier or Summary(b"", is_wide, has_vector_target=targets is not None and targets.ndim == 1)
         if is_wide and not summary.is_wide:
@@ -115,7 +116,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return self
         theirs, names = other._summary, getattr(other, "feature_names_in_", None)
         with UnchangedOnFailure(self):
-            handle = choose_handle(self.handle)
+            handle = choose_handle(self.handle, dtypes=[theirs.dtype, getattr(self, "_summary", theirs).dtype])
             for name, mine, others in zip(ARRAYS, self._units, other._units, strict=True):
                 if mine | others != others | mine:
                     raise ValueError(f"the other estimator counts the times in {name} as {others}, not {mine}")
@@ -140,7 +141,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> NDArray[Any]:
         """Runs `work` on X, in the wider of its type and the model's."""
         check_is_fitted(self)
-        handle, x = choose_handle(self.handle, X), checked(X, "X", self._units[0].copy() if has_features else {})
+        x = checked(X, "X", self._units[0].copy() if has_features else {})
+        handle = choose_handle(self.handle, X, dtypes=[x.dtype, self._summary.dtype])
         if has_features:
             self._check_features(X, x, reset=False)
         dtype = np.promote_types(working_type(handle, x), self._summary.dtype)

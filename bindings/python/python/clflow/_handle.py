@@ -118,18 +118,28 @@ _first_use = threading.Lock()
 
 
 @functools.cache
-def _shared_queue() -> _native.Queue:
-    return _native.Queue(None, None, None)
+def _shared_queue(for_f64: bool) -> _native.Queue:
+    return _native.Queue.for_f64() if for_f64 else _native.Queue(None, None, None)
+
+
+def _own_handle(for_f64: bool) -> Handle:
+    handles: dict[bool, Handle] = vars(_threads).setdefault("handles", {})
+    if for_f64 not in handles:
+        with _first_use:
+            queue = _shared_queue(for_f64).sibling()
+        handle = handles[for_f64] = Handle.__new__(Handle)
+        handle._selector, handle._seed, handle._opened = queue.device_name if for_f64 else None, 0, queue
+    return handles[for_f64]
 
 
 def default_handle() -> Handle:
     """The calling thread's own handle, with a seed of 0. Those of all threads share their kernels and their arrays."""
-    if not hasattr(_threads, "handle"):
-        with _first_use:
-            queue = _shared_queue().sibling()
-        handle = _threads.handle = Handle.__new__(Handle)
-        handle._selector, handle._seed, handle._opened = None, 0, queue
-    return _threads.handle  # type: ignore[no-any-return]
+    return _own_handle(False)
+
+
+def default_f64_handle() -> Handle:
+    """The default handle, or if its device lacks float64, the thread's handle on the best device that has it."""
+    return _own_handle(not default_handle()._queue.supports_f64)
 
 
 def _unlock_in_child() -> None:

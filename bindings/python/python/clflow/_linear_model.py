@@ -13,7 +13,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._arrays import choose_handle
+from ._arrays import DeviceArray, choose_handle
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
 from ._rank import warn_of_rank
@@ -304,7 +304,9 @@ class RidgeCV(_Regression):
         # It takes long to import, and few need it.
         from sklearn.model_selection import GridSearchCV
 
-        ridge = Ridge(fit_intercept=self.fit_intercept, digits=self.digits, handle=choose_handle(self.handle, X, y))
+        # Folds of device arrays reach it on the host, where their handle is no longer known.
+        handle = choose_handle(self.handle, X, y) if isinstance(X, DeviceArray) or isinstance(y, DeviceArray) else None
+        ridge = Ridge(fit_intercept=self.fit_intercept, digits=self.digits, handle=handle or self.handle)
         search = GridSearchCV(ridge, {"alpha": self._alphas()}, cv=self.cv, refit=False, error_score="raise")
         with config_context(enable_metadata_routing=False):
             search.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))

@@ -19,11 +19,12 @@ def _result(matrix: _native.Matrix, ndim: int, handle: Handle, *inputs: object) 
     return result if any(isinstance(a, DeviceArray) for a in inputs) else np.asarray(result)[()]
 
 
-def _square(a: ArrayLike, handle: Handle) -> _native.Matrix:
+def _square(a: ArrayLike, handle: Handle | None) -> tuple[Handle, _native.Matrix]:
     array = real_array(a)
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         raise np.linalg.LinAlgError(f"the array has the shape {array.shape}, but must be a square matrix")
-    return upload(array, working_type(handle, array), handle)
+    handle = choose_handle(handle, a, dtypes=[array.dtype])
+    return handle, upload(array, working_type(handle, array), handle)
 
 
 @overload
@@ -34,8 +35,8 @@ def matmul(a: ArrayLike, b: DeviceArray, handle: Handle | None = None) -> Device
 def matmul(a: ArrayLike, b: ArrayLike, handle: Handle | None = None) -> NDArray[Any]: ...
 def matmul(a: ArrayLike, b: ArrayLike, handle: Handle | None = None) -> Array:
     """`a @ b`, for vectors and matrices. With device arrays it does not wait."""
-    handle = choose_handle(handle, a, b)
     left, right = (check_dimensions(real_array(each), (1, 2)) for each in (a, b))
+    handle = choose_handle(handle, a, b, dtypes=[left.dtype, right.dtype])
     dtype = working_type(handle, left, right)
     first, second = upload(left, dtype, handle), upload(right, dtype, handle)
     if left.ndim == 2:
@@ -49,8 +50,8 @@ def cholesky(a: DeviceArray, handle: Handle | None = None) -> DeviceArray: ...
 def cholesky(a: ArrayLike, handle: Handle | None = None) -> NDArray[Any]: ...
 def cholesky(a: ArrayLike, handle: Handle | None = None) -> Array:
     """The lower factor, from the lower triangle. Raises `numpy.linalg.LinAlgError` if that is not positive definite."""
-    handle = choose_handle(handle, a)
-    return _result(_native.cholesky(handle._queue, _square(a, handle)), 2, handle, a)
+    handle, square = _square(a, handle)
+    return _result(_native.cholesky(handle._queue, square), 2, handle, a)
 
 
 @overload
@@ -59,6 +60,6 @@ def eigh(a: DeviceArray, handle: Handle | None = None) -> tuple[DeviceArray, Dev
 def eigh(a: ArrayLike, handle: Handle | None = None) -> tuple[NDArray[Any], NDArray[Any]]: ...
 def eigh(a: ArrayLike, handle: Handle | None = None) -> tuple[Array, Array]:
     """The ascending eigenvalues and, in columns, the eigenvectors of the symmetric matrix in the lower triangle."""
-    handle = choose_handle(handle, a)
-    values, vectors = _native.eigh(handle._queue, _square(a, handle))
+    handle, square = _square(a, handle)
+    values, vectors = _native.eigh(handle._queue, square)
     return _result(values, 1, handle, a), _result(vectors, 2, handle, a)

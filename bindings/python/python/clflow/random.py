@@ -17,7 +17,7 @@ __all__ = ["normal", "uniform"]
 def _draw(
     is_normal: bool, parameters: tuple[float, float], size: int | Sequence[int], dtype: DTypeLike, handle: Handle | None
 ) -> DeviceArray:
-    handle, shape = choose_handle(handle), [operator.index(side) for side in np.atleast_1d(size)]
+    handle, shape = choose_handle(handle, dtypes=[dtype]), [operator.index(side) for side in np.atleast_1d(size)]
     if len(shape) not in (1, 2) or min(shape) < 0:
         raise ValueError(f"the size is {size}, but must be one or two lengths, neither negative")
     rows, cols = [*shape, 1][:2]
