@@ -33,8 +33,15 @@ mod sealed {
     }
 }
 
-/// A row for each observation: an ndarray with any strides, a device array or view, or a reference to one. One
-/// dimension means one column. Sealed.
+/// A row for each observation: an ndarray with any strides, a device array or view, a slice, array or `Vec` of numbers
+/// or of rows such as `[f64; 3]`, or a reference to any of these. One dimension means one column. Sealed.
+///
+/// ```
+/// let (x, y) = (vec![[0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [2.0, 1.0]], [4.0, 3.0, 6.0, 8.0_f64]);
+/// let model = clflow::LinearRegression::new().fit(&clflow::Queue::new()?, &x, &y[..])?;
+/// assert!((model.coefficients()[(0, 0)] - 2.0).abs() < 1e-12);
+/// # Ok::<(), clflow::Error>(())
+/// ```
 pub trait Data<T>: sealed::Sealed<T> {}
 
 macro_rules! data {
@@ -53,6 +60,12 @@ data! {
     [] ArrayRef<T, Ix1>: |array| Table::Own(Place::Host(array.view().insert_axis(Axis(1))));
     [S: ndarray::Data<Elem = T>] ArrayBase<S, Ix2, T>: |array| (**array).table();
     [S: ndarray::Data<Elem = T>] ArrayBase<S, Ix1, T>: |array| (**array).table();
+    [] [T]: |slice| Table::Own(Place::Host(ndarray::aview1(slice).insert_axis(Axis(1))));
+    [] Vec<T>: |elements| elements[..].table();
+    [const N: usize] [T; N]: |elements| elements[..].table();
+    [const N: usize] [[T; N]]: |rows| Table::Own(Place::Host(ndarray::aview2(rows)));
+    [const N: usize] Vec<[T; N]>: |rows| rows[..].table();
+    [const M: usize, const N: usize] [[T; N]; M]: |rows| rows[..].table();
     [] Matrix<T>: |array| Table::Own(Place::Device(array.as_mat_ref()));
     [] Vector<T>: |array| Table::Own(Place::Device(array.as_mat_ref()));
     [] MatRef<'_, T>: |view| Table::Own(Place::Device(view.as_mat_ref()));
