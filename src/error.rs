@@ -143,6 +143,16 @@ pub enum Error {
     #[error("{}: cancelled (at {at})", at.operation)]
     #[non_exhaustive]
     Cancelled { at: CallSite },
+
+    /// The [host task](crate::host::task) that was submitted `at` returned `error`.
+    #[error("{}: {error} (at {at})", at.operation)]
+    #[non_exhaustive]
+    Task { error: Arc<dyn std::error::Error + Send + Sync>, at: CallSite },
+
+    /// The [host task](crate::host::task) that was submitted `at` panicked with `message`.
+    #[error("{}: panicked: {message} (at {at})", at.operation)]
+    #[non_exhaustive]
+    TaskPanicked { message: String, at: CallSite },
 }
 
 impl Error {
@@ -160,6 +170,8 @@ impl Error {
             | Self::NonFinite { at, .. }
             | Self::Rank { at, .. }
             | Self::Cancelled { at }
+            | Self::Task { at, .. }
+            | Self::TaskPanicked { at, .. }
             | Self::NoRows { at } => self.to_string().replace(&format!(" (at {at})"), ""),
             _ => self.to_string(),
         }

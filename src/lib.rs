@@ -4,6 +4,7 @@ mod array;
 pub mod binning;
 pub mod blas;
 mod error;
+pub mod host;
 mod kernels;
 pub mod lapack;
 mod models;
@@ -29,7 +30,7 @@ pub use mpi;
 pub use ndarray;
 pub use runtime::{
     Allocator, Buffer, BufferRequest, Context, ContextBuilder, Device, DeviceKind, Devices, DevicesBuilder, Event,
-    Gate, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
+    Gate, Graph, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
     Variant,
 };
 pub use stats::{Batch, BatchSource, Batches, Converted, Data, Moments};

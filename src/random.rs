@@ -143,7 +143,9 @@ fn fill<T: Element>(
     let shape = if down { (layout.rows, across) } else { (across, layout.rows) };
     let (tiles, groups) = Tiles::cover(shape, false, queue.group_size());
     let draw = Draw { tiles, down, across, generator: generator.0 };
-    let filled = kernel(draw, &mut a.with(layout)).run(queue, groups, &[&ready])?;
-    generator.0.position = generator.0.position.wrapping_add(layout.len().div_ceil(per_block) as u64);
+    let (Place { seed, stream, position }, blocks) = (generator.0, layout.len().div_ceil(per_block) as u64);
+    let mut a = a.with(layout);
+    let filled = kernel(draw, &mut a).drawing([seed, stream, position], blocks).run(queue, groups, &[&ready])?;
+    generator.0.position = position.wrapping_add(blocks);
     Ok(filled)
 }

@@ -104,13 +104,7 @@ impl<T: Element> MatRef<'_, T> {
 
     /// A contiguous copy, in the order nearest to the view's.
     pub(crate) fn packed(self, queue: &Queue, deps: &[&Event]) -> Result<(Matrix<T>, Event)> {
-        let (rows, cols) = self.shape();
-        let layout = if self.layout.rows_are_fastest() {
-            Layout::column_major(rows, cols)
-        } else {
-            Layout::row_major(rows, cols)
-        };
-        let mut packed = Matrix::over(Allocation::new(queue, layout.len() * size_of::<T>(), deps)?, layout);
+        let mut packed = Matrix::workspace_in(queue, self.shape(), !self.layout.rows_are_fastest(), deps)?;
         let copied = super::copy(queue, self, &mut packed, deps)?;
         Ok((packed, copied))
     }

@@ -16,7 +16,7 @@ impl<T: Element> Vector<T> {
     pub unsafe fn adopt(context: &Context, buffer: cl_mem) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
         let (allocation, bytes) = unsafe { Allocation::adopt(context, buffer, CallSite::here("Vector::adopt")) }?;
-        Ok(Self(Matrix::over(allocation, Layout::column_major(bytes / size_of::<T>(), 1))))
+        Ok(Self(Matrix::over(allocation.shared(), Layout::column_major(bytes / size_of::<T>(), 1))))
     }
 }
 

@@ -4,24 +4,34 @@ use std::fmt::{self, Display};
 
 use super::{AsMatMut, AsMatRef, Element, MatMut, MatRef, Real};
 use crate::error::Result;
-use crate::runtime::{Launch, Program, Queue, Source};
+use crate::runtime::{Launch, Program, Queue, Source, Space};
 
 impl<'a> Launch<'a> {
     /// Passes an array that the kernel only reads, for a parameter declared `MATRIX(const type, name)`.
     pub fn read<T: Element>(mut self, array: &'a impl AsMatRef<T>) -> Self {
+        self.expect::<T>(Space::Global);
         self.push_input(array.as_mat_ref());
         self
     }
 
     /// Passes an array that the kernel writes, and may read, for a parameter declared `MATRIX(type, name)`.
     pub fn write<T: Element>(mut self, array: &'a mut impl AsMatMut<T>) -> Self {
+        self.expect::<T>(Space::Global);
         self.push_output(array.as_mat_mut());
         self
     }
 
     /// Passes a number.
     pub fn value<T: Element>(mut self, value: T) -> Self {
+        self.expect::<T>(Space::Private);
         self.push_value(value);
+        self
+    }
+
+    /// Gives each work-group room for `len` elements, for a parameter declared `__local type *name`.
+    pub fn local<T: Element>(mut self, len: usize) -> Self {
+        self.expect::<T>(Space::Local);
+        self.push_local(len.max(1).saturating_mul(size_of::<T>()));
         self
     }
 

@@ -67,10 +67,22 @@ impl Layout {
         Ok(Self { offset: self.offset + skipped, rows: rows.len(), cols: cols.len(), ..self })
     }
 
+    /// ndarray's rule for elements of `size`, so that every matrix can be downloaded: it counts an empty side as one.
+    pub fn is_possible(rows: usize, cols: usize, size: usize) -> bool {
+        let bytes = rows.max(1).checked_mul(cols.max(1)).and_then(|len| len.checked_mul(size));
+        bytes.is_some_and(|bytes| isize::try_from(bytes).is_ok())
+    }
+
     /// A matrix over this column, with strides that count its elements. No two of the matrix's elements may coincide.
-    pub fn reshaped(self, (rows, cols): (usize, usize), strides: (usize, usize), site: CallSite) -> Result<Self> {
+    pub fn reshaped(
+        self,
+        (rows, cols): (usize, usize),
+        strides: (usize, usize),
+        size: usize,
+        site: CallSite,
+    ) -> Result<Self> {
         let refuse = |why: String| site.shape(format!("a {rows}×{cols} matrix with strides {strides:?} {why}"));
-        if isize::try_from(rows.max(cols)).is_err() {
+        if !Self::is_possible(rows, cols, size) {
             return Err(refuse("is larger than any memory".into()));
         }
         if rows == 0 || cols == 0 {
@@ -130,7 +142,7 @@ impl Layout {
         if self.len() == 0 { 0 } else { (self.rows - 1) * self.row_stride + (self.cols - 1) * self.col_stride + 1 }
     }
 
-    /// The bytes that elements of `size` occupy: exactly, unless both strides leave gaps.
+    /// The bytes that elements of `size` occupy.
     pub fn region(self, size: usize) -> Region {
         let Self { offset, rows, cols, row_stride, col_stride } = self.oriented();
         match (cols, row_stride) {
@@ -138,7 +150,9 @@ impl Layout {
             (_, 0 | 1) if rows > 0 => {
                 Region::strided(offset * size, ((rows - 1) * row_stride + 1) * size, col_stride * size, cols)
             }
-            _ => Region::span(offset * size, self.span() * size),
+            _ if self.len() == 0 => Region::span(offset * size, 0),
+            _ if col_stride == rows * row_stride => Region::strided(offset * size, size, row_stride * size, self.len()),
+            _ => Region::strided(offset * size, size, row_stride * size, rows).repeated(col_stride * size, cols),
         }
     }
 

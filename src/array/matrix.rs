@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, AsArray, Ix2, Order};
 
 use super::layout::Layout;
-use super::{Element, MatMut, MatRef, Real, Vector, fill, host};
+use super::{Element, MatMut, MatRef, Real, Scalar, Vector, fill, host};
 use crate::error::{CallSite, Error, Result};
 use crate::runtime::{Allocation, Event, Pending, Queue};
 
@@ -28,25 +28,34 @@ use crate::runtime::{Allocation, Event, Pending, Queue};
 /// ```
 pub struct Matrix<T> {
     allocation: Arc<Allocation>,
-    /// Contiguous, from the start of the allocation.
+    /// Contiguous, and but for a shared element, from the start of the allocation.
     layout: Layout,
     element: PhantomData<T>,
 }
 
 impl<T: Element> Matrix<T> {
-    pub(super) fn over(allocation: Allocation, layout: Layout) -> Self {
-        Self { allocation: Arc::new(allocation), layout, element: PhantomData }
+    pub(super) fn over(allocation: Arc<Allocation>, layout: Layout) -> Self {
+        Self { allocation, layout, element: PhantomData }
     }
 
     /// Dirty memory, for commands that come after `deps`.
     pub(crate) fn workspace(queue: &Queue, rows: usize, cols: usize, deps: &[&Event]) -> Result<Self> {
-        // ndarray's rule, so that every matrix can be downloaded: it counts an empty side as one.
-        let fits = |bytes: &usize| isize::try_from(*bytes).is_ok();
-        if rows.max(1).checked_mul(cols.max(1)).and_then(|len| len.checked_mul(size_of::<T>())).filter(fits).is_none() {
+        if !Layout::is_possible(rows, cols, size_of::<T>()) {
             let reason = format!("a {rows}×{cols} array is larger than any memory");
             return Err(Error::OutOfMemory { requested: usize::MAX, reason, at: queue.site() });
         }
         Ok(Self::over(Allocation::new(queue, rows * cols * size_of::<T>(), deps)?, Layout::column_major(rows, cols)))
+    }
+
+    /// As [`Self::workspace`], in either order.
+    pub(crate) fn workspace_in(
+        queue: &Queue,
+        (rows, cols): (usize, usize),
+        by_rows: bool,
+        deps: &[&Event],
+    ) -> Result<Self> {
+        let matrix = Self::workspace(queue, rows, cols, deps)?;
+        Ok(if by_rows { Self { layout: Layout::row_major(rows, cols), ..matrix } } else { matrix })
     }
 
     /// As [`Self::workspace`], with columns that start at cache lines, and an odd number of those apart so that they
@@ -81,7 +90,7 @@ impl<T: Element> Matrix<T> {
     /// A matrix over the first `rows × cols` elements of `buffer`, without a copy.
     #[track_caller]
     pub fn from_buffer(buffer: Vector<T>, rows: usize, cols: usize, order: Order) -> Result<Self> {
-        if rows.checked_mul(cols).is_none_or(|len| len > buffer.len()) || isize::try_from(rows.max(cols)).is_err() {
+        if !Layout::is_possible(rows, cols, size_of::<T>()) || rows * cols > buffer.len() {
             let message = format!("the buffer has {} elements, too few for a {rows}×{cols} matrix", buffer.len());
             return Err(CallSite::here("from_buffer").shape(message));
         }
@@ -98,6 +107,13 @@ impl<T: Element> Matrix<T> {
     /// A shallow copy: another handle on the same memory.
     pub fn share(&self) -> Self {
         Self { allocation: Arc::clone(&self.allocation), ..*self }
+    }
+
+    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read it
+    /// as a coefficient.
+    #[track_caller]
+    pub fn element(&self, (i, j): (usize, usize)) -> Result<Scalar<T>> {
+        Ok(Scalar(Self { layout: self.layout.block(i..=i, j..=j, CallSite::here("element"))?, ..self.share() }))
     }
 
     /// A deep copy, made after `deps`, and the event of its making.
@@ -179,7 +195,8 @@ impl<T: Element> Matrix<T> {
 
     /// The elements as they are once the writes made so far have ended.
     pub(super) fn snapshot(&self) -> Result<Array2<T>> {
-        Ok(host::shaped(self.layout, self.allocation.snapshot(self.layout.len(), CallSite::here("Display"))?))
+        let Layout { offset, .. } = self.layout;
+        Ok(host::shaped(self.layout, self.allocation.snapshot(offset, self.layout.len(), CallSite::here("Display"))?))
     }
 }
 

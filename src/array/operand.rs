@@ -8,21 +8,37 @@ mod sealed {
 use sealed::Sealed;
 
 /// An array or view, or a reference to one, to read as a matrix. A vector is one column and a scalar is 1×1. Sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a device array of `{T}`",
+    note = "if it is on the host, upload it first, with `Matrix::from_ndarray` or `Vector::from_ndarray`"
+)]
 pub trait AsMatRef<T>: Sealed {
     /// The view.
     fn as_mat_ref(&self) -> MatRef<'_, T>;
 }
 
 /// An array or writable view, or a mutable reference to one, to write as a matrix. Sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a writable device array of `{T}`",
+    note = "pass a device array with `&mut`; if it is on the host, upload it first, with `Matrix::from_ndarray`"
+)]
 pub trait AsMatMut<T>: AsMatRef<T> {
     /// The view.
     fn as_mat_mut(&mut self) -> MatMut<'_, T>;
 }
 
 /// An [`AsMatRef`] that is a vector or a scalar.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a device vector of `{T}`",
+    note = "if it is on the host, upload it first, with `Vector::from_ndarray`"
+)]
 pub trait AsVecRef<T>: AsMatRef<T> {}
 
 /// An [`AsMatMut`] that is a vector or a scalar.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a writable device vector of `{T}`",
+    note = "pass a device vector with `&mut`; if it is on the host, upload it first, with `Vector::from_ndarray`"
+)]
 pub trait AsVecMut<T>: AsMatMut<T> {}
 
 macro_rules! readable {

@@ -5,7 +5,7 @@ use std::fmt;
 use ndarray::{Array1, ArrayView1, AsArray, Axis};
 
 use super::matrix::show;
-use super::{Element, Matrix, VecMut, VecRef};
+use super::{Element, Matrix, Scalar, VecMut, VecRef};
 use crate::error::Result;
 use crate::runtime::{Event, Pending, Queue};
 
@@ -44,6 +44,23 @@ impl<T: Element> Vector<T> {
     /// A shallow copy: another handle on the same memory.
     pub fn share(&self) -> Self {
         Self(self.0.share())
+    }
+
+    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read it
+    /// as a coefficient.
+    ///
+    /// ```
+    /// use clflow::{Queue, Vector, blas, ndarray::array};
+    ///
+    /// let queue = Queue::new()?;
+    /// let (x, history) = (Vector::from_ndarray(&queue, &[3.0_f32, 4.0])?, Vector::zeros(&queue, 3)?);
+    /// blas::dot(&queue, &x, &x, &mut history.element(1)?, &[])?;
+    /// assert_eq!(history.to_ndarray(&queue, &[])?, array![0.0, 25.0, 0.0]);
+    /// # Ok::<(), clflow::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn element(&self, i: usize) -> Result<Scalar<T>> {
+        self.0.element((i, 0))
     }
 
     /// A deep copy, made after `deps`, and the event of its making.

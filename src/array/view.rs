@@ -261,7 +261,7 @@ macro_rules! vector_methods {
             /// same one.
             #[track_caller]
             pub fn as_matrix(self, shape: (usize, usize), strides: (usize, usize)) -> Result<$matrix<'a, T>> {
-                let layout = self.0.layout.reshaped(shape, strides, CallSite::here("as_matrix"))?;
+                let layout = self.0.layout.reshaped(shape, strides, size_of::<T>(), CallSite::here("as_matrix"))?;
                 Ok($matrix::wrap(self.0.with(layout)))
             }
         }

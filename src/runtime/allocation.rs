@@ -1,11 +1,12 @@
 //! Device memory in use: allocating it and initialising it.
 
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::allocator::Lease;
+use super::clock::Clock;
 use super::driver::{During, RawBuffer};
-use super::event::Past;
+use super::graph::Step;
 use super::hazards::{History, Mode};
 use super::pool::{Block, Pool};
 use super::{Event, Queue, Region, lock};
@@ -18,6 +19,8 @@ pub(crate) struct Allocation {
     pub(super) pool: Arc<Pool>,
     /// The pool's block and its size, or `None` for memory that is someone else's.
     pooled: Option<(Lease, usize)>,
+    /// Empty if the memory is only borrowed.
+    this: Weak<Self>,
 }
 
 impl Drop for Allocation {
@@ -45,21 +48,49 @@ impl Access<'_> {
 
 impl Allocation {
     /// Dirty memory, for commands that come after `deps`.
-    pub fn new(queue: &Queue, requested: usize, deps: &[&Event]) -> Result<Self> {
-        let (context, site) = (queue.context(), queue.site());
-        let past = Past::of(context.raw(), deps, site)?;
-        let Block { lease, bytes, history, .. } = context.pool().take(requested, &past.clock, queue.began(), site)?;
-        let (raw, pool) = (Arc::clone(&lease.raw), Arc::clone(context.pool()));
-        let allocation = Self { raw, history: Mutex::new(history), pool, pooled: Some((lease, bytes)) };
+    pub fn new(queue: &Queue, requested: usize, deps: &[&Event]) -> Result<Arc<Self>> {
+        let after = queue.order([], deps)?.clock;
+        let allocation = match &queue.recorder {
+            None => Self::take(queue, requested, &after)?,
+            Some(recorder) => {
+                let reused = lock(&recorder.0).reuse(requested);
+                let adopt = |made: &_| lock(&recorder.0).adopt(made);
+                reused.map_or_else(|| Self::take(queue, requested, &after).inspect(adopt), Ok)?
+            }
+        };
         // Nothing would ever follow an empty array's fill, so its block could not be used again during the call.
-        if context.poisons_memory() && requested > 0 {
-            allocation.initialise(queue, u32::MAX, bytes / 4 * 4)?;
+        if queue.context().poisons_memory() && requested > 0 {
+            allocation.initialise(queue, u32::MAX, allocation.capacity() / 4 * 4)?;
         }
         Ok(allocation)
     }
 
+    fn take(queue: &Queue, requested: usize, after: &Clock) -> Result<Arc<Self>> {
+        let pool = Arc::clone(queue.context().pool());
+        let Block { lease, bytes, history, .. } = pool.take(requested, after, queue.began(), queue.site())?;
+        let (raw, history) = (Arc::clone(&lease.raw), Mutex::new(history));
+        Ok(Self { raw, history, pool, pooled: Some((lease, bytes)), this: Weak::new() }.shared())
+    }
+
     pub(super) fn foreign(pool: &Arc<Pool>, raw: RawBuffer) -> Self {
-        Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled: None }
+        Self { raw: Arc::new(raw), history: Mutex::default(), pool: Arc::clone(pool), pooled: None, this: Weak::new() }
+    }
+
+    pub fn shared(mut self) -> Arc<Self> {
+        Arc::new_cyclic(|this| {
+            self.this = this.clone();
+            self
+        })
+    }
+
+    /// A handle that keeps it alive, unless it is only borrowed.
+    pub(super) fn handle(&self) -> Option<Arc<Self>> {
+        self.this.upgrade()
+    }
+
+    /// The size of the pool's block.
+    pub(super) fn capacity(&self) -> usize {
+        self.pooled.as_ref().map_or(0, |&(_, bytes)| bytes)
     }
 
     /// Runs `work` on a read-only buffer over host memory, and waits for every command that used it, however `work`
@@ -80,6 +111,7 @@ impl Allocation {
                 let _ = self.0.wait_for_conflicts(Mode::Write);
             }
         }
+        queue.refuse_recording()?;
         // SAFETY: `Borrowed` outwaits the commands, and `work` cannot keep the allocation.
         let raw = unsafe { RawBuffer::over_host(queue.context().raw(), start, bytes) }.during(queue.site())?;
         work(&Borrowed(Self::foreign(queue.context().pool(), raw)).0)
@@ -103,11 +135,12 @@ impl Allocation {
         const FILLED: usize = 1 << 30;
 
         for start in (0..bytes).step_by(FILLED) {
-            let part = FILLED.min(bytes - start);
-            queue.submit("fill", &[self.first_write(0, start + part)], &[], |lane, waits| match start {
-                0 => lane.fill(&self.raw, word, part, waits),
-                _ => lane.repeat_start(&self.raw, start, part, waits),
-            })?;
+            let (buffer, bytes) = (Arc::clone(&self.raw), FILLED.min(bytes - start));
+            let step = match start {
+                0 => Step::Fill { buffer, word, bytes },
+                _ => Step::Copy { from: Arc::clone(&buffer), to: buffer, offset: start, bytes },
+            };
+            queue.run_step("fill", step, &[self.first_write(0, start + bytes)])?;
         }
         Ok(())
     }

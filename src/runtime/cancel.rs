@@ -73,7 +73,7 @@ impl Queue {
         if let Some(earlier) = earlier {
             lock(pace).mark = event.clone();
             // A failure is for whoever waits on that command to report.
-            let _ = earlier.wait();
+            let _ = earlier.0.commands.iter().try_for_each(|command| command.raw.wait());
         }
         Ok(event)
     }

@@ -2,15 +2,18 @@
 
 use std::fmt;
 use std::hash::Hash;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::command::Command;
 use super::driver::{DriverResult, During, RawContext, RawQueue};
 use super::lanes::Lane;
 use super::pinned::Slot;
 use super::pool::{Pool, PoolOptions};
 use super::program::Programs;
 use super::staging::Ring;
+use super::task;
 use super::{
     Allocator, Capabilities, Device, MemoryUsage, Program, Source, Variant, disk_cache, environment, f64_rate, lock,
     programs,
@@ -47,6 +50,8 @@ struct Inner {
     mailbox: Mutex<Option<Slot>>,
     /// The lanes of queues that have gone, for new queues to take over.
     spare_lanes: Mutex<Vec<Lane>>,
+    /// The host tasks of queues that have gone.
+    orphans: Mutex<Vec<Arc<Command>>>,
     /// Held from a command's hazard check until it is on record.
     submission: Mutex<()>,
 }
@@ -54,9 +59,16 @@ struct Inner {
 impl Drop for Inner {
     /// Some drivers crash if the process exits with work in flight.
     fn drop(&mut self) {
-        for failure in lock(&self.spare_lanes).iter().filter_map(|lane| lane.raw.finish().err()) {
-            log::warn!("draining a context failed with {}", failure.code_name());
-        }
+        let (tasks, lanes) = (take(&mut *lock(&self.orphans)), take(&mut *lock(&self.spare_lanes)));
+        let is_within_task = tasks.iter().any(task::is_running);
+        let drain = move || {
+            let ends = tasks.iter().map(|task| task.raw.wait()).chain(lanes.iter().map(|lane| lane.raw.finish()));
+            for failure in ends.filter_map(Result::err) {
+                log::warn!("draining a context failed with {}", failure.code_name());
+            }
+        };
+        // A task that owned the last queue would be waiting for itself.
+        if is_within_task { blocking::unblock(drain).detach() } else { drain() }
     }
 }
 
@@ -171,6 +183,7 @@ impl ContextBuilder {
             ring: Mutex::default(),
             mailbox: Mutex::default(),
             spare_lanes: Mutex::default(),
+            orphans: Mutex::default(),
             submission: Mutex::default(),
         })))
     }
@@ -224,9 +237,15 @@ impl Context {
     /// | `PASS(a)` | Hands `a` to a function that declares it with `MATRIX`. |
     #[track_caller]
     pub fn program(&self, source: &str) -> Result<Program> {
+        self.program_with(source, "")
+    }
+
+    /// As [`program`](Self::program), with further `options` for the compiler, such as `-DTILE=16`.
+    #[track_caller]
+    pub fn program_with(&self, source: &str, options: &str) -> Result<Program> {
         let text = format!("{}#line 1 \"source\"\n{source}\n", programs::PRELUDE.text);
         let source = Source { name: "user", hash: xxhash_rust::xxh3::xxh3_128(text.as_bytes()), text: &text };
-        self.build_program(source, "", CallSite::here("Context::program"))
+        self.build_program(source, format!("-cl-kernel-arg-info {options}"), CallSite::here("Context::program"))
     }
 
     /// The pool's byte counts.
@@ -321,7 +340,11 @@ impl Context {
         }
     }
 
-    pub(super) fn retire_lanes(&self, lanes: &mut Vec<Lane>) {
+    /// Takes over what a queue leaves behind.
+    pub(super) fn retire(&self, lanes: &mut Vec<Lane>, tasks: &mut Vec<Arc<Command>>) {
+        let mut orphans = lock(&self.0.orphans);
+        orphans.append(tasks);
+        orphans.retain(|task| !task.raw.has_ended());
         let mut spares = lock(&self.0.spare_lanes);
         spares.append(lanes);
         // A caller's queue is kept only to be drained.

@@ -136,6 +136,21 @@ impl Device {
         self.profile.memory_bytes
     }
 
+    /// The size of the largest array.
+    pub fn max_allocation_bytes(&self) -> usize {
+        self.profile.max_allocation_bytes
+    }
+
+    /// The most work-items in a group. A kernel that needs many registers may be allowed fewer.
+    pub fn max_group_size(&self) -> usize {
+        self.profile.max_group_size
+    }
+
+    /// The local memory that a work-group can have.
+    pub fn local_memory_bytes(&self) -> usize {
+        self.profile.local_bytes
+    }
+
     /// Whether it can compute in f64.
     pub fn supports_f64(&self) -> bool {
         self.profile.fp64

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::driver::{During, RawQueue};
 use super::hazards::Mode;
+use super::lanes::transfer_weight;
 use super::pinned::Slot;
 use super::{Allocation, Event, Pending, Queue, Region};
 use crate::error::{CallSite, Error, Result};
@@ -22,17 +23,34 @@ impl Allocation {
         len: usize,
         deps: &[&Event],
     ) -> Result<Pending<Vec<T>>> {
+        queue.refuse_recording()?;
         let mut host = host_vec::<T>(len, queue.site())?;
         if len == 0 {
-            return Ok(Pending::new(queue.after(deps)?, None, host));
+            return Ok(Pending::ready_after(queue.after(deps)?, host));
         }
-        let to = ptr::from_mut::<[u8]>(bytemuck::cast_slice_mut(&mut host));
-        let start = offset * size_of::<T>();
-        let (command, event) =
-            queue.submit("download", &[self.read(Region::span(start, to.len()))], deps, |lane, waits| {
-                // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
-                unsafe { lane.read(&self.raw, start, to, waits) }
-            })?;
+        // SAFETY: the elements are on the heap.
+        unsafe { self.read_into(queue, offset, ptr::from_mut(&mut host[..]), host, deps) }
+    }
+
+    /// Starts to read from element `offset` on into the `elements` of `host`, which the result keeps.
+    ///
+    /// # Safety
+    /// The elements must not move when `host` does.
+    pub unsafe fn read_into<T: Pod, H: Send + 'static>(
+        &self,
+        queue: &Queue,
+        offset: usize,
+        elements: *mut [T],
+        host: H,
+        deps: &[&Event],
+    ) -> Result<Pending<H>> {
+        let to = ptr::slice_from_raw_parts_mut(elements.cast::<u8>(), elements.len() * size_of::<T>());
+        let (start, weight) = (offset * size_of::<T>(), transfer_weight(to.len()));
+        let accesses = [self.read(Region::span(start, to.len()))];
+        let (command, event) = queue.submit_weighing(weight, "download", &accesses, deps, |lane, waits| {
+            // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
+            unsafe { lane.read(&self.raw, start, to, waits) }
+        })?;
         Ok(Pending::new(event, Some(Arc::clone(&command.raw)), host))
     }
 
@@ -40,6 +58,9 @@ impl Allocation {
     /// spares a discrete GPU's driver a copy on a thread of its own: about 50 µs on an H100.
     pub fn fetch<T: Pod + Send>(&self, queue: &Queue, offset: usize, len: usize, deps: &[&Event]) -> Result<Vec<T>> {
         let (context, site, bytes) = (queue.context(), queue.site(), len * size_of::<T>());
+        // The mailbox must not be left to a read that cannot be waited for.
+        let read = self.read(Region::span(offset * size_of::<T>(), bytes));
+        queue.refuse_waiting_in_task(&[read], deps)?;
         let is_small = (1..=MAILBOX_BYTES).contains(&bytes) && !context.reads_host_memory();
         let Some(mut mailbox) = is_small.then(|| context.mailbox().try_lock().ok()).flatten() else {
             return self.download(queue, offset, len, deps)?.wait();
@@ -49,22 +70,23 @@ impl Allocation {
             none => none.insert(Slot::new(context, MAILBOX_BYTES).during(site)?),
         };
         let (start, to) = (offset * size_of::<T>(), ptr::slice_from_raw_parts_mut(slot.start, bytes));
-        let (_, read) = queue.submit("download", &[self.read(Region::span(start, bytes))], deps, |lane, waits| {
+        let (_, event) = queue.submit("download", &[read], deps, |lane, waits| {
             // SAFETY: the mailbox stays locked until the command has ended.
             unsafe { lane.read(&self.raw, start, to, waits) }
         })?;
-        read.wait()?;
+        event.wait()?;
         Ok(bytemuck::pod_collect_to_vec(&slot.reclaim().during(site)?[..bytes]))
     }
 
-    /// The first `len` elements, once every write so far has ended. For callers that have no queue.
-    pub fn snapshot<T: Pod>(&self, len: usize, site: CallSite) -> Result<Vec<T>> {
+    /// `len` elements from element `offset`, once every write so far has ended. For callers that have no queue.
+    pub fn snapshot<T: Pod>(&self, offset: usize, len: usize, site: CallSite) -> Result<Vec<T>> {
         self.wait_for_conflicts(Mode::Read)?;
         let mut host = host_vec::<T>(len, site)?;
         if len > 0 {
             let lane = RawQueue::new(&self.pool.context, self.pool.device.raw, false).during(site)?;
             // SAFETY: the wait ends the command before `host` is used or dropped.
-            let read = unsafe { lane.read(&self.raw, 0, bytemuck::cast_slice_mut(&mut host), &[]) };
+            let read =
+                unsafe { lane.read(&self.raw, offset * size_of::<T>(), bytemuck::cast_slice_mut(&mut host), &[]) };
             read.and_then(|event| event.wait()).during(site)?;
         }
         Ok(host)

@@ -1,130 +1,15 @@
-//! Events, and the commands behind them.
+//! Events.
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{self, Poll, Waker};
+use std::sync::Arc;
+use std::task::{self, Poll};
 use std::time::Duration;
 
-use smallvec::{SmallVec, smallvec};
-
-use super::clock::{Clock, Stamp};
-use super::driver::{During, RawContext, RawEvent};
-use super::lock;
+use super::command::{Command, Past};
+use super::driver::During;
+use super::task::refuse_waiting_for_itself;
 use crate::error::{CallSite, Result};
-
-/// One enqueued OpenCL command, a gate or a foreign event.
-pub(super) struct Command {
-    pub raw: Arc<RawEvent>,
-    pub site: CallSite,
-    pub stamp: Stamp,
-    pub clock: Clock,
-    /// The gates and foreign events that it may be waiting behind.
-    pub holds: Vec<Arc<RawEvent>>,
-    /// Made when it is first awaited.
-    waiters: OnceLock<Arc<Mutex<Waiters>>>,
-}
-
-/// The tasks that await a command.
-#[derive(Default)]
-struct Waiters {
-    registered: bool,
-    ended: bool,
-    wakers: Vec<Waker>,
-}
-
-impl Command {
-    /// Whether the command has completed. If not, `waker` is woken when it ends.
-    fn poll(&self, waker: &Waker) -> Result<bool> {
-        let shared = self.waiters.get_or_init(Arc::default);
-        let first = {
-            let mut waiters = lock(shared);
-            if waiters.ended {
-                // Some drivers report the end before the status shows it. This returns at once, with any failure.
-                return self.raw.wait().during(self.site).map(|()| true);
-            }
-            if !waiters.wakers.iter().any(|known| known.will_wake(waker)) {
-                waiters.wakers.push(waker.clone());
-            }
-            !std::mem::replace(&mut waiters.registered, true)
-        };
-        if first {
-            let waiters = Arc::clone(shared);
-            let wake = move || {
-                let wakers =
-                    std::mem::replace(&mut *lock(&waiters), Waiters { ended: true, ..Waiters::default() }).wakers;
-                wakers.into_iter().for_each(Waker::wake);
-            };
-            self.raw.when_ended(wake).during(self.site).inspect_err(|_| lock(shared).registered = false)?;
-        }
-        self.raw.poll().during(self.site)
-    }
-}
-
-/// Everything that something comes after.
-#[derive(Default)]
-pub(super) struct Past {
-    context: Option<Arc<RawContext>>,
-    /// The latest commands; the rest precede one of these, or have completed.
-    pub commands: SmallVec<[Arc<Command>; 2]>,
-    pub clock: Clock,
-}
-
-impl Past {
-    /// The past of work on `context` that depends on `deps`.
-    pub fn of(context: &Arc<RawContext>, deps: &[&Event], site: CallSite) -> Result<Self> {
-        let mut past = Self { context: Some(Arc::clone(context)), ..Self::default() };
-        deps.iter().try_for_each(|event| past.absorb(event, site))?;
-        Ok(past)
-    }
-
-    fn absorb(&mut self, event: &Event, site: CallSite) -> Result<()> {
-        if let Some(theirs) = &event.0.context
-            && !Arc::ptr_eq(self.context.get_or_insert_with(|| Arc::clone(theirs)), theirs)
-        {
-            return Err(site.invalid("an event belongs to another context; wait for it on the host instead"));
-        }
-        event.0.commands.iter().for_each(|command| self.add(command));
-        self.clock.absorb(&event.0.clock);
-        Ok(())
-    }
-
-    pub fn add(&mut self, command: &Arc<Command>) {
-        if !self.clock.covers(&command.stamp) {
-            self.commands.retain(|earlier| !command.clock.covers(&earlier.stamp));
-            self.commands.push(Arc::clone(command));
-            self.clock.absorb(&command.clock);
-        }
-    }
-
-    /// The closed gates and incomplete foreign events in this past.
-    pub fn holds(&self) -> Vec<Arc<RawEvent>> {
-        let mut holds: Vec<_> = self.commands.iter().flat_map(|command| &command.holds).cloned().collect();
-        holds.sort_by_key(Arc::as_ptr);
-        holds.dedup_by_key(|hold| Arc::as_ptr(hold));
-        holds.retain(|hold| !hold.has_ended());
-        holds
-    }
-
-    /// Records `raw`, which was enqueued after all of this.
-    pub fn then(mut self, raw: Arc<RawEvent>, holds: Vec<Arc<RawEvent>>, site: CallSite) -> (Arc<Command>, Event) {
-        let stamp = self.clock.advance();
-        let command =
-            Arc::new(Command { raw, site, stamp, clock: self.clock.clone(), holds, waiters: OnceLock::new() });
-        self.commands = smallvec![Arc::clone(&command)];
-        (command, Event(Arc::new(self)))
-    }
-
-    /// Records an event that someone else completes, in their own time.
-    pub fn then_hold(self, raw: Arc<RawEvent>, site: CallSite) -> (Arc<Command>, Event) {
-        let holds = vec![Arc::clone(&raw)];
-        self.then(raw, holds, site)
-    }
-
-    pub fn into_event(self) -> Event {
-        Event(Arc::new(self))
-    }
-}
 
 /// The completion of a call's work on the device. Pass it to later calls as a dependency, [`wait`](Self::wait) for it,
 /// or `.await` it. Dropping an event neither blocks nor cancels the work.
@@ -144,7 +29,7 @@ impl Past {
 /// # Ok::<(), clflow::Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Event(Arc<Past>);
+pub struct Event(pub(super) Arc<Past>);
 
 impl Event {
     /// Past this many commands, a join forgets those that have completed.
@@ -162,16 +47,53 @@ impl Event {
         Ok(past.into_event())
     }
 
-    /// Blocks until the work is complete. An error names the call whose work failed.
+    /// Borrows each of `events`, to pass them as dependencies.
+    ///
+    /// ```
+    /// use clflow::{Event, Queue, Vector};
+    ///
+    /// let queue = Queue::new()?;
+    /// let mut x = Vector::<f32>::zeros(&queue, 2)?;
+    /// let set: Vec<Event> = vec![x.set(&queue, 0, 1.0, &[])?, x.set(&queue, 1, 2.0, &[])?];
+    /// assert_eq!(x.to_ndarray(&queue, &Event::refs(&set))?.sum(), 3.0);
+    /// # Ok::<(), clflow::Error>(())
+    /// ```
+    pub fn refs<'a>(events: impl IntoIterator<Item = &'a Self>) -> Vec<&'a Self> {
+        events.into_iter().collect()
+    }
+
+    /// Blocks until the work is complete. An error names the call whose work failed, which may be a host task that the
+    /// work depends on.
+    #[track_caller]
     pub fn wait(&self) -> Result<()> {
+        let site = CallSite::here("Event::wait");
+        self.0.refuse_recorded(site)?;
+        refuse_waiting_for_itself(&self.0.clock, site)?;
         self.0.commands.iter().try_for_each(|command| command.raw.wait().during(command.site))?;
+        self.settle()
+    }
+
+    /// Notes that the host has seen the work end, and gives the first failure of its host tasks.
+    fn settle(&self) -> Result<()> {
         self.0.clock.mark_waited();
-        Ok(())
+        self.0.tasks.iter().try_for_each(|task| task.result())
     }
 
     /// Whether the work is complete, without blocking. `true` counts as a wait for [`Hazards`](crate::Hazards).
+    #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
         self.all_complete(|command| command.raw.poll().during(command.site))
+    }
+
+    /// Waits, and gives the time on the device's clock from the start of the call's first command to the end of its
+    /// last. The queue must take [`timestamps`](crate::QueueBuilder::timestamps). A join spans its latest calls, and so
+    /// does the event of a call that had nothing to do.
+    #[track_caller]
+    pub fn duration(&self) -> Result<Duration> {
+        let site = CallSite::here("Event::duration");
+        self.wait()?;
+        let starts = self.times(site, |command| command.call_start().ok())?;
+        Ok(Duration::from_nanos(self.end(site)?.saturating_sub(starts.into_iter().fold(u64::MAX, u64::min))))
     }
 
     /// Waits, and gives the time on the device's clock from the end of `earlier`'s work to the end of this work. Both
@@ -180,26 +102,41 @@ impl Event {
     pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
         let site = CallSite::here("Event::duration_since");
         Self::join([self, earlier])?.wait()?;
-        let end = |event: &Self| {
-            let ends = event.0.commands.iter().map(|command| command.raw.end_time().ok());
-            let latest = ends.collect::<Option<Vec<u64>>>().and_then(|ends| ends.into_iter().max());
-            latest.ok_or_else(|| site.invalid("an event has no timestamps; build its queue with `timestamps(true)`"))
-        };
-        Ok(Duration::from_nanos(end(self)?.saturating_sub(end(earlier)?)))
+        Ok(Duration::from_nanos(self.end(site)?.saturating_sub(earlier.end(site)?)))
     }
 
+    fn end(&self, site: CallSite) -> Result<u64> {
+        Ok(self.times(site, |command| Some(command.times().ok()?.end))?.into_iter().fold(0, u64::max))
+    }
+
+    /// A time for each of the latest commands, of which there must be one.
+    fn times(&self, site: CallSite, time: impl Fn(&Command) -> Option<u64>) -> Result<Vec<u64>> {
+        let times: Option<Vec<u64>> = self.0.commands.iter().map(|command| time(command)).collect();
+        let missing = || site.invalid("an event has no timestamps; build its queue with `timestamps(true)`");
+        times.filter(|times| !times.is_empty()).ok_or_else(missing)
+    }
+
+    #[track_caller]
     fn all_complete(&self, is_complete: impl Fn(&Command) -> Result<bool>) -> Result<bool> {
+        self.0.refuse_recorded(CallSite::here("Event"))?;
         for command in &self.0.commands {
             if !command.stamp.is_waited() && !is_complete(command)? {
                 return Ok(false);
             }
         }
-        self.0.clock.mark_waited();
-        Ok(true)
+        self.settle().map(|()| true)
     }
 }
 
 impl Future for Event {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut &*self).poll(task)
+    }
+}
+
+impl Future for &Event {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {

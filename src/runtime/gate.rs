@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::command::Past;
 use super::driver::{During, RawEvent};
-use super::event::Past;
 use super::{Context, Event};
 use crate::error::{CallSite, Result};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Region;
 use super::clock::Clock;
-use super::event::{Command, Past};
+use super::command::{Command, Past};
 use crate::error::{CallSite, Error, Result};
 
 /// What a queue does when a call conflicts with an earlier one that its dependencies do not cover, directly or
@@ -86,7 +86,9 @@ impl History {
             self.writes.push(record);
         }
         if self.len() > Self::SWEEP_FLOOR.max(2 * self.swept_to) {
-            self.retain(|old| !old.command.raw.has_ended());
+            self.retain(|old| {
+                !old.command.raw.has_ended() || (old.command.may_fail() && !old.command.stamp.is_waited())
+            });
             self.swept_to = self.len();
         }
     }

@@ -12,8 +12,8 @@ pub(crate) use cl_sys::{cl_command_queue, cl_context, cl_device_id, cl_event, cl
 #[cfg(not(feature = "interop"))]
 pub(crate) use opencl3::types::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_mem};
 
+use super::command::Past;
 use super::driver::{During, RawBuffer, RawContext, RawDevice, RawEvent, RawQueue};
-use super::event::Past;
 use super::lanes::Lane;
 use super::{
     Access, Allocation, Buffer, BufferRequest, Context, ContextBuilder, Device, Event, Queue, QueueBuilder, lock,
@@ -210,7 +210,7 @@ impl<'a> Loan<'a> {
 
     /// Each array's buffer and the offset of its first element there, in bytes, in the order in which they were given.
     pub fn buffers(&self) -> Vec<(cl_mem, usize)> {
-        self.accesses.iter().map(|access| (access.allocation.raw.0, access.region.start)).collect()
+        self.accesses.iter().map(|access| (access.allocation.raw.0, access.region.start())).collect()
     }
 
     /// Completes when the arrays may be used.

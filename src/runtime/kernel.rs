@@ -1,9 +1,10 @@
 //! A kernel object, which remembers its arguments so that the driver hears only of those that change.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::driver::{DriverResult, RawBuffer, RawKernel};
 use super::lock;
+use super::parameters::Parameter;
 
 enum Held {
     Unknown,
@@ -15,11 +16,14 @@ enum Held {
 pub(super) struct Kernel {
     pub raw: RawKernel,
     held: Vec<Mutex<Held>>,
+    /// Asked for when a caller's arguments are first checked.
+    pub declared: OnceLock<Vec<Option<Parameter>>>,
 }
 
 impl Kernel {
     pub fn new(raw: RawKernel) -> DriverResult<Self> {
-        Ok(Self { held: (0..raw.parameter_count()?).map(|_| Mutex::new(Held::Unknown)).collect(), raw })
+        let held = (0..raw.parameter_count()?).map(|_| Mutex::new(Held::Unknown)).collect();
+        Ok(Self { raw, held, declared: OnceLock::new() })
     }
 
     pub fn parameters(&self) -> usize {
@@ -37,6 +41,14 @@ impl Kernel {
             *held = Held::Buffer(Arc::downgrade(buffer));
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// No other thread may be using the kernel.
+    pub unsafe fn set_local(&self, index: usize, bytes: usize) -> DriverResult<()> {
+        *lock(&self.held[index]) = Held::Unknown;
+        // SAFETY: the caller has the kernel to itself.
+        unsafe { self.raw.set_local(index, bytes) }
     }
 
     /// # Safety

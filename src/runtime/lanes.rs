@@ -5,11 +5,19 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::command::{Command, Past};
 use super::driver::{DriverResult, RawEvent, RawQueue};
-use super::event::{Command, Past};
 
 /// Independent work spreads over this many lanes. More are opened only to get around closed gates.
 const USUAL_LANES: usize = 4;
+/// The host runs at most this many marks ahead of a lane, each of about this many launches.
+const MARKS: usize = 8;
+const MARK_WEIGHT: usize = 2048;
+
+/// The weight of a transfer: its host memory, by what a launch takes up in a driver.
+pub(super) fn transfer_weight(bytes: usize) -> usize {
+    1 + bytes / 2048
+}
 
 pub(super) struct Lane {
     pub raw: RawQueue,
@@ -20,11 +28,26 @@ pub(super) struct Lane {
     pub tail: Option<Arc<Command>>,
     /// The events from [`Self::keep`], oldest first.
     kept: VecDeque<Arc<RawEvent>>,
+    /// Commands at least [`MARK_WEIGHT`] apart, oldest first, and the weight since the last.
+    marks: VecDeque<Arc<Command>>,
+    unmarked: usize,
 }
 
 impl Lane {
     pub fn new(raw: RawQueue, timestamps: bool, is_foreign: bool) -> Self {
-        Self { raw, timestamps, is_foreign, tail: None, kept: VecDeque::new() }
+        Self { raw, timestamps, is_foreign, tail: None, kept: VecDeque::new(), marks: VecDeque::new(), unmarked: 0 }
+    }
+
+    /// Makes `command` the tail. Gives an earlier one if the host is now so far ahead of it that it should wait.
+    pub fn push(&mut self, command: &Arc<Command>, weight: usize) -> Option<Arc<Command>> {
+        self.tail = Some(Arc::clone(command));
+        self.unmarked += weight;
+        if self.unmarked < MARK_WEIGHT {
+            return None;
+        }
+        self.unmarked = 0;
+        self.marks.push_back(Arc::clone(command));
+        (self.marks.len() > MARKS).then(|| self.marks.pop_front()).flatten()
     }
 
     /// Keeps the latest command's event from being released before it has ended.

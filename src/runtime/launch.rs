@@ -1,6 +1,5 @@
 //! Launching kernels: the library's and its users' go through the same door.
 
-use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,8 +8,12 @@ use bytemuck::NoUninit;
 use smallvec::SmallVec;
 
 use super::cancel::BYTE_COST;
-use super::driver::DriverResult;
+use super::driver::{DriverResult, During, Space};
+use super::graph::Step;
 use super::kernel::Kernel;
+use super::lock;
+use super::parameters::Given;
+use super::recorder::{Draw, Recorder, Varying};
 use super::{Access, Event, Program, Queue};
 use crate::error::Result;
 
@@ -18,6 +21,8 @@ enum Argument<'a> {
     Buffer(Access<'a>),
     /// A range of `Launch::values`.
     Value(Range<usize>),
+    /// So many bytes.
+    Local(usize),
 }
 
 /// A kernel with its arguments and geometry, from [`Program::kernel`]. Give the arguments in the order of the kernel's
@@ -50,6 +55,9 @@ pub struct Launch<'a> {
     /// Work-items in all and in a group, along each dimension.
     geometry: Option<([usize; 3], [usize; 3])>,
     multiplications: f64,
+    /// The types of the arguments, if they are a caller's.
+    given: Vec<Given>,
+    draw: Option<Draw>,
 }
 
 impl Program {
@@ -63,6 +71,8 @@ impl Program {
             values: Vec::with_capacity(512),
             geometry: None,
             multiplications: 0.0,
+            given: Vec::new(),
+            draw: None,
         }
     }
 }
@@ -78,6 +88,22 @@ impl<'a> Launch<'a> {
         self.values.resize(start, 0);
         self.values.extend_from_slice(bytemuck::bytes_of(&value));
         self.arguments.push(Argument::Value(start..self.values.len()));
+    }
+
+    pub(crate) fn push_local(&mut self, bytes: usize) {
+        self.arguments.push(Argument::Local(bytes));
+    }
+
+    /// Notes the type of the next argument, to be checked against its parameter.
+    pub(crate) fn expect<T>(&mut self, space: Space) {
+        self.given.push(Given { index: self.arguments.len(), space, element: std::any::type_name::<T>() });
+    }
+
+    /// For a kernel that takes `place`, a seed, a stream and a position, as one argument, and draws so many `blocks`.
+    pub(crate) fn drawing(self, place: [u64; 3], blocks: u64) -> Self {
+        let is_place =
+            |it: &_| matches!(it, Argument::Value(at) if self.values[at.clone()] == *bytemuck::bytes_of(&place));
+        Self { draw: self.arguments.iter().position(is_place).map(|index| Draw { index, place, blocks }), ..self }
     }
 
     /// For a kernel that computes far more than it reads.
@@ -112,8 +138,10 @@ impl<'a> Launch<'a> {
     /// Enqueues the kernel after `deps`, without waiting. A grid with no items only passes `deps` on.
     ///
     /// # Safety
-    /// The arguments must match the kernel's parameters in type. The kernel must stay within the arrays that it is
-    /// given and write only those marked as written: on a CPU device, a stray access lands in this process's memory.
+    /// The arguments must match the kernel's parameters in type. A mismatch is an error wherever the driver can tell,
+    /// but it cannot see through a `typedef`, and may forget the types in a cached program. The kernel must stay within
+    /// the arrays that it is given and write only those marked as written: on a CPU device, a stray access lands in
+    /// this process's memory.
     #[track_caller]
     pub unsafe fn enqueue(self, queue: &Queue, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("kernel launch");
@@ -127,6 +155,9 @@ impl<'a> Launch<'a> {
         }
         if global.contains(&0) {
             return queue.after(deps);
+        }
+        if let Some(recorder) = &queue.recorder {
+            return self.record(queue, recorder, &kernel, [(global, local, self.draw.map(Varying::Draw))], deps);
         }
         let submit = || {
             // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the kernel.
@@ -149,6 +180,11 @@ impl<'a> Launch<'a> {
         deps: &[&Event],
     ) -> Result<Event> {
         let (kernel, accesses, size) = (self.find_kernel(queue)?, self.accesses(), queue.group_size());
+        let geometry = |step| (items_of(queue, groups(step), size), [size, 1, 1]);
+        if let Some(recorder) = &queue.recorder {
+            let launches = steps.map(|step| (geometry(step).0, geometry(step).1, Some(Varying::Step(step as i64))));
+            return self.record(queue, recorder, &kernel, launches, deps);
+        }
         let batch = match queue.cancellation() {
             // A trace needs every launch's times.
             _ if queue.is_tracing() => 1,
@@ -157,29 +193,19 @@ impl<'a> Launch<'a> {
         };
         let batch = batch.min(steps.len()).max(1);
         let submit = |ready: Event, first: usize| {
-            let (last, refusal) = (steps.end.min(first + batch) - 1, Cell::new(None));
+            let count = batch.min(steps.end - first);
             // SAFETY: this runs within a submission, and the library's kernels stay within their views.
-            let (_, event) = queue.submit(self.name, &accesses, &[&ready], |lane, waits| unsafe {
-                self.set_arguments(&kernel)?;
-                let launch = |step: usize, waits| {
-                    kernel.set_value(0, &(step as i64).to_ne_bytes())?;
-                    let (global, local) = (items_of(queue, groups(step), size), [size, 1, 1]);
-                    match step == last {
-                        true => lane.launch(&kernel.raw, &global, &local, waits).map(Some),
-                        false => lane.launch_unwatched(&kernel.raw, &global, &local, waits).map(|()| None),
-                    }
-                };
-                let ended = launch(first, waits)?;
-                // Once a step is on its way, the command must go on record even if a later one is refused.
-                match (first + 1..=last).try_fold(ended, |_, step| launch(step, &[])) {
-                    Ok(Some(ended)) => Ok(ended),
-                    unfinished => {
-                        refusal.set(refusal.get().or(unfinished.err()));
-                        lane.marker(&[])
-                    }
+            queue.submit_series(self.name, count, &accesses, &[&ready], |lane, index, waits, is_last| unsafe {
+                if index == 0 {
+                    self.set_arguments(&kernel)?;
                 }
-            })?;
-            refusal.get().map_or(Ok(event), |failure| Err(failure.at(queue.site())))
+                kernel.set_value(0, &((first + index) as i64).to_ne_bytes())?;
+                let (global, local) = geometry(first + index);
+                match is_last {
+                    true => lane.launch(&kernel.raw, &global, &local, waits).map(Some),
+                    false => lane.launch_unwatched(&kernel.raw, &global, &local, waits).map(|()| None),
+                }
+            })
         };
         let paced = |ready, first| queue.paced(|| self.work() * batch as f64, || submit(ready, first));
         steps.clone().step_by(batch).try_fold(queue.after(deps)?, paced)
@@ -192,7 +218,48 @@ impl<'a> Launch<'a> {
             let (wanted, given) = (kernel.parameters(), self.arguments.len());
             return Err(site.invalid(format!("{name} has {wanted} parameters but got {given}; an array counts as two")));
         }
-        Ok(kernel)
+        match (!self.given.is_empty()).then(|| kernel.mismatch(&self.given).or_else(|| self.excess(queue))).flatten() {
+            Some(fault) => Err(site.invalid(format!("{name} cannot be launched: {fault}"))),
+            None => Ok(kernel),
+        }
+    }
+
+    /// What is wrong with its local memory, which some drivers answer by aborting.
+    fn excess(&self, queue: &Queue) -> Option<String> {
+        let sizes =
+            self.arguments.iter().filter_map(|it| if let Argument::Local(bytes) = it { Some(*bytes) } else { None });
+        let (bytes, most) = (sizes.fold(0, usize::saturating_add), queue.profile().local_bytes);
+        (bytes > most).then(|| format!("it asks for {bytes} bytes of local memory, and the device has {most}"))
+    }
+
+    /// Adds `launches` to a graph, with a kernel object that keeps these arguments.
+    fn record(
+        &self,
+        queue: &Queue,
+        recorder: &Recorder,
+        shared: &Arc<Kernel>,
+        launches: impl IntoIterator<Item = ([usize; 3], [usize; 3], Option<Varying>)>,
+        deps: &[&Event],
+    ) -> Result<Event> {
+        let (site, accesses) = (queue.site(), self.accesses());
+        let event = queue.order(&accesses, deps)?.into_event();
+        let identity = self.arguments.iter().map(|argument| match argument {
+            Argument::Buffer(access) => Arc::as_ptr(&access.allocation.raw).addr(),
+            Argument::Value(range) => range.len(),
+            Argument::Local(bytes) => *bytes,
+        });
+        let identity: Vec<usize> = identity.chain([Arc::as_ptr(shared).addr()]).collect();
+        let mut recording = lock(&recorder.0);
+        for (global, local, varying) in launches {
+            let key = (identity.clone(), self.values.clone(), varying.is_some());
+            let kernel = recording.kernel(key, || {
+                let kernel = self.program.new_kernel(self.name, site)?;
+                // SAFETY: the kernel is new, and whoever enqueues the launch vouches for the arguments.
+                unsafe { self.set_arguments(&kernel) }.during(site).map(|()| kernel)
+            })?;
+            recording.push(self.name, site, Step::Launch { kernel, global, local, varying }, &accesses, self.work())?;
+        }
+        Ok(event)
     }
 
     fn accesses(&self) -> SmallVec<[Access<'a>; 6]> {
@@ -209,6 +276,7 @@ impl<'a> Launch<'a> {
             match argument {
                 Argument::Buffer(access) => kernel.set_buffer(index, &access.allocation.raw),
                 Argument::Value(range) => kernel.set_value(index, &self.values[range.clone()]),
+                Argument::Local(bytes) => kernel.set_local(index, *bytes),
             }
         })
     }

@@ -1,4 +1,4 @@
-//! Downloads in flight.
+//! Transfers in flight.
 
 use std::fmt;
 use std::pin::Pin;
@@ -9,8 +9,8 @@ use super::Event;
 use super::driver::RawEvent;
 use crate::error::Result;
 
-/// A value on its way from the device: [`wait`](Self::wait) for it or `.await` it. It owns the memory that the device
-/// writes, so it can be sent to another thread or dropped at any time.
+/// A value on its way from the device, or a buffer on its way back from an upload: [`wait`](Self::wait) for it or
+/// `.await` it. It owns the memory that the device uses, so it can be sent to another thread or dropped at any time.
 ///
 /// ```
 /// use clflow::{Queue, Vector, ndarray::array};
@@ -21,10 +21,10 @@ use crate::error::Result;
 /// assert_eq!(pollster::block_on(pending)?, array![1.0, 2.0]);
 /// # Ok::<(), clflow::Error>(())
 /// ```
-#[must_use = "dropping a download discards its value"]
+#[must_use = "dropping a transfer discards its host memory"]
 pub struct Pending<T: 'static> {
     event: Event,
-    /// The command that writes the host memory, until the value is taken.
+    /// The command that uses the host memory, until the value is taken.
     transfer: Option<Arc<RawEvent>>,
     /// Owns the host memory, and makes the value from it.
     finish: Option<Box<dyn FnOnce() -> T + Send>>,
@@ -35,6 +35,24 @@ impl<T: Send + 'static> Pending<T> {
         Self { event, transfer, finish: Some(Box::new(|| storage)) }
     }
 
+    /// A value that no command uses.
+    pub(crate) fn ready_after(event: Event, value: T) -> Self {
+        Self::new(event, None, value)
+    }
+
+    /// Completes with `later`, which must come after the transfer.
+    pub(crate) fn until(mut self, later: Event) -> Self {
+        self.event = later;
+        self
+    }
+
+    /// As [`Self::wait`], and the transfer has ended even if that fails. For memory that is only borrowed.
+    pub(crate) fn outwait(self) -> Result<T> {
+        // A failure is for the event to report.
+        let _ = self.transfer.as_ref().map(|transfer| transfer.wait());
+        self.wait()
+    }
+
     pub(crate) fn map<U>(mut self, convert: impl FnOnce(T) -> U + Send + 'static) -> Pending<U> {
         let finish = self.finish.take().map(|finish| Box::new(|| convert(finish())) as Box<dyn FnOnce() -> U + Send>);
         Pending { event: self.event.clone(), transfer: self.transfer.take(), finish }
@@ -42,12 +60,13 @@ impl<T: Send + 'static> Pending<T> {
 }
 
 impl<T> Pending<T> {
-    /// Completes when the device has been read. A later write to the source depends on this.
+    /// Completes when the transfer has ended. Later calls that use its device array depend on this.
     pub fn event(&self) -> &Event {
         &self.event
     }
 
     /// Blocks until the value has arrived.
+    #[track_caller]
     pub fn wait(mut self) -> Result<T> {
         self.event.wait()?;
         self.take()

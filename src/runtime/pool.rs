@@ -10,6 +10,7 @@ use super::allocator::{Allocator, BufferRequest, Lease};
 use super::clock::Clock;
 use super::driver::RawContext;
 use super::hazards::{History, Mode};
+use super::pressure::{self, Busy, Growth};
 use super::{Device, DeviceKind, lock};
 use crate::error::{CallSite, Result};
 
@@ -19,7 +20,10 @@ use crate::error::{CallSite, Result};
 pub struct MemoryUsage {
     /// Bytes in use.
     pub live_bytes: usize,
-    /// The most that `live_bytes` has been since the last [`reset_peak_memory`](crate::Context::reset_peak_memory).
+    /// Bytes freed that unfinished work still uses. Those kept for reuse count in `cached_bytes` too.
+    pub pending_bytes: usize,
+    /// The most that `live_bytes` has been since the last [`reset_peak_memory`](crate::Context::reset_peak_memory),
+    /// together with what earlier calls had pending whenever the pool grew.
     pub peak_bytes: usize,
     /// Bytes freed and kept for reuse.
     pub cached_bytes: usize,
@@ -42,6 +46,11 @@ pub(super) struct Block {
 impl Block {
     fn is_idle(&self) -> bool {
         self.history.is_free_after(&Clock::default())
+    }
+
+    fn busy(&self) -> Option<(Moment, Busy)> {
+        (!self.is_idle())
+            .then(|| (self.freed, Busy { bytes: self.bytes, commands: self.history.conflicts(Mode::Write) }))
     }
 }
 
@@ -70,6 +79,9 @@ struct State {
     /// Blocks that are no longer wanted. The driver keeps a released buffer until its commands end, but an allocator's
     /// must stay here until then.
     leaving: Vec<Block>,
+    /// Blocks that went back to the driver while they were in use.
+    released: Vec<(Moment, Busy)>,
+    growth: Growth,
     usage: MemoryUsage,
 }
 
@@ -110,6 +122,15 @@ impl Pool {
         if let Some(block) = state.reuse(bytes, clock, began) {
             return Ok(block);
         }
+        let overdue = state.before_growing(bytes, began);
+        if !overdue.is_empty() {
+            drop(state);
+            overdue.iter().for_each(Busy::wait);
+            state = lock(&self.state);
+            if let Some(block) = state.reuse(bytes, clock, began) {
+                return Ok(block);
+            }
+        }
         let (request, allocator) = (BufferRequest { bytes, ..request }, state.allocator.clone());
         shrink_cache_to(state, limit - live - bytes);
         let lease = request.lease(allocator.as_ref()).or_else(|_| {
@@ -132,7 +153,8 @@ impl Pool {
         if bytes < LEAST {
             return None;
         }
-        let (MemoryUsage { live_bytes, cached_bytes, .. }, memory) = (self.usage(), self.device.memory_bytes());
+        let (MemoryUsage { live_bytes, cached_bytes, .. }, memory) =
+            (lock(&self.state).usage, self.device.memory_bytes());
         // Reserving touches no page, and fails where the process has a limit.
         let host_has_room = || Vec::<u8>::new().try_reserve_exact(bytes.saturating_sub(cached_bytes)).is_ok();
         if bytes.saturating_add(live_bytes) > self.limit {
@@ -169,7 +191,8 @@ impl Pool {
     }
 
     pub fn usage(&self) -> MemoryUsage {
-        lock(&self.state).usage
+        let mut state = lock(&self.state);
+        MemoryUsage { pending_bytes: state.pending().iter().map(|(_, busy)| busy.bytes).sum(), ..state.usage }
     }
 
     pub fn reset_peak(&self) {
@@ -190,6 +213,29 @@ impl Drop for Pool {
 }
 
 impl State {
+    /// The freed memory that unfinished work still uses.
+    fn pending(&mut self) -> Vec<(Moment, Busy)> {
+        self.released.retain(|(_, busy)| !busy.has_ended());
+        let held = self.cache.values().flatten().chain(&self.leaving).filter_map(Block::busy);
+        held.chain(self.released.iter().cloned()).collect()
+    }
+
+    /// Counts what calls before the one that `began` have pending, and gives what must end before the pool grows.
+    fn before_growing(&mut self, bytes: usize, began: Moment) -> Vec<Busy> {
+        let known = self.cache.values().map(VecDeque::len).sum::<usize>() + self.leaving.len() + self.released.len();
+        if !self.growth.is_notable(bytes, known) {
+            return Vec::new();
+        }
+        let mut pending = self.pending();
+        pending.retain(|(freed, _)| *freed < began);
+        pending.sort_by_key(|&(freed, _)| freed);
+        let total: usize = pending.iter().map(|(_, busy)| busy.bytes).sum();
+        self.usage.peak_bytes = self.usage.peak_bytes.max(self.usage.live_bytes + total);
+        let overdue = pressure::overdue(pending.into_iter().map(|(_, busy)| busy).collect());
+        self.growth.is_pressed = !overdue.is_empty();
+        overdue
+    }
+
     /// A block that the same call freed must be ordered before `clock`. If it were enough for its work to have ended, a
     /// first fit, slowed by compiling, would get by on fewer blocks than the second, which would then allocate.
     fn reuse(&mut self, bytes: usize, clock: &Clock, began: Moment) -> Option<Block> {
@@ -210,7 +256,7 @@ impl State {
 
 /// Evicts the largest blocks first, unlocks, and releases those that can go.
 fn shrink_cache_to(mut guard: MutexGuard<'_, State>, bytes: usize) {
-    let State { cache, leaving, usage, .. } = &mut *guard;
+    let State { cache, leaving, released, usage, .. } = &mut *guard;
     while usage.cached_bytes > bytes
         && let Some(mut largest) = cache.last_entry()
     {
@@ -223,6 +269,7 @@ fn shrink_cache_to(mut guard: MutexGuard<'_, State>, bytes: usize) {
         }
     }
     let gone: Vec<Block> = leaving.extract_if(.., |block| block.lease.allocator.is_none() || block.is_idle()).collect();
+    released.extend(gone.iter().filter_map(Block::busy));
     drop((guard, gone));
 }
 

@@ -48,9 +48,14 @@ impl Program {
         if let Some(kernel) = kernels.get(name) {
             return Ok(Arc::clone(kernel));
         }
-        let kernel = Arc::new(self.0.raw.kernel(name).and_then(Kernel::new).during(site)?);
+        let kernel = Arc::new(self.new_kernel(name, site)?);
         kernels.insert(name.to_owned(), Arc::clone(&kernel));
         Ok(kernel)
+    }
+
+    /// A kernel object that no other launch shares.
+    pub(super) fn new_kernel(&self, name: &str, site: CallSite) -> Result<Kernel> {
+        self.0.raw.kernel(name).and_then(Kernel::new).during(site)
     }
 }
 

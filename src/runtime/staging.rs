@@ -8,8 +8,10 @@ use bytemuck::Pod;
 use rayon::prelude::*;
 
 use super::driver::{DriverResult, During, RawEvent};
+use super::graph::Step;
+use super::lanes::transfer_weight;
 use super::pinned::Slot;
-use super::{Allocation, Context, Queue, lock};
+use super::{Allocation, Context, Event, Pending, Queue, Region, lock};
 use crate::error::Result;
 
 const SLOTS: usize = 3;
@@ -63,7 +65,19 @@ impl Ring {
 impl Allocation {
     /// A new allocation of `len` elements. `gather(first, to)` must fill `to` with the elements from `first` on, and is
     /// finished with on return; the transfer itself may still be in flight.
-    pub fn upload<T: Pod + Send>(queue: &Queue, len: usize, gather: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
+    pub fn upload<T: Pod + Send>(
+        queue: &Queue,
+        len: usize,
+        gather: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<Arc<Self>> {
+        if queue.recorder.is_some() && len > 0 {
+            // Recorded calls may change the array, so each replay starts it from a copy of the values.
+            let (values, bytes) = (Self::upload(&queue.with_recorder(None), len, gather)?, len * size_of::<T>());
+            let array = Self::new(queue, bytes, &[])?;
+            let step = Step::Copy { from: Arc::clone(&values.raw), to: Arc::clone(&array.raw), offset: 0, bytes };
+            queue.run_step("upload", step, &[values.read(Region::span(0, bytes)), array.first_write(0, bytes)])?;
+            return Ok(array);
+        }
         // With no dependencies the memory is idle, so no transfer can be held by a gate while it occupies the ring.
         let allocation = Self::new(queue, len.saturating_mul(size_of::<T>()), &[])?;
         if len * size_of::<T>() > DIRECT_BYTES {
@@ -75,6 +89,28 @@ impl Allocation {
             unsafe { allocation.transfer(queue, 0, bytemuck::cast_slice(&host)) }?.keep_until_ended(host);
         }
         Ok(allocation)
+    }
+
+    /// Starts to write the `elements` of `host` from element `offset` on. The result keeps `host`.
+    ///
+    /// # Safety
+    /// The elements must not move when `host` does.
+    pub unsafe fn write_from<T: Pod, H: Send + 'static>(
+        &self,
+        queue: &Queue,
+        offset: usize,
+        elements: *const [T],
+        host: H,
+        deps: &[&Event],
+    ) -> Result<Pending<H>> {
+        let from = ptr::slice_from_raw_parts(elements.cast::<u8>(), elements.len() * size_of::<T>());
+        let (start, weight) = (offset * size_of::<T>(), transfer_weight(from.len()));
+        let accesses = [self.write(Region::span(start, from.len()))];
+        let (command, event) = queue.submit_weighing(weight, "upload", &accesses, deps, |lane, waits| {
+            // SAFETY: the `Pending` keeps `host` untouched until the command ends, even if it is dropped or leaked.
+            unsafe { lane.write(&self.raw, start, from, waits) }
+        })?;
+        Ok(Pending::new(event, Some(Arc::clone(&command.raw)), host))
     }
 
     fn upload_through_ring<T: Pod + Send>(

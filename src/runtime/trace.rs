@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::command::Command;
 use super::driver::During;
-use super::event::Command;
 use crate::error::{CallSite, Result};
 
 /// One command, as it was submitted.
 pub(super) struct Record {
     pub name: String,
-    pub lane: usize,
+    /// A host task has none.
+    pub lane: Option<usize>,
     pub command: Arc<Command>,
     pub after: Vec<Arc<Command>>,
 }
@@ -45,11 +46,12 @@ pub struct Trace {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Span {
-    /// The kernel's name, or `upload`, `download` or `fill`. The library's own kernels may be renamed in any release.
+    /// The kernel's name, or `upload`, `download`, `fill` or `host task`. The library's own kernels may be renamed in any release.
     pub name: String,
     /// The call that it served.
     pub call: CallSite,
-    /// Which of the queue's in-order OpenCL queues ran it.
+    /// Which of the queue's in-order OpenCL queues ran it. Host tasks have numbers above those, and share one only if they
+    /// do not overlap.
     pub lane: usize,
     /// When it ran, on the device's clock, from the start of the trace.
     pub time: Range<Duration>,
@@ -60,18 +62,17 @@ pub struct Span {
 impl Trace {
     /// Reads the times of `records`, which have all ended.
     pub(super) fn new(records: &[Record]) -> Result<Self> {
-        let times = records.iter().map(|Record { command, .. }| {
-            Ok((command.raw.start_time().during(command.site)?, command.raw.end_time().during(command.site)?))
-        });
+        let times = records.iter().map(|Record { command, .. }| command.times().during(command.site));
         let times = times.collect::<Result<Vec<_>>>()?;
-        let origin = times.iter().map(|&(start, _)| start).min().unwrap_or(0);
+        let origin = times.iter().map(|time| time.start).min().unwrap_or(0);
         let since_origin = |time: u64| Duration::from_nanos(time.saturating_sub(origin));
         let indices: HashMap<_, _> =
             records.iter().zip(0..).map(|(record, i)| (Arc::as_ptr(&record.command), i)).collect();
-        let spans = records.iter().zip(times).map(|(record, (start, end))| Span {
+        let lanes = lanes_of(records, &times);
+        let spans = records.iter().zip(times).zip(lanes).map(|((record, Range { start, end }), lane)| Span {
             name: record.name.clone(),
             call: record.command.site,
-            lane: record.lane,
+            lane,
             time: since_origin(start)..since_origin(end.max(start)),
             after: record.after.iter().filter_map(|earlier| indices.get(&Arc::as_ptr(earlier)).copied()).collect(),
         });
@@ -129,4 +130,18 @@ impl Trace {
         writeln!(out, "}}")?;
         out.flush()
     }
+}
+
+/// Each record's lane. In the order of their starts, host tasks take the first of the further lanes that is free.
+fn lanes_of(records: &[Record], times: &[Range<u64>]) -> Vec<usize> {
+    let mut lanes: Vec<usize> = records.iter().map(|record| record.lane.unwrap_or(0)).collect();
+    let first = lanes.iter().max().map_or(0, |last| last + 1);
+    let mut tasks: Vec<usize> = (0..records.len()).filter(|&i| records[i].lane.is_none()).collect();
+    tasks.sort_by_key(|&i| times[i].start);
+    let mut ends = vec![0; tasks.len()];
+    for i in tasks {
+        let free = ends.iter().position(|&end| end <= times[i].start).unwrap_or(0);
+        (ends[free], lanes[i]) = (times[i].end, first + free);
+    }
+    lanes
 }

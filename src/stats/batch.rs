@@ -87,6 +87,12 @@ impl<'a, T: Real> Batch<'a, T> {
         Self { x: vec![table(x)], y: table(y), weights: weights.map(table), deps: Vec::new() }
     }
 
+    /// As [`from_views`](Self::from_views), for blocks of device arrays.
+    pub fn from_device_views(x: MatRef<'a, T>, y: MatRef<'a, T>, weights: Option<MatRef<'a, T>>) -> Self {
+        let table = |view| Table::Own(Place::Device(view));
+        Self { x: vec![table(x)], y: table(y), weights: weights.map(table), deps: Vec::new() }
+    }
+
     /// Features with no targets, as [`Pca`](crate::Pca) takes.
     pub fn unlabelled(x: &'a impl Data<T>) -> Self {
         Self::unlabelled_columns([x])

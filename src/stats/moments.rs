@@ -111,13 +111,16 @@ impl<T: Real> Moments<T> {
         self.targets
     }
 
-    /// Adds a batch after `deps`. It does not wait for a batch that is on the device.
+    /// Adds a batch after `deps`. It does not wait for a batch that is on the device. Host data is only borrowed, so for
+    /// that it may block until `deps` are complete and the device has read it. To avoid that, send the data with
+    /// [`host::upload`](crate::host::upload), and pass the device array and the upload's event.
     ///
     /// A batch with NaN, infinity or a bad weight is left out whole. That is reported by [`check`](Self::check), and
     /// until then by everything that reads the moments.
     #[track_caller]
     pub fn update(&mut self, queue: &Queue, batch: Batch<'_, T>, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("Moments::update");
+        queue.refuse_recording()?;
         self.check_widths("batch", batch.widths(), queue)?;
         in_wide!(queue, W => self.update_in::<W>(queue, &batch.after(deps)))
     }
@@ -145,6 +148,7 @@ impl<T: Real> Moments<T> {
     #[track_caller]
     pub fn merge(&mut self, queue: &Queue, other: &Self, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("Moments::merge");
+        queue.refuse_recording()?;
         self.check_widths("other", (other.features, other.targets), queue)?;
         let deps = queue.after(deps)?;
         let merged = in_wide!(queue, W => self.absorb(queue, other.state::<W>(queue)?, Faulty::Keep))?;

@@ -150,3 +150,39 @@ fn a_vector_is_seen_as_any_strided_matrix_that_fits_and_does_not_overlap_itself(
         assert!(matches!(view(shape, strides), Err(Error::Shape { .. })), "{shape:?} {strides:?}");
     }
 }
+
+#[test]
+fn interleaved_views_that_share_no_element_do_not_overlap() {
+    let queue = queue();
+    // Complex numbers, with and without a gap after each column.
+    for pitch in [6, 8] {
+        let values: Vec<f32> = (0..16_u8).map(f32::from).collect();
+        let (mut buffer, strides) = (Vector::from_ndarray(queue, &values).unwrap(), (2, pitch));
+        let same = buffer.share();
+        let part = |first: usize| same.view().slice(first..).unwrap().as_matrix((3, 2), strides).unwrap();
+        let mut imaginary = buffer.view_mut().slice(1..).unwrap().as_matrix((3, 2), strides).unwrap();
+        assert!(ops::copy(queue, part(1), &mut imaginary, &[]).unwrap_err().to_string().contains("overlaps"));
+        let copied = ops::copy(queue, part(0), &mut imaginary, &[]).unwrap();
+        assert_eq!(part(0).to_ndarray(queue, &[]).unwrap(), part(1).to_ndarray(queue, &[&copied]).unwrap());
+    }
+}
+
+#[test]
+fn an_empty_matrix_with_an_impossible_side_is_an_error() {
+    let (x, most) = (Vector::<f32>::zeros(queue(), 1).unwrap(), isize::MAX as usize);
+    for (rows, cols) in [(0, most), (most, 0), (0, most / 4 + 1)] {
+        assert!(matches!(x.view().as_matrix((rows, cols), (1, 1)), Err(Error::Shape { .. })));
+        assert!(matches!(Matrix::from_buffer(x.share(), rows, cols, Order::RowMajor), Err(Error::Shape { .. })));
+    }
+}
+
+#[test]
+fn an_element_is_a_scalar_in_its_arrays_memory() {
+    let queue = queue();
+    let a = Matrix::from_ndarray(queue, &array![[1.0_f32, 2.0], [3.0, 4.0]]).unwrap();
+    let (mut corner, other) = (a.element((1, 0)).unwrap(), a.element((0, 1)).unwrap());
+    let set = corner.set(queue, 9.0, &[]).unwrap();
+    assert_eq!((other.get(queue, &[]).unwrap(), corner.to_string().as_str()), (2.0, "9"));
+    assert_eq!(a.to_ndarray(queue, &[&set]).unwrap(), array![[1.0, 2.0], [9.0, 4.0]]);
+    assert!(matches!(a.element((2, 0)), Err(Error::Shape { .. })));
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clflow::ndarray::{Array1, array};
-use clflow::{Context, Error, Event, Gate, Hazards, Matrix, Queue, Vector, blas, ops};
+use clflow::{Context, Error, Event, Gate, Hazards, Matrix, Queue, Scalar, Vector, blas, ops};
 
 use crate::support::*;
 
@@ -140,4 +140,19 @@ fn timestamps_are_there_only_when_asked_for() {
     let timed = Queue::builder(queue().context()).timestamps(true).build();
     assert!(time_between_fills(&timed).unwrap() >= Duration::from_millis(15));
     assert!(matches!(time_between_fills(queue()), Err(Error::InvalidArgument { .. })));
+}
+
+#[test]
+fn timestamps_give_a_call_of_many_commands_its_duration() {
+    let queue = &Queue::builder(queue().context()).trace(true).build();
+    let (mut a, mut info) =
+        (Matrix::from_ndarray(queue, &positive_definite::<f32>(300, 1)).unwrap(), Scalar::new(queue, 0).unwrap());
+    queue.take_trace().unwrap();
+    let duration =
+        clflow::lapack::potrf(queue, clflow::Uplo::Lower, &mut a, &mut info, &[]).unwrap().duration().unwrap();
+    let trace = queue.take_trace().unwrap();
+    assert!(trace.spans().len() > 1);
+    assert_eq!(Some(duration), trace.spans().iter().map(|span| span.time.end).max());
+    let untimed = a.zero(&queue.context().queue(), &[]).unwrap();
+    assert!(untimed.duration().unwrap_err().to_string().contains("timestamps(true)"));
 }

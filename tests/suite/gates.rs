@@ -1,5 +1,5 @@
 //! Every primitive behind a closed gate: it returns, its event stays incomplete, and it sees what its dependencies
-//! wrote.
+//! wrote. And every primitive in a graph.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use clflow::blas::{self, Diag};
 use clflow::ndarray::Array2;
 use clflow::ops::{self, Reduction};
 use clflow::random::{self, Generator};
-use clflow::{Event, Gate, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
+use clflow::{Event, Gate, Graph, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
 
 use crate::support::*;
 
@@ -126,6 +126,21 @@ for_each_real! {
             gate.open();
             for ((name, expected), (operands, done)) in expected.iter().zip(&held) {
                 assert!(operands.contents(queue, done) == *expected, "{name} on {n} rows differs after a gate");
+            }
+        }
+    }
+}
+
+for_each_real! {
+    fn every_primitive_gives_the_same_bits_when_it_is_replayed<T>(queue) {
+        let cases = [0, 70].into_iter().flat_map(|n| primitives().into_iter().map(move |case| (n, case)));
+        for (n, (name, primitive)) in cases.filter(|(_, (name, _))| *name != "download") {
+            let [(mut direct, mut called), (mut recorded, mut replayed)] = [(); 2].map(|()| Operands::<T>::new(queue, n, &[]));
+            let graph = Graph::record(queue, |queue| primitive(queue, &mut recorded, &[])).unwrap();
+            // A new generator draws the same numbers again, where a graph goes on.
+            for _ in 0..if ["uniform", "normal"].contains(&name) { 1 } else { 2 } {
+                (called, replayed) = (primitive(queue, &mut direct, &[&called]).unwrap(), graph.replay(queue, &[&replayed]).unwrap());
+                assert!(direct.contents(queue, &called) == recorded.contents(queue, &replayed), "{name} on {n} rows");
             }
         }
     }

@@ -24,8 +24,10 @@ mod faults;
 #[cfg(feature = "cli")]
 mod files;
 mod gates;
+mod graphs;
 mod groups;
 mod histograms;
+mod host_tasks;
 #[cfg(feature = "interop")]
 mod interop;
 mod load;
@@ -35,6 +37,7 @@ mod mpi;
 mod oracle;
 mod passes;
 mod pca;
+mod pressure;
 #[cfg(all(feature = "cli", unix))]
 mod processes;
 mod products;
@@ -50,5 +53,6 @@ mod streaming;
 mod teams;
 mod tiles;
 mod traces;
+mod transfers;
 mod tuning;
 mod weights;

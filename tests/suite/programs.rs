@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clflow::ndarray::array;
-use clflow::{Context, Error, Event, Gate, Launch, Matrix, Queue, Result, Scalar, Variant, blas};
+use clflow::{Context, Error, Event, Gate, Launch, Matrix, Queue, Result, Scalar, Variant, Vector, blas};
 
 use crate::support::*;
 
@@ -115,4 +115,50 @@ fn the_disk_cache_is_reused_and_damage_only_costs_a_rebuild() {
         assert_ne!(fs::read(entry).unwrap(), damaged);
     }
     run_with_cache(&entry.join("a file is no folder"));
+}
+
+const REVERSE: &str = "__kernel void reverse(MATRIX(float, x), float factor, __local float *tile) {
+    int i = get_local_id(0);
+    tile[i] = ITEM(x, i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    ITEM(x, i) = factor * tile[SIDE - 1 - i];
+}";
+
+#[test]
+fn a_kernel_gets_build_options_and_local_memory_and_can_be_recorded() {
+    let (queue, device) = (queue(), queue().context().device());
+    assert!(device.max_group_size() >= 4 && device.local_memory_bytes() >= 16 && device.max_allocation_bytes() >= 16);
+    let program = queue.context().program_with(REVERSE, "-DSIDE=4").unwrap();
+    let mut x = Vector::from_ndarray(queue, &[1.0_f32, 2.0, 3.0, 4.0]).unwrap();
+    // SAFETY: the arguments match, and there are four of everything.
+    let mut reverse = |queue: &Queue| unsafe {
+        program.kernel("reverse").write(&mut x).value(2.0_f32).local::<f32>(4).grid([4], [4]).enqueue(queue, &[])
+    };
+    let (graph, once) = (clflow::Graph::record(queue, &mut reverse).unwrap(), reverse(queue).unwrap());
+    assert_eq!(x.to_ndarray(queue, &[&once]).unwrap().to_vec(), [8.0, 6.0, 4.0, 2.0]);
+    assert_eq!(x.get(queue, 0, &[&graph.replay(queue, &[]).unwrap()]).unwrap(), 4.0);
+    assert!(matches!(queue.context().program(REVERSE), Err(Error::Build { .. })));
+}
+
+#[test]
+fn a_mistyped_argument_is_an_error_that_names_the_kernel_and_the_parameter() {
+    let queue = &Context::builder().cache_dir(None).build().unwrap().queue();
+    let program = queue.context().program_with(REVERSE, "-DSIDE=4").unwrap();
+    let (x, words) = (Vector::<f32>::zeros(queue, 4).unwrap(), Vector::<i32>::zeros(queue, 4).unwrap());
+    let (start, too_many) = (|| program.kernel("reverse"), queue.context().device().local_memory_bytes());
+    let launches = [
+        (start().read(&words).value(1.0_f32).local::<f32>(4), "`x_data` is an array of float, but got an array of i32"),
+        (
+            start().read(&x).value(1.0_f64).local::<f32>(4),
+            "`factor` is a value of type float, but got a value of type f64",
+        ),
+        (start().read(&x).value(1_i32).local::<f32>(4), "`factor`"),
+        (start().read(&x).value(1.0_f32).value(0_u64), "`tile` is local memory of float"),
+        (start().read(&x).value(1.0_f32).local::<f32>(too_many), "bytes of local memory"),
+    ];
+    for (launch, cause) in launches {
+        // SAFETY: the grid is empty.
+        let error = unsafe { launch.grid([0], [4]).enqueue(queue, &[]) }.unwrap_err();
+        assert!(error.to_string().contains("reverse") && error.to_string().contains(cause), "{error}");
+    }
 }

@@ -212,3 +212,29 @@ fn a_truncated_damaged_newer_or_foreign_file_is_refused() {
     assert!(LinearModel::<f32>::load(&path).unwrap_err().to_string().contains("for f64 data, not f32"));
     assert!(matches!(LinearModel::<f64>::load(&path).unwrap().save(path.join("no folder")), Err(Error::File { .. })));
 }
+
+#[test]
+fn a_source_can_lend_blocks_of_device_arrays() {
+    struct Blocks(Matrix<f32>, usize);
+    impl BatchSource<f32> for Blocks {
+        fn reset(&mut self) -> clflow::Result<bool> {
+            self.1 = 0;
+            Ok(true)
+        }
+
+        fn next(&mut self) -> clflow::Result<Option<Batch<'_, f32>>> {
+            let rows = self.1..self.0.nrows().min(self.1 + 40);
+            self.1 = rows.end;
+            let (x, y) = self.0.view().block(rows.clone(), ..)?.split_at_col(2)?;
+            Ok((!rows.is_empty()).then(|| Batch::from_device_views(x, y, None)))
+        }
+    }
+    let mut table = random::<f32>(100, 3, 1);
+    table.rows_mut().into_iter().for_each(|mut row| row[2] = 2.0 * row[0] - row[1]);
+    let mut source = Blocks(Matrix::from_ndarray(queue(), &table).unwrap(), 0);
+    let model = LinearRegression::new().fit_source(queue(), &mut source).unwrap();
+    assert!(
+        model.rows() == 100
+            && model.coefficients().iter().zip([2.0, -1.0]).all(|(got, want)| (got - want).abs() < 1e-5)
+    );
+}

@@ -70,8 +70,12 @@ impl Queue {
 
     fn memory_usage(&self, py: Python<'_>) -> PyResult<HashMap<&'static str, u64>> {
         let usage = run(py, || Ok(self.queue.context().memory_usage()))?;
-        let bytes =
-            [("live_bytes", usage.live_bytes), ("peak_bytes", usage.peak_bytes), ("cached_bytes", usage.cached_bytes)];
+        let bytes = [
+            ("live_bytes", usage.live_bytes),
+            ("pending_bytes", usage.pending_bytes as u64),
+            ("peak_bytes", usage.peak_bytes),
+            ("cached_bytes", usage.cached_bytes),
+        ];
         Ok(bytes
             .into_iter()
             .map(|(key, count)| (key, count as u64))

@@ -105,7 +105,8 @@ fn fit_and_trace(ranks: &Ranks, arguments: &Arguments) -> Result<()> {
     let Arguments { data, save, plot, trace, .. } = arguments;
     ranks.agree(overwrite::refuse(&data.files, &[("--save", save), ("--plot", plot), ("--trace", trace)]))?;
     let trace = trace.as_deref().filter(|_| ranks.is_first());
-    let queue = Queue::builder(&ranks.agree(arguments.device.context_for(arguments.precision))?).trace(trace.is_some()).build();
+    let queue =
+        Queue::builder(&ranks.agree(arguments.device.context_for(arguments.precision))?).trace(trace.is_some()).build();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => fit::<f32>(ranks, &queue, arguments)?,
         Precision::F64 => fit::<f64>(ranks, &queue, arguments)?,

@@ -13,6 +13,7 @@ pub(super) use device::{RawContext, RawDevice};
 pub(super) use event::RawEvent;
 pub(super) use memory::RawBuffer;
 use opencl3::error_codes as codes;
+pub(crate) use program::Space;
 pub(super) use program::{RawKernel, RawProgram};
 pub(super) use queue::RawQueue;
 

@@ -11,6 +11,14 @@ use super::{DriverResult, RawBuffer, RawContext, RawDevice, from, handle};
 handle!(RawProgram, cl::release_program);
 handle!(RawKernel, kernel::release_kernel);
 
+/// Where a kernel's parameter lies. Constant memory counts as global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Global,
+    Local,
+    Private,
+}
+
 impl RawProgram {
     pub fn from_source(context: &RawContext, source: &str) -> DriverResult<Self> {
         cl::create_program_with_source(context.0, &[source]).map(Self).map_err(from("clCreateProgramWithSource"))
@@ -51,6 +59,24 @@ impl RawKernel {
     pub fn parameter_count(&self) -> DriverResult<usize> {
         let count = kernel::get_kernel_info(self.0, kernel::CL_KERNEL_NUM_ARGS).map_err(from("clGetKernelInfo"))?;
         Ok(count.to_uint() as usize)
+    }
+
+    /// A parameter's name, address space and type, if the driver has kept them.
+    pub fn parameter(&self, index: usize) -> Option<(String, Space, String)> {
+        let ask = |question| kernel::get_kernel_arg_info(self.0, index as u32, question).ok();
+        let space = match ask(kernel::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint() {
+            kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => Space::Local,
+            kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE => Space::Private,
+            _ => Space::Global,
+        };
+        Some((ask(kernel::CL_KERNEL_ARG_NAME)?.into(), space, ask(kernel::CL_KERNEL_ARG_TYPE_NAME)?.into()))
+    }
+
+    /// # Safety
+    /// No other thread may be using the kernel.
+    pub unsafe fn set_local(&self, index: usize, bytes: usize) -> DriverResult<()> {
+        // SAFETY: local memory takes a size and no value; the caller vouches for the rest.
+        unsafe { kernel::set_kernel_arg(self.0, index as u32, bytes, ptr::null()) }.map_err(from("clSetKernelArg"))
     }
 
     /// # Safety

@@ -26,6 +26,21 @@ fn submit(
     with_list(waits, enqueue).map(RawEvent).map_err(from(function))
 }
 
+/// Calls `enqueue` with no place for an event. opencl3 always asks for one, so this uses the functions that it loaded.
+fn unwatched(
+    function: &'static str,
+    waits: &[&RawEvent],
+    enqueue: impl FnOnce(&cl3::OpenCl, u32, *const *mut c_void, *mut *mut c_void) -> Option<i32>,
+) -> DriverResult<()> {
+    let runtime = cl3::load_library().as_ref().ok();
+    let status =
+        runtime.and_then(|runtime| with_list(waits, |count, list| enqueue(runtime, count, list, ptr::null_mut())));
+    match status.unwrap_or(CL_INVALID_OPERATION) {
+        CL_SUCCESS => Ok(()),
+        code => Err(from(function)(code)),
+    }
+}
+
 impl RawQueue {
     pub fn new(context: &RawContext, device: RawDevice, timestamps: bool) -> DriverResult<Self> {
         let properties = if timestamps { cl::CL_QUEUE_PROFILING_ENABLE } else { 0 };
@@ -50,17 +65,18 @@ impl RawQueue {
         })
     }
 
-    /// Copies the buffer's first `bytes` to `offset`.
-    pub fn repeat_start(
+    /// Copies the first `bytes` of one buffer to `offset` in another, or in the same.
+    pub fn copy(
         &self,
-        buffer: &RawBuffer,
+        from: &RawBuffer,
+        to: &RawBuffer,
         offset: usize,
         bytes: usize,
         waits: &[&RawEvent],
     ) -> DriverResult<RawEvent> {
         submit("clEnqueueCopyBuffer", waits, |count, list| {
             // SAFETY: the driver checks the ranges, and that they do not overlap.
-            unsafe { cl::enqueue_copy_buffer(self.0, buffer.0, buffer.0, 0, offset, bytes, count, list) }
+            unsafe { cl::enqueue_copy_buffer(self.0, from.0, to.0, 0, offset, bytes, count, list) }
         })
     }
 
@@ -134,17 +150,31 @@ impl RawQueue {
         local: &[usize; 3],
         waits: &[&RawEvent],
     ) -> DriverResult<()> {
-        // opencl3 always asks for an event, so this calls the function that it has loaded.
-        let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
-        let status = cl3::load_library().as_ref().ok().and_then(|runtime| {
-            with_list(waits, |count, list| {
-                runtime.clEnqueueNDRangeKernel(self.0, kernel.0, 3, ptr::null(), global, local, count, list, none)
-            })
-        });
-        match status.unwrap_or(CL_INVALID_OPERATION) {
-            CL_SUCCESS => Ok(()),
-            code => Err(from("clEnqueueNDRangeKernel")(code)),
-        }
+        let (global, local) = (global.as_ptr(), local.as_ptr());
+        unwatched("clEnqueueNDRangeKernel", waits, |runtime, count, list, none| {
+            runtime.clEnqueueNDRangeKernel(self.0, kernel.0, 3, ptr::null(), global, local, count, list, none)
+        })
+    }
+
+    /// As [`Self::fill`], with no event.
+    pub fn fill_unwatched(&self, buffer: &RawBuffer, word: u32, bytes: usize, waits: &[&RawEvent]) -> DriverResult<()> {
+        unwatched("clEnqueueFillBuffer", waits, |runtime, count, list, none| {
+            runtime.clEnqueueFillBuffer(self.0, buffer.0, ptr::from_ref(&word).cast(), 4, 0, bytes, count, list, none)
+        })
+    }
+
+    /// As [`Self::copy`], with no event.
+    pub fn copy_unwatched(
+        &self,
+        from: &RawBuffer,
+        to: &RawBuffer,
+        offset: usize,
+        bytes: usize,
+        waits: &[&RawEvent],
+    ) -> DriverResult<()> {
+        unwatched("clEnqueueCopyBuffer", waits, |runtime, count, list, none| {
+            runtime.clEnqueueCopyBuffer(self.0, from.0, to.0, 0, offset, bytes, count, list, none)
+        })
     }
 
     /// A command that does nothing but wait.

@@ -89,7 +89,7 @@ class Handle:
         self._queue.synchronize()
 
     def memory_usage(self) -> dict[str, int]:
-        """The device memory's `live_bytes`, `peak_bytes` and `cached_bytes`, and the number of `allocations` so far."""
+        """The device memory's `live_bytes`, `pending_bytes`, `peak_bytes` and `cached_bytes`, and its `allocations`."""
         return self._queue.memory_usage()
 
     def free_cached_memory(self) -> None:
