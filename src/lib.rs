@@ -7,6 +7,7 @@ mod error;
 pub mod host;
 mod kernels;
 pub mod lapack;
+pub mod map;
 mod models;
 pub mod ops;
 pub mod random;

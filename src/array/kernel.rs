@@ -1,6 +1,7 @@
 //! Handing typed arrays to kernels.
 
 use std::fmt::{self, Display};
+use std::hash::Hash;
 
 use super::{AsMatMut, AsMatRef, Element, MatMut, MatRef, Real};
 use crate::error::Result;
@@ -53,27 +54,39 @@ impl<'a> Launch<'a> {
 
 /// The macros that a program is built with.
 #[derive(Hash)]
-struct Options<'a> {
+struct Options<'a, M> {
     group_size: usize,
     for_driver: &'a str,
     lists: [&'a [(&'a str, usize)]; 2],
+    more: M,
 }
 
-impl Display for Options<'_> {
+impl<M: Display> Display for Options<'_, M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Some compilers print their warnings, such as those about wide vectors, to the user's terminal.
         write!(f, "-w -DGROUP={}{}", self.group_size, self.for_driver)?;
         self.lists.iter().copied().flatten().try_for_each(|&(name, value)| match name {
             "MOST_REGISTERS" => write!(f, " -D{name}={value} -cl-nv-maxrregcount={value}"),
             _ => write!(f, " -D{name}={value}"),
-        })
+        })?;
+        self.more.fmt(f)
     }
 }
 
 impl Queue {
     /// One of the library's programs, built with the macros in `lists`.
     pub(crate) fn program(&self, source: Source<'_>, lists: [&[(&str, usize)]; 2]) -> Result<Program> {
-        let options = Options { group_size: self.group_size(), for_driver: self.context().macros(), lists };
+        self.program_and(source, lists, "")
+    }
+
+    /// As [`Self::program`], with `more` options, each after a space.
+    pub(crate) fn program_and(
+        &self,
+        source: Source<'_>,
+        lists: [&[(&str, usize)]; 2],
+        more: impl Display + Hash,
+    ) -> Result<Program> {
+        let options = Options { group_size: self.group_size(), for_driver: self.context().macros(), lists, more };
         self.context().build_program(source, options, self.site())
     }
 

@@ -109,6 +109,13 @@ impl Layout {
         })
     }
 
+    /// With a single row or column repeated to make `shape`.
+    pub fn broadcast(self, (rows, cols): (usize, usize)) -> Self {
+        let row_stride = if self.rows == rows { self.row_stride } else { 0 };
+        let col_stride = if self.cols == cols { self.col_stride } else { 0 };
+        Self { rows, cols, row_stride, col_stride, ..self }
+    }
+
     pub fn diagonal(self) -> Self {
         Self { rows: self.rows.min(self.cols), cols: 1, row_stride: self.row_stride + self.col_stride, ..self }
     }

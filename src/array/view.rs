@@ -78,6 +78,11 @@ impl<'a, T: Element> MatRef<'a, T> {
         MatRef::new(self.allocation, Layout::column_major(0, 0))
     }
 
+    /// The view to write through, where this one stands for a [`MatMut`].
+    pub(crate) fn written(self) -> MatMut<'a, T> {
+        MatMut(self)
+    }
+
     pub(crate) fn access(&self) -> Access<'a> {
         self.allocation.read(self.layout.region(size_of::<T>()))
     }

@@ -6,6 +6,7 @@
 mod gemm;
 mod gemv;
 mod gram;
+pub mod indirect;
 mod trial;
 mod trsm;
 mod tune;

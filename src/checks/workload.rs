@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2, ShapeBuilder};
 
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag, Gram, Summation};
+use crate::map::Map;
 use crate::models::exercise_gradient;
 use crate::ops::{self, Reduction};
 use crate::random::{self, Generator};
@@ -46,6 +47,13 @@ fn elements<T: Real>(queue: &Queue) -> Result<()> {
     ops::reduce_cols(queue, Reduction::Max, &a, &mut x, &[])?;
     blas::nrm2(queue, &x, &mut number, &[])?;
     blas::iamax(queue, &x, &mut index, &[])?;
+    ops::swap_rows(queue, &mut b, 1, &index, &[])?;
+    ops::gather_rows(queue, &a, &index, x.view_mut().as_row(), &[])?;
+    let map = Map::new();
+    let (given, out) = (map.read(&a), map.write(&mut b));
+    out.set(given.less(map.row()).select(given.exp(), out.get() * map.read(&x)));
+    map.sum(given, &mut number);
+    map.run(queue, &[])?;
     ops::first_above(queue, &x, T::ZERO, &mut index, &[])?.wait()
 }
 

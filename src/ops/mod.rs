@@ -5,6 +5,7 @@
 mod broadcast;
 mod elementwise;
 pub(crate) mod fold;
+mod index;
 mod reduce;
 mod search;
 mod triangle;
@@ -12,6 +13,7 @@ mod triangle;
 pub use broadcast::{divide_cols, divide_rows, multiply_cols, multiply_rows, subtract_cols, subtract_rows};
 pub(crate) use elementwise::{Update, update, update_in_place};
 pub use elementwise::{divide, multiply};
+pub use index::{gather_rows, swap_rows};
 pub use reduce::{Reduction, diagonal_min, reduce, reduce_cols, reduce_rows};
 pub(crate) use search::find_extreme;
 pub use search::first_above;

@@ -22,7 +22,7 @@ pub enum Reduction {
 }
 
 impl Reduction {
-    fn of<T: Real>(self, count: usize) -> Fold<'static, T> {
+    pub(crate) fn of<T: Real>(self, count: usize) -> Fold<'static, T> {
         match self {
             Self::Sum => Fold::new(Term::Value, Combine::Sum),
             Self::SumOfSquares => Fold::new(Term::Square, Combine::Sum),

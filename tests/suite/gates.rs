@@ -7,7 +7,7 @@ use clflow::blas::{self, Diag};
 use clflow::ndarray::Array2;
 use clflow::ops::{self, Reduction};
 use clflow::random::{self, Generator};
-use clflow::{Event, Gate, Graph, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack};
+use clflow::{Event, Gate, Graph, Matrix, Queue, Real, Result, Scalar, Uplo, Vector, lapack, map};
 
 use crate::support::*;
 
@@ -98,6 +98,9 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("log_determinant", |q, o, deps| lapack::log_determinant(q, &o.a, &mut o.number, deps)),
         ("syevd", |q, o, deps| lapack::syevd(q, LOWER, &mut o.a, &mut o.y, &mut o.info, deps)),
         ("syevd_values", |q, o, deps| lapack::syevd_values(q, LOWER, &o.a, &mut o.y, &mut o.info, deps)),
+        ("map", |q, o, deps| map::apply(q, &o.b, &mut o.c, |x| x.sigmoid(), deps)),
+        ("indirect gemv", |q, o, deps| blas::indirect::gemv(q, T::ONE, &o.b, &o.x, real::<T>(2.0), &mut o.y, deps)),
+        ("gather_rows", |q, o, deps| ops::gather_rows(q, &o.y, &o.index, &mut o.number, deps)),
         ("download", |q, o, deps| Ok(o.b.download(q, deps)?.event().clone())),
     ]
 }

@@ -28,9 +28,11 @@ mod graphs;
 mod groups;
 mod histograms;
 mod host_tasks;
+mod indirect;
 #[cfg(feature = "interop")]
 mod interop;
 mod load;
+mod maps;
 mod memory;
 #[cfg(feature = "mpi")]
 mod mpi;
