@@ -3,6 +3,7 @@
 mod array;
 pub mod binning;
 pub mod blas;
+pub mod diagnostics;
 mod error;
 pub mod host;
 mod kernels;

@@ -17,6 +17,7 @@ pub use gemm::{gemm, syrk};
 pub use gemv::gemv;
 pub(crate) use gram::{Gram, Summation};
 pub use trial::Trial;
+pub(crate) use trial::seconds_per_call;
 pub use trsm::{Diag, trsm};
 pub(crate) use trsm::{leaf_groups, split_point};
 pub use tune::tune;

@@ -34,7 +34,7 @@ pub struct Trial {
 pub(super) type Speed = Result<f64, String>;
 
 /// The best time of a `call` that has been made before.
-pub(super) fn seconds_per_call(mut call: impl FnMut(&Event) -> Result<Event>) -> Result<f64> {
+pub(crate) fn seconds_per_call(mut call: impl FnMut(&Event) -> Result<Event>) -> Result<f64> {
     let mut time = |calls: u32| -> Result<Duration> {
         let start = Instant::now();
         (0..calls).try_fold(Event::default(), |done, _| call(&done))?.wait().map(|()| start.elapsed() / calls)

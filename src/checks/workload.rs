@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2, ShapeBuilder};
 
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag, Gram, Summation};
+use crate::diagnostics::speed;
 use crate::map::Map;
 use crate::models::exercise_gradient;
 use crate::ops::{self, Reduction};
@@ -54,6 +55,8 @@ fn elements<T: Real>(queue: &Queue) -> Result<()> {
     out.set(given.less(map.row()).select(given.exp(), out.get() * map.read(&x)));
     map.sum(given, &mut number);
     map.run(queue, &[])?;
+    speed::read_all(queue, &Vector::<T>::zeros(queue, 256)?, &Event::default())?;
+    speed::multiply_add::<T>(queue, 1, 1, &Event::default())?;
     ops::first_above(queue, &x, T::ZERO, &mut index, &[])?.wait()
 }
 

@@ -57,18 +57,21 @@ impl Queue {
         })
     }
 
+    pub(crate) fn refuse_cancelled(&self) -> Result<()> {
+        let is_wanted = self.cancellation().is_some_and(|cancellation| (cancellation.is_wanted.0)());
+        if is_wanted { Err(Error::Cancelled { at: self.site() }) } else { Ok(()) }
+    }
+
     /// Makes a `launch`, unless the call is cancelled. Its `work` is in f64 multiplications.
     pub(super) fn paced(&self, work: impl FnOnce() -> f64, launch: impl FnOnce() -> Result<Event>) -> Result<Event> {
-        let Some(Cancellation { is_wanted, pace }) = self.cancellation() else { return launch() };
+        let Some(Cancellation { pace, .. }) = self.cancellation() else { return launch() };
         let work = work();
         let earlier = {
             let mut pace = lock(pace);
             pace.work += work;
             (pace.work >= self.capabilities().launch_work::<f64>() / 2.0).then(|| std::mem::take(&mut *pace).mark)
         };
-        if (is_wanted.0)() {
-            return Err(Error::Cancelled { at: self.site() });
-        }
+        self.refuse_cancelled()?;
         let event = launch()?;
         if let Some(earlier) = earlier {
             lock(pace).mark = event.clone();

@@ -11,9 +11,12 @@ use super::driver::{DriverResult, During, RawContext, RawQueue};
 use super::lanes::Lane;
 use super::pinned::Slot;
 use super::pool::{Pool, PoolOptions};
+#[cfg(test)]
+use super::program::Planted;
 use super::program::Programs;
 use super::staging::Ring;
 use super::task;
+use super::verdict::Verdicts;
 use super::{
     Allocator, Capabilities, Device, MemoryUsage, Program, Source, Variant, disk_cache, environment, f64_rate, lock,
     programs,
@@ -42,6 +45,9 @@ struct Inner {
     capabilities: Capabilities,
     /// The work whose own kernels have failed here, if that is remembered.
     failed: Option<Mutex<Vec<&'static str>>>,
+    /// Kept if the tile engine's results are checked on first use.
+    verdicts: Option<Verdicts>,
+    f64_rate: f64,
     poison: bool,
     stacks_groups: bool,
     macros: String,
@@ -81,6 +87,9 @@ pub struct ContextBuilder {
     f64_rate: Option<f64>,
     launch_work: Option<f64>,
     remembers_failures: bool,
+    asks_for_proof: bool,
+    #[cfg(test)]
+    planted: Option<Planted>,
     pool: PoolOptions,
     poison: bool,
     cache_dir: Option<PathBuf>,
@@ -114,6 +123,18 @@ impl ContextBuilder {
     #[cfg(test)]
     pub(crate) fn retry_failures(self) -> Self {
         Self { remembers_failures: false, ..self }
+    }
+
+    /// Checks the tile engine on an untested GPU, as outside the tests.
+    #[cfg(test)]
+    pub(crate) fn ask_for_proof(self) -> Self {
+        Self { asks_for_proof: true, ..self }
+    }
+
+    /// Changes the text of a program before it is built.
+    #[cfg(test)]
+    pub(crate) fn plant(self, fault: Planted) -> Self {
+        Self { planted: Some(fault), ..self }
     }
 
     /// Caps the bytes that the pool holds, in use and cached. By default there is no cap.
@@ -172,13 +193,18 @@ impl ContextBuilder {
         if device.profile().cuts_loops_short() {
             log::warn!("{} stops long loops early, so results on large arrays can be wrong", device.name());
         }
+        let programs = Programs::new(self.cache_dir);
+        #[cfg(test)]
+        let programs = programs.with_planted(self.planted);
         Ok(Context(Arc::new(Inner {
             capabilities,
             failed: self.remembers_failures.then(Mutex::default),
+            verdicts: (self.asks_for_proof && device.profile().is_untested()).then(Mutex::default),
+            f64_rate,
             stacks_groups: device.profile().stacks_groups(),
             macros: device.profile().macros(),
             pool: Arc::new(Pool::new(Arc::new(raw), device, self.pool)),
-            programs: Programs::new(self.cache_dir),
+            programs,
             poison: self.poison,
             ring: Mutex::default(),
             mailbox: Mutex::default(),
@@ -205,6 +231,10 @@ impl Context {
             f64_rate: None,
             launch_work: None,
             remembers_failures: true,
+            // The library's own tests give one device many profiles, and few of them are about this.
+            asks_for_proof: cfg!(not(test)),
+            #[cfg(test)]
+            planted: None,
             pool: PoolOptions::default(),
             poison: false,
             cache_dir,
@@ -286,6 +316,19 @@ impl Context {
     #[cfg(test)]
     pub(crate) fn attempted_builds(&self) -> std::collections::BTreeSet<(String, String)> {
         lock(&self.0.programs.attempted).clone()
+    }
+
+    pub(super) fn verdicts(&self) -> Option<&Verdicts> {
+        self.0.verdicts.as_ref()
+    }
+
+    /// A new context that runs `variant` as this one would, and takes its results on trust.
+    pub(crate) fn twin(&self, variant: Variant) -> Result<Self> {
+        let options =
+            Self::builder().device(self.device().clone()).variant(variant).cache_dir(self.0.programs.folder.clone());
+        #[cfg(test)]
+        let options = ContextBuilder { planted: self.0.programs.planted, ..options };
+        ContextBuilder { f64_rate: Some(self.0.f64_rate), asks_for_proof: false, ..options }.build()
     }
 
     pub(super) fn has_failed(&self, work: &'static str) -> bool {

@@ -38,6 +38,7 @@ mod submit;
 mod task;
 mod trace;
 mod tuning;
+mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -66,6 +67,7 @@ pub(crate) use region::Region;
 pub use registry::{Devices, DevicesBuilder, HostGenerator};
 pub(crate) use task::{Link, Port};
 pub use trace::{Span, Trace};
+pub(crate) use verdict::Proof;
 
 /// Locks `mutex`, poisoned or not: the runtime's state is valid between any two of its statements that can panic.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

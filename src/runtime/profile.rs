@@ -128,6 +128,11 @@ impl Profile {
         macros.into_iter().filter_map(|(text, holds)| holds.then_some(text)).collect()
     }
 
+    /// Whether it is a GPU of another kind than the one that the test suite is run on.
+    pub fn is_untested(&self) -> bool {
+        self.kind == DeviceKind::Gpu && self.nvidia_capability != Some((9, 0))
+    }
+
     /// Whether a work-item's loops silently stop after 65,535 turns in all, as on Mesa's software device.
     pub fn cuts_loops_short(&self) -> bool {
         self.name.starts_with("llvmpipe")

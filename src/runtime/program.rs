@@ -75,11 +75,22 @@ pub(super) struct Programs {
     built: Mutex<HashMap<u128, Cell>>,
     #[cfg(test)]
     pub attempted: Mutex<std::collections::BTreeSet<(String, String)>>,
+    #[cfg(test)]
+    pub planted: Option<Planted>,
 }
+
+/// A program's name, some of its text, and what stands in for that.
+#[cfg(test)]
+pub(crate) type Planted = [&'static str; 3];
 
 impl Programs {
     pub fn new(folder: Option<PathBuf>) -> Self {
         Self { folder, ..Self::default() }
+    }
+
+    #[cfg(test)]
+    pub fn with_planted(self, planted: Option<Planted>) -> Self {
+        Self { planted, ..self }
     }
 
     /// `options` are written out only if the program must be built.
@@ -113,6 +124,11 @@ impl Programs {
             let (program, log) = (format!("the {} program", source.name), "it has failed before".into());
             return Err(Error::Build { program, code: -11, code_name: "CL_BUILD_PROGRAM_FAILURE", log, at });
         }
+        #[cfg(test)]
+        let changed =
+            self.planted.filter(|[name, ..]| *name == source.name).map(|[_, old, new]| source.text.replace(old, new));
+        #[cfg(test)]
+        let source = changed.as_deref().map_or(source, |text| Source { text, hash: !source.hash, ..source });
         let entry = self.folder.clone().map(|folder| Entry::new(folder, source, &options, profile));
 
         if let Some(binary) = entry.as_ref().and_then(Entry::load)

@@ -259,6 +259,15 @@ fn tune_shows_its_progress_and_its_choices_and_stores_them() {
     assert!(names.any(|name| name.to_string_lossy().starts_with("tuning-")));
 }
 
+#[test]
+fn check_passes_and_gives_errors_and_speeds() {
+    let report = run(clflow().args(["check", "--json"]), "").json();
+    let (outcomes, speeds) = (report["outcomes"].as_array().unwrap(), report["speeds"].as_array().unwrap());
+    assert!(report["passed"] == json!(true) && outcomes.len() > 40 && speeds.len() >= 3, "{report}");
+    assert!(outcomes.iter().all(|it| it["error"].as_f64().unwrap() < it["tolerance"].as_f64().unwrap()));
+    assert!(speeds.iter().all(|it| it["share"].as_f64().unwrap() > 0.0));
+}
+
 /// Points along (3, 4), which spread 25 times as far as across it.
 const SLANTED: &str = "name,u,v\np,16,22\nq,-14,-18\nr,1.8,1.4\ns,0.2,2.6\nt,,1\n";
 

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::allocator::Callable;
 use crate::array::{Matrix, zeros};
-use crate::process::{Held, run};
+use crate::process::{Held, run, run_until_signal};
 use crate::typed::{Number, width};
 
 #[pyclass(frozen, module = "clflow._native")]
@@ -62,6 +62,12 @@ impl Queue {
     #[getter]
     fn context_address(&self) -> usize {
         self.queue.context().as_raw() as usize
+    }
+
+    /// The report, as JSON and as text.
+    fn check(&self, py: Python<'_>) -> PyResult<(String, String)> {
+        let report = run_until_signal(py, &self.queue, clflow::diagnostics::check)?;
+        Ok((serde_json::json!(report).to_string(), report.to_string()))
     }
 
     fn synchronize(&self, py: Python<'_>) -> PyResult<()> {

@@ -103,6 +103,12 @@ def test_float64_passes_over_a_default_device_that_lacks_it(problem, monkeypatch
         clflow.random.normal(size=3, dtype="float32")
 
 
+def test_check_passes_and_prints_as_a_bug_report():
+    report = clflow.check()
+    assert report["passed"] and len(report["outcomes"]) > 40, report
+    assert clflow.default_handle().device in str(report) and "checks passed" in str(report)
+
+
 FORKS = """
 import os, sys, clflow
 

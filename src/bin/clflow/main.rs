@@ -1,6 +1,7 @@
 //! The `clflow` command.
 
 mod apply;
+mod check;
 mod devices;
 mod error;
 mod fit;
@@ -46,6 +47,8 @@ enum Command {
     Transform(apply::Arguments),
     /// Find the fastest tile sizes for a device, and store them
     Tune(tune::Arguments),
+    /// Check every primitive and a fit on a device, and measure its speed
+    Check(check::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
         Command::Pca(arguments) => pca::run(&arguments),
         Command::Transform(arguments) => apply::transform(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,6 +3,7 @@
 mod plan;
 mod problem;
 mod product;
+mod proof;
 mod tiles;
 
 pub(crate) use product::{Product, staging_of};

@@ -78,7 +78,9 @@ impl<T: Real> Product<'_, T> {
         let is_upright = if is_thin { rows > cols } else { c.layout().rows_are_fastest() };
         let (product, mut c) = if is_upright { (self, c) } else { (self.t(), c.t()) };
 
-        queue.or_portable("gemm", |variant, is_tuned| {
+        let proof = super::proof::proof::<T>();
+        queue.require_proof(&proof)?;
+        queue.or_portable(proof.work, |variant, is_tuned| {
             let tile_for = |role: Role| {
                 let candidates = Tile::candidates(queue.capabilities(), variant, size_of::<T>(), role);
                 let tuned = queue.capabilities().tuned::<T>(role.name()).filter(|_| is_tuned);

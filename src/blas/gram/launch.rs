@@ -74,7 +74,9 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
     ) -> Result<R> {
         let summation = summation.on::<T>(queue);
         let shape = Shape::of::<T, W>(queue, batch, summation);
-        queue.or_portable("the Gram matrix", |variant, is_tuned| {
+        let proof = super::proof::proof::<T, W>();
+        queue.require_proof(&proof)?;
+        queue.or_portable(proof.work, |variant, is_tuned| {
             // The matrix units sum only in f64.
             let declines = variant == Variant::NvidiaMma && shape.run_bytes < size_of::<f64>();
             let variant = if declines { Variant::PortableGpu } else { variant };

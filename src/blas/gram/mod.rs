@@ -7,6 +7,7 @@ mod narrow;
 mod panels;
 mod plan;
 mod problem;
+mod proof;
 mod wide;
 
 pub(super) use geometry::Width;

@@ -3,6 +3,7 @@
 from . import linalg, random
 from ._arrays import DeviceArray, to_device
 from ._binning import BinnedMatrix
+from ._check import check
 from ._decomposition import PCA, TruncatedSVD
 from ._handle import Handle, default_handle
 from ._linear_model import LinearRegression, Ridge, RidgeCV
@@ -21,6 +22,7 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "TruncatedSVD",
+    "check",
     "default_handle",
     "linalg",
     "random",
