@@ -1,7 +1,8 @@
-//! Embeds the OpenCL programs, and generates `crate::kernels` from their declarations.
+//! Embeds the OpenCL programs, generates `crate::kernels` from their declarations, and adapts the guides for rustdoc.
 
 mod build {
     pub mod declarations;
+    pub mod guides;
     pub mod interface;
     pub mod launchers;
     pub mod shared;
@@ -15,7 +16,7 @@ use std::{env, fs};
 
 use build::interface::Interface;
 use build::source::{ROOT, Source};
-use build::{launchers, shared};
+use build::{guides, launchers, shared};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -27,7 +28,9 @@ fn main() {
         println!("cargo::rustc-cfg=reference_data");
     }
 
-    println!("cargo::rerun-if-changed={ROOT}");
+    for path in [ROOT, guides::README, guides::FOLDER] {
+        println!("cargo::rerun-if-changed={path}");
+    }
     if let Err(error) = generate() {
         println!("cargo::error={error}");
     }
@@ -40,6 +43,7 @@ fn generate() -> Result<()> {
     kernels.extend(interface.programs.iter().map(launchers::module));
 
     let folder = env::var("OUT_DIR")?;
+    guides::write(Path::new(&folder))?;
     fs::write(Path::new(&folder).join("programs.rs"), Source::constants(&sources))?;
     Ok(fs::write(Path::new(&folder).join("kernels.rs"), kernels)?)
 }

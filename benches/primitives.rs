@@ -70,6 +70,14 @@ fn calls<T: Real>() -> Vec<(&'static str, Call<T>)> {
         ("nrm2", |q, x| blas::nrm2(q, &x.long, &mut x.total, &[])),
         ("axpy", |q, x| blas::axpy(q, T::ONE, &x.a, &mut x.c, &[])),
         ("scale", |q, x| blas::scale(q, -T::ONE, &mut x.c, &[])),
+        ("map", |q, x| clflow::map::apply(q, &x.a, &mut x.c, |a| a.mul_add(a, T::ONE), &[])),
+        ("map, sigmoid", |q, x| clflow::map::apply(q, &x.a, &mut x.c, |a| a.sigmoid(), &[])),
+        ("map, dot", |q, x| {
+            let map = clflow::map::Map::new();
+            let long = map.read(&x.long);
+            map.sum(long * long, &mut x.total);
+            map.run(q, &[])
+        }),
         ("iamin", |q, x| blas::iamin(q, &x.long, &mut x.index, &[])),
         ("iamax", |q, x| blas::iamax(q, &x.long, &mut x.index, &[])),
         ("potrf", |q, x| lapack::potrf(q, Lower, &mut x.c, &mut x.info, &[])),

@@ -1,4 +1,4 @@
-#![doc = include_str!("../README.md")]
+#![doc = include_str!(concat!(env!("OUT_DIR"), "/front.md"))]
 
 mod array;
 pub mod binning;
@@ -39,6 +39,12 @@ pub use stats::{Batch, BatchSource, Batches, Converted, Data, Moments};
 #[cfg(feature = "mpi")]
 pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};
+
+/// The manual, a page to a module. These hold no code, and exist only in the documentation.
+#[cfg(doc)]
+pub mod guide {
+    include!(concat!(env!("OUT_DIR"), "/guides.rs"));
+}
 
 #[cfg(test)]
 mod checks;

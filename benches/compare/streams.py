@@ -84,4 +84,5 @@ def chains(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
 
     peers = [Peer("Raw OpenCL", Remote("raw", "axpy"))]
     operands = [Operand(noise(dtype), 16, 1)]
-    yield Case("Chain of 10⁴ tiny calls", "axpy", Remote("clflow", "axpy"), operands, peers, make_judge, 0, 10**4)
+    for label, work in (("Chain of 10⁴ tiny calls", "axpy"), ("Chain of 10⁴ tiny calls, replayed", "axpy replayed")):
+        yield Case(label, "axpy", Remote("clflow", work), operands, peers, make_judge, 0, 10**4)

@@ -1,9 +1,11 @@
 //! clflow's side of each comparison.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use clflow::binning::{BinnedMatrix, Binning};
 use clflow::ndarray::{Array2, Axis, concatenate};
 use clflow::ops::{self, Reduction};
-use clflow::{Batch, Event, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
+use clflow::{Batch, Event, Graph, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
 
 use crate::job::{Job, Number, Operand, Result, job};
 
@@ -33,6 +35,7 @@ pub fn prepare<T: Number>(queue: &Queue, work: &str, operands: &[Operand]) -> Re
             })
         }
         "axpy" => chain(queue, [zeros(rows, cols)?], move |q, [y], deps| blas::axpy(q, T::ONE, &a, y, deps)),
+        "axpy replayed" => replay(queue, a),
         "sum" => {
             let read = (queue.clone(), total.share());
             let results = move |_: &_| Ok(vec![Array2::from_elem((1, 1), read.1.get(&read.0, &[])?)]);
@@ -82,6 +85,21 @@ fn chain<T: Number, const N: usize>(
     job(outputs, repeat(queue, call), move |outputs| {
         outputs.iter().map(|output| Ok(output.to_ndarray(&reader, &[])?)).collect()
     })
+}
+
+/// Each length of chain is recorded when it is first run.
+fn replay<T: Number>(queue: &Queue, x: Matrix<T>) -> Result<Box<dyn Job>> {
+    let (y, reader, queue) = (Matrix::zeros(queue, x.nrows(), x.ncols())?, queue.clone(), queue.clone());
+    let mut graphs = HashMap::new();
+    let run = move |y: &mut Matrix<T>, calls| {
+        let chain = |q: &Queue| (0..calls).try_for_each(|_| blas::axpy(q, T::ONE, &x, &mut *y, &[]).map(drop));
+        let graph = match graphs.entry(calls) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Graph::record(&queue, chain)?),
+        };
+        Ok(graph.replay(&queue, &[])?.wait()?)
+    };
+    job(y, run, move |y| Ok(vec![y.to_ndarray(&reader, &[])?]))
 }
 
 fn broadcast<T: Number>(queue: &Queue, a: Matrix<T>, x: Matrix<T>, by_row: bool) -> Result<Box<dyn Job>> {

@@ -78,7 +78,7 @@ impl Queue {
         let usage = run(py, || Ok(self.queue.context().memory_usage()))?;
         let bytes = [
             ("live_bytes", usage.live_bytes),
-            ("pending_bytes", usage.pending_bytes as u64),
+            ("pending_bytes", usage.pending_bytes),
             ("peak_bytes", usage.peak_bytes),
             ("cached_bytes", usage.cached_bytes),
         ];

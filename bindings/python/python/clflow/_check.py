@@ -19,8 +19,8 @@ class _Report(dict[str, Any]):
 def check(handle: Handle | None = None) -> dict[str, Any]:
     """Runs every primitive and some fits against references on the host, and measures the device's speed.
 
-    It takes about a minute. The result has the keys of `clflow check --json`, such as "passed", and prints as text for a
-    bug report.
+    It takes about a minute. The result has the keys of `clflow check --json`, such as "passed", and prints as text
+    for a bug report.
     """
     fields, text = choose_handle(handle)._queue.check()
     report = _Report(json.loads(fields))
