@@ -70,7 +70,11 @@ fn a_failure_or_a_panic_reaches_everything_after_it_and_the_queue_goes_on() {
         let (failed, has_run) = (failed.unwrap(), Arc::new(AtomicBool::new(false)));
         let added = blas::axpy(queue, 1.0, &x, &mut y, &[]).unwrap();
         let flag = Arc::clone(&has_run);
-        let skipped = host::task(queue, &y, &[], move |_| Ok(flag.store(true, SeqCst))).unwrap();
+        let skipped = host::task(queue, &y, &[], move |_| {
+            flag.store(true, SeqCst);
+            Ok(())
+        })
+        .unwrap();
         let check = |error: Error| {
             assert!(error.to_string().contains("the disk is full") && error.to_string().contains(file!()), "{error}");
             assert_eq!(
@@ -109,7 +113,11 @@ fn finish_waits_for_tasks_and_gives_an_unseen_failure_once() {
 fn a_blocked_task_holds_up_only_what_depends_on_it() {
     let (queue, (send, receive)) = (&queue().context().queue(), mpsc::channel());
     let mut held = Vector::<f32>::zeros(queue, 1).unwrap();
-    host::task(queue, &mut held, &[], move |mut x| Ok(x.fill(receive.recv_timeout(PATIENCE)?))).unwrap();
+    host::task(queue, &mut held, &[], move |mut x| {
+        x.fill(receive.recv_timeout(PATIENCE)?);
+        Ok(())
+    })
+    .unwrap();
     blas::scale(queue, 2.0, &mut held, &[]).unwrap();
     let free: Vec<_> = (0..10).map(|_| Scalar::new(queue, 3.0_f32).unwrap()).collect();
     assert!(free.iter().all(|free| free.get(queue, &[]).unwrap() == 3.0));
@@ -144,7 +152,11 @@ fn a_context_outwaits_its_tasks_and_a_task_may_own_the_last_queue() {
     receive.try_recv().unwrap();
 
     let (queue, (send, receive)) = (Queue::new().unwrap(), mpsc::channel::<Queue>());
-    let done = host::task(&queue, (), &[], move |()| Ok(drop(receive.recv()?))).unwrap();
+    let done = host::task(&queue, (), &[], move |()| {
+        drop(receive.recv()?);
+        Ok(())
+    })
+    .unwrap();
     let filled = Vector::<f32>::zeros(&queue, 1).unwrap().fill(&queue, 1.0, &[&done]).unwrap();
     send.send(queue).unwrap();
     filled.wait().unwrap();
@@ -155,7 +167,11 @@ fn a_long_chain_of_tasks_and_kernels_keeps_its_order() {
     let queue = &queue().context().queue();
     let mut x = Vector::<f32>::zeros(queue, 1).unwrap();
     for _ in 0..300 {
-        host::task(queue, &mut x, &[], |mut x| Ok(x[0] = 1.0 - x[0])).unwrap();
+        host::task(queue, &mut x, &[], |mut x| {
+            x[0] = 1.0 - x[0];
+            Ok(())
+        })
+        .unwrap();
         blas::scale(queue, -1.0, &mut x, &[]).unwrap();
     }
     assert_eq!(x.get(queue, 0, &[]).unwrap(), -300.0);
@@ -165,7 +181,11 @@ fn a_long_chain_of_tasks_and_kernels_keeps_its_order() {
 fn timestamps_and_traces_cover_tasks() {
     let queue = &Queue::builder(queue().context()).trace(true).build();
     let mut x = Vector::<f32>::zeros(queue, 1).unwrap();
-    let slept = host::task(queue, &mut x, &[], |_| Ok(thread::sleep(Duration::from_millis(30)))).unwrap();
+    let slept = host::task(queue, &mut x, &[], |_| {
+        thread::sleep(Duration::from_millis(30));
+        Ok(())
+    })
+    .unwrap();
     blas::scale(queue, 2.0, &mut x, &[]).unwrap();
     assert!(slept.duration().unwrap() >= Duration::from_millis(29));
     let trace = queue.take_trace().unwrap();
