@@ -84,5 +84,10 @@ def chains(arrays: Arrays, dtype: type[Any]) -> Iterator[Case]:
 
     peers = [Peer("Raw OpenCL", Remote("raw", "axpy"))]
     operands = [Operand(noise(dtype), 16, 1)]
-    for label, work in (("Chain of 10⁴ tiny calls", "axpy"), ("Chain of 10⁴ tiny calls, replayed", "axpy replayed")):
+    works = {
+        "Chain of 10⁴ tiny calls": "axpy",
+        "Chain of 10⁴ tiny calls, replayed": "axpy replayed",
+        "Chain of 10⁴ tiny maps, replayed": "map replayed",
+    }
+    for label, work in works.items():
         yield Case(label, "axpy", Remote("clflow", work), operands, peers, make_judge, 0, 10**4)

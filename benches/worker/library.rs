@@ -3,6 +3,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use clflow::binning::{BinnedMatrix, Binning};
+use clflow::map::Map;
 use clflow::ndarray::{Array2, Axis, concatenate};
 use clflow::ops::{self, Reduction};
 use clflow::{Batch, Event, Graph, LinearRegression, Matrix, Pca, Queue, Scalar, Uplo, Vector, blas, lapack};
@@ -35,7 +36,13 @@ pub fn prepare<T: Number>(queue: &Queue, work: &str, operands: &[Operand]) -> Re
             })
         }
         "axpy" => chain(queue, [zeros(rows, cols)?], move |q, [y], deps| blas::axpy(q, T::ONE, &a, y, deps)),
-        "axpy replayed" => replay(queue, a),
+        "axpy replayed" => replay(queue, a.shape(), move |q, y| blas::axpy(q, T::ONE, &a, y, &[])),
+        "map replayed" => replay(queue, a.shape(), move |q, y| {
+            let map = Map::new();
+            let y = map.write(y);
+            y.set(y.get() + map.read(&a));
+            map.run(q, &[])
+        }),
         "sum" => {
             let read = (queue.clone(), total.share());
             let results = move |_: &_| Ok(vec![Array2::from_elem((1, 1), read.1.get(&read.0, &[])?)]);
@@ -88,11 +95,15 @@ fn chain<T: Number, const N: usize>(
 }
 
 /// Each length of chain is recorded when it is first run.
-fn replay<T: Number>(queue: &Queue, x: Matrix<T>) -> Result<Box<dyn Job>> {
-    let (y, reader, queue) = (Matrix::zeros(queue, x.nrows(), x.ncols())?, queue.clone(), queue.clone());
+fn replay<T: Number>(
+    queue: &Queue,
+    (rows, cols): (usize, usize),
+    call: impl Fn(&Queue, &mut Matrix<T>) -> clflow::Result<Event> + 'static,
+) -> Result<Box<dyn Job>> {
+    let (y, reader, queue) = (Matrix::zeros(queue, rows, cols)?, queue.clone(), queue.clone());
     let mut graphs = HashMap::new();
     let run = move |y: &mut Matrix<T>, calls| {
-        let chain = |q: &Queue| (0..calls).try_for_each(|_| blas::axpy(q, T::ONE, &x, &mut *y, &[]).map(drop));
+        let chain = |q: &Queue| (0..calls).try_for_each(|_| call(q, y).map(drop));
         let graph = match graphs.entry(calls) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert(Graph::record(&queue, chain)?),

@@ -11,7 +11,8 @@ use crate::ops::{self, Reduction};
 use crate::random::{self, Generator};
 use crate::stats::Rows;
 use crate::{
-    Batch, Batches, Event, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack,
+    Batch, Batches, Event, Graph, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector,
+    lapack,
 };
 
 pub type Case = fn(&Queue) -> Result<()>;
@@ -55,6 +56,11 @@ fn elements<T: Real>(queue: &Queue) -> Result<()> {
     out.set(given.less(map.row()).select(given.exp(), out.get() * map.read(&x)));
     map.sum(given, &mut number);
     map.run(queue, &[])?;
+    let twice = |queue: &Queue| {
+        blas::axpy(queue, T::ONE, &a, &mut b, &[]).and(ops::multiply(queue, b.t(), &mut a.share(), &[]))
+    };
+    // A queue that traces would replay the two apart.
+    Graph::record(queue, twice)?.replay(&queue.context().queue(), &[])?.wait()?;
     speed::read_all(queue, &Vector::<T>::zeros(queue, 256)?, &Event::default())?;
     speed::multiply_add::<T>(queue, 1, 1, &Event::default())?;
     ops::first_above(queue, &x, T::ZERO, &mut index, &[])?.wait()

@@ -94,8 +94,8 @@ pub(super) fn all<T: Real>() -> Vec<Case<T>> {
         ("syevd_values", eigenvalues),
         ("random fills", random_fills),
         ("histogram", histograms),
-        ("graph", |d| d.in_b(4.0 * &d.b, |q, b| {
-            let graph = Graph::record(q, |q| blas::scale(q, T::from_f64(2.0), b, &[]))?;
+        ("graph", |d| d.in_x(16.0 * &d.x, |q, x| {
+            let graph = Graph::record(q, |q| (0..2).try_for_each(|_| blas::scale(q, T::from_f64(2.0), &mut *x, &[]).map(drop)))?;
             graph.replay(q, &[&graph.replay(q, &[])?])
         })),
         ("upload and host task", |d| d.in_b(-&d.a, |q, b| {

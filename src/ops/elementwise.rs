@@ -59,7 +59,11 @@ fn launch<T: Real>(
         Update::Shift(alpha) => (Operation::Shift, alpha),
     };
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
-    Program::new(queue, &[])?.update(&x, &mut y, tiles, operation, alpha).run(queue, count, deps)
+    Program::new(queue, &[])?.update(&x, &mut y, tiles, operation, alpha).merging(series::<T>).run(queue, count, deps)
+}
+
+fn series<T: Real>(queue: &Queue) -> Result<crate::Program> {
+    queue.program(crate::runtime::programs::SERIES, [&[("REAL_BITS", 8 * size_of::<T>())], &[]])
 }
 
 /// `y ← y ∘ x`, element by element, on vectors or matrices.

@@ -10,12 +10,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::driver::{DriverResult, RawBuffer, RawEvent, RawQueue};
 use super::hazards::Mode;
 use super::kernel::Kernel;
+use super::merge::{Mergeable, merged};
 use super::pool::Pool;
 use super::recorder::{Draw, Recorder, Recording, Varying};
 use super::{Access, Allocation, Event, Queue, Region, lock};
 use crate::error::{CallSite, Result};
 
 /// Something to enqueue, that owns all that it needs.
+#[derive(Clone)]
 pub(super) enum Step {
     Launch {
         kernel: Arc<Kernel>,
@@ -67,6 +69,7 @@ pub(super) struct Node {
     pub name: String,
     pub site: CallSite,
     pub step: Step,
+    pub mergeable: Option<Mergeable>,
 }
 
 /// A graph's use of an allocation.
@@ -119,6 +122,8 @@ impl Use {
 pub struct Graph {
     pool: Arc<Pool>,
     nodes: Vec<Node>,
+    /// The same work in fewer launches.
+    merged: Vec<Node>,
     uses: Vec<Use>,
     after: Event,
     draws: HashMap<[u64; 2], Range<u64>>,
@@ -137,7 +142,8 @@ impl Graph {
     /// It is an error to wait, download, fit, start a transfer or a host task, or replay a graph with that queue.
     #[track_caller]
     pub fn record<R>(queue: &Queue, calls: impl FnOnce(&Queue) -> Result<R>) -> Result<Self> {
-        queue.call("Graph::record").refuse_recording()?;
+        let own = &queue.call("Graph::record");
+        own.refuse_recording()?;
         let recorder = Arc::new(Recorder::default());
         let outcome = calls(&queue.with_recorder(Some(Arc::clone(&recorder)))).map(drop);
         let Recording { nodes, mut uses, mut after, draws, work, .. } =
@@ -145,12 +151,14 @@ impl Graph {
         uses.iter_mut().filter(|it| Arc::strong_count(&it.allocation) == 1).for_each(Use::make_private);
         after.is_recorded = false;
         let (pool, after) = (Arc::clone(queue.context().pool()), after.into_event());
-        outcome.map(|()| Self { pool, nodes, uses, after, draws, work, replays: AtomicU64::new(0) })
+        let merged = outcome.and_then(|()| merged(own, &nodes, &mut uses))?;
+        Ok(Self { pool, nodes, merged, uses, after, draws, work, replays: AtomicU64::new(0) })
     }
 
-    /// The number of kernel launches, fills and copies in a replay.
+    /// The number of kernel launches, fills and copies in a replay. Small elementwise calls in a row, such as `axpy`
+    /// and `scale`, share a launch.
     pub fn launches(&self) -> usize {
-        self.nodes.len()
+        self.merged.len()
     }
 
     /// Runs the calls after `deps`, without waiting. For hazards they are one call, which uses all of their arrays.
@@ -168,7 +176,7 @@ impl Graph {
             || {
                 let replay = self.replays.fetch_add(1, Ordering::Relaxed);
                 // A trace needs every launch's times.
-                let mut series = self.nodes.chunks(if queue.is_tracing() { 1 } else { usize::MAX });
+                let mut series = if queue.is_tracing() { self.nodes.chunks(1) } else { self.merged.chunks(usize::MAX) };
                 series.try_fold(ready, |ready, nodes| self.submit(queue, nodes, replay, &accesses, &ready))
             },
         )

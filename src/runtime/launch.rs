@@ -12,6 +12,7 @@ use super::driver::{DriverResult, During, Space};
 use super::graph::Step;
 use super::kernel::Kernel;
 use super::lock;
+use super::merge::{Mergeable, Series};
 use super::parameters::Given;
 use super::recorder::{Draw, Recorder, Varying};
 use super::{Access, Event, Program, Queue};
@@ -58,6 +59,7 @@ pub struct Launch<'a> {
     /// The types of the arguments, if they are a caller's.
     given: Vec<Given>,
     draw: Option<Draw>,
+    series: Option<Series>,
 }
 
 impl Program {
@@ -73,6 +75,7 @@ impl Program {
             multiplications: 0.0,
             given: Vec::new(),
             draw: None,
+            series: None,
         }
     }
 }
@@ -104,6 +107,11 @@ impl<'a> Launch<'a> {
         let is_place =
             |it: &_| matches!(it, Argument::Value(at) if self.values[at.clone()] == *bytemuck::bytes_of(&place));
         Self { draw: self.arguments.iter().position(is_place).map(|index| Draw { index, place, blocks }), ..self }
+    }
+
+    /// For a packed kernel of two buffers, that a graph may merge with its like if it runs on one group.
+    pub(crate) fn merging(self, series: Series) -> Self {
+        Self { series: Some(series), ..self }
     }
 
     /// For a kernel that computes far more than it reads.
@@ -258,6 +266,12 @@ impl<'a> Launch<'a> {
                 unsafe { self.set_arguments(&kernel) }.during(site).map(|()| kernel)
             })?;
             recording.push(self.name, site, Step::Launch { kernel, global, local, varying }, &accesses, self.work())?;
+            if let (Some(series), [x, y], Some(node)) = (self.series, &accesses[..], recording.nodes.last_mut())
+                && global == local
+            {
+                let (kind, buffers) = (Arc::as_ptr(shared).addr(), [x, y].map(|it| Arc::clone(&it.allocation.raw)));
+                node.mergeable = Some(Mergeable { series, kind, buffers, values: self.values.clone() });
+            }
         }
         Ok(event)
     }
@@ -294,7 +308,7 @@ impl<'a> Launch<'a> {
 }
 
 /// The grid of one of the library's kernels.
-fn items_of(queue: &Queue, groups: usize, size: usize) -> [usize; 3] {
+pub(super) fn items_of(queue: &Queue, groups: usize, size: usize) -> [usize; 3] {
     /// From here PoCL needs to see the true width, as it compiles a narrow grid's indices in 16 bits.
     const MOST_STACKED: usize = 65_534;
 

@@ -22,6 +22,7 @@ mod interop;
 mod kernel;
 mod lanes;
 mod launch;
+mod merge;
 mod parameters;
 mod pending;
 mod pinned;

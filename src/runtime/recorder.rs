@@ -95,7 +95,7 @@ impl Recording {
             let drawn = self.draws.entry([seed, stream]).or_insert(first..first);
             *drawn = drawn.start.min(first)..drawn.end.max(first.saturating_add(blocks));
         }
-        self.nodes.push(Node { name: name.into(), site, step });
+        self.nodes.push(Node { name: name.into(), site, step, mergeable: None });
         self.work += work;
         Ok(())
     }

@@ -20,7 +20,7 @@ fn nothing_runs_until_a_replay_and_the_graph_keeps_its_arrays() {
     let graph =
         Graph::record(queue, |queue| (0..50).try_for_each(|_| blas::axpy(queue, 2.0, &x, &mut y, &[]).map(drop)))
             .unwrap();
-    assert_eq!((graph.launches(), y.get(queue, 0, &[]).unwrap()), (50, 1.0));
+    assert_eq!((graph.launches(), y.get(queue, 0, &[]).unwrap()), (1, 1.0));
     drop(x);
     let _in_its_place = Vector::<f32>::zeros(queue, 300).unwrap();
     let allocations = queue.context().memory_usage().allocations;
@@ -97,8 +97,8 @@ fn arrays_made_while_recording_start_afresh_and_share_memory() {
         })
     });
     let graph = graph.unwrap();
-    // The total, the twenty uploads, and two arrays that all rounds share.
-    assert_eq!(queue.context().memory_usage().live_bytes, 23 * 4096);
+    // The total, the twenty uploads, two arrays that all rounds share, and each round's table of merged calls.
+    assert_eq!(queue.context().memory_usage().live_bytes, 23 * 4096 + 20 * 512);
     let done = graph.replay(queue, &[&graph.replay(queue, &[]).unwrap()]).unwrap();
     assert_eq!(total.to_ndarray(queue, &[&done]).unwrap().to_vec(), [161.0; 1000]);
 }
@@ -153,4 +153,35 @@ fn a_trace_shows_each_recorded_call() {
         Vec::from_iter(trace.spans().iter().map(|span| (span.call.operation, &span.after[..]))),
         [("fill", &[][..]), ("scale", &[0])]
     );
+}
+
+for_each_real! {
+    fn merged_calls_give_the_same_bits_over_many_arrays_and_views<T>(queue) {
+        let queue = &queue.context().queue();
+        let calls = |queue: &Queue, arrays: &[Matrix<T>]| {
+            (0..700).try_for_each(|step: usize| {
+                // At first few enough arrays for one launch, and then too many.
+                let count = if step < 400 { 5 } else { arrays.len() };
+                let (x, mut y) = (&arrays[step % count], arrays[(step + 1 + step / 7 % 3) % count].share());
+                match step % 5 {
+                    0 => blas::axpy(queue, real(0.01 * (step % 11) as f64), x.t(), &mut y, &[]),
+                    1 => blas::scale(queue, real(-0.9), y.view_mut().block(1.., ..9)?, &[]),
+                    2 => ops::multiply(queue, x.view().row(3)?, y.view_mut().diagonal(), &[]),
+                    3 if step % 301 == 293 => ops::copy(queue, x, &mut y, &[]),
+                    _ => blas::axpy(queue, real(0.125), x.view().col(2)?, y.view_mut().row(step % 17)?, &[]),
+                }
+                .map(drop)
+            })
+        };
+        let arrays = || Vec::from_iter((0..11).map(|seed| Matrix::from_ndarray(queue, &random::<T>(17, 17, seed)).unwrap()));
+        let (direct, replayed) = (arrays(), arrays());
+        let graph = Graph::record(queue, |queue| calls(queue, &replayed)).unwrap();
+        assert!((10..150).contains(&graph.launches()), "{graph:?}");
+        calls(queue, &direct).and(graph.replay(queue, &[])).unwrap();
+        for (direct, replayed) in direct.iter().zip(&replayed) {
+            let expected = direct.to_ndarray(queue, &[]).unwrap();
+            assert!(expected.iter().all(|x| x.into_f64().is_finite()));
+            assert_same(&replayed.to_ndarray(queue, &[]).unwrap(), &expected);
+        }
+    }
 }
