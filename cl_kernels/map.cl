@@ -9,7 +9,7 @@
 #define LOAD(n, a) lanes v##n = load_lanes(&AT(a##_array, i, j), ROW_STRIDE(a##_array), count);
 #define ROW(n) lanes v##n = (real)i + LANE_NUMBERS;
 #define COLUMN(n) lanes v##n = (real)j;
-#define CONSTANT(n, c) lanes v##n = c##_number;
+#define CONSTANT(n, c) lanes v##n = values.c##_number;
 #define UNARY(n, f, x) lanes v##n = map_##f(v##x);
 #define BINARY(n, f, x, y) lanes v##n = map_##f(v##x, v##y);
 #define TERNARY(n, f, x, y, z) lanes v##n = map_##f(v##x, v##y, v##z);
@@ -23,37 +23,46 @@
 #define KERNEL_WITH_LISTS KERNEL
 #endif
 
-#define IN(a) , MATRIX(const real, a##_array)
-#define OUT(a) , MATRIX(real, a##_array)
-#define NUMBER(c) , real c##_number
-#define RESULT(r, f) , MATRIX(real, r##_result)
+// PARAMETERS is expanded four times, with ARRAY, NUMBER and TOTAL defined anew for each.
+#define IN(a) ARRAY(const real, a##_array)
+#define OUT(a) ARRAY(real, a##_array)
+#define RESULT(r, f) ARRAY(real, r##_result) TOTAL(r, f)
 
-// Each column is cut into `down` pieces of LANES rows, and a group takes `share` pieces in a row. Element g of each
-// result gets group g's total.
-KERNEL_WITH_LISTS void map(long rows, long down, long pieces, long share PARAMETERS) {
-#undef IN
-#undef OUT
+// Drivers spend time on every argument, so all but the buffers are one. Each column is cut into `down` pieces of LANES
+// rows, and a group takes `share` pieces in a row.
+#define ARRAY(type, a) ClflowLayout a##_layout;
+#define NUMBER(c) real c##_number;
+#define TOTAL(r, f)
+struct MapValues { long rows, down, pieces, share; PARAMETERS };
+
+// Element g of each result gets group g's total.
+#undef ARRAY
 #undef NUMBER
-#undef RESULT
-#define IN(a)
-#define OUT(a)
+#define ARRAY(type, a) __global type *a##_data,
 #define NUMBER(c)
-#define RESULT(r, f) Total r##_total = {(lanes)NO_##f, (lanes)0};
+KERNEL_WITH_LISTS void map(PARAMETERS const struct MapValues values) {
+#undef ARRAY
+#undef TOTAL
+#define ARRAY(type, a) const ClflowLayout a##_layout = values.a##_layout;
+#define TOTAL(r, f) Total r##_total = {(lanes)NO_##f, (lanes)0};
     PARAMETERS
     __local real scratch[GROUP];
-    long first = GROUP_ID * share + LOCAL_ID, end = min(pieces, (GROUP_ID + 1) * share);
+    long down = values.down, first = GROUP_ID * values.share + LOCAL_ID;
+    long end = min(values.pieces, (GROUP_ID + 1) * values.share);
     long piece = first % down, j = first / down, pieces_on = GROUP % down, cols_on = GROUP / down;
     for (long at = first; at < end; at += GROUP) {
         long i = piece * LANES;
-        int count = min(rows - i, (long)LANES);
+        int count = min(values.rows - i, (long)LANES);
         STEPS
         piece += pieces_on;
         j += cols_on + (piece >= down);
         if (piece >= down) piece -= down;
     }
-#undef RESULT
-#define RESULT(r, f)                                           \
-    real r##_all = finish_##f(r##_total, scratch);             \
+#undef ARRAY
+#undef TOTAL
+#define ARRAY(type, a)
+#define TOTAL(r, f)                                \
+    real r##_all = finish_##f(r##_total, scratch); \
     if (LOCAL_ID == 0) ITEM(r##_result, GROUP_ID) = r##_all;
     PARAMETERS
 }

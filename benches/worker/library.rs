@@ -94,7 +94,7 @@ fn chain<T: Number, const N: usize>(
     })
 }
 
-/// Each length of chain is recorded when it is first run.
+/// Each length of chain is recorded, and checked against the direct calls, when it is first run.
 fn replay<T: Number>(
     queue: &Queue,
     (rows, cols): (usize, usize),
@@ -103,12 +103,16 @@ fn replay<T: Number>(
     let (y, reader, queue) = (Matrix::zeros(queue, rows, cols)?, queue.clone(), queue.clone());
     let mut graphs = HashMap::new();
     let run = move |y: &mut Matrix<T>, calls| {
-        let chain = |q: &Queue| (0..calls).try_for_each(|_| call(q, y).map(drop));
-        let graph = match graphs.entry(calls) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(Graph::record(&queue, chain)?),
+        let chain = |q: &Queue, y: &mut Matrix<T>| (0..calls).try_for_each(|_| call(q, y).map(drop));
+        let place = match graphs.entry(calls) {
+            Entry::Occupied(known) => return Ok(Graph::replay(known.get(), &queue, &[])?.wait()?),
+            Entry::Vacant(place) => place,
         };
-        Ok(graph.replay(&queue, &[])?.wait()?)
+        let (mut direct, _) = y.copy(&queue, &[])?;
+        chain(&queue, &mut direct)?;
+        place.insert(Graph::record(&queue, |q| chain(q, y))?).replay(&queue, &[])?;
+        let is_same = y.to_ndarray(&queue, &[])? == direct.to_ndarray(&queue, &[])?;
+        if is_same { Ok(()) } else { Err("the replay differs from the direct calls".into()) }
     };
     job(y, run, move |y| Ok(vec![y.to_ndarray(&reader, &[])?]))
 }

@@ -33,9 +33,11 @@ pub(super) fn run<T: Real>(queue: &Queue, map: &Map<'_, T>, deps: &[&Event]) -> 
     let is_indexed = steps.iter().any(|step| matches!(step, Step::Row | Step::Column));
     let (views, is_transposed) = arrange(&arrays, shape, is_indexed);
     let grid = Grid::new::<T>(queue, views[0].shape(), !results.is_empty());
-    let parameters: Vec<_> = (arrays.iter().enumerate())
-        .map(|(i, &(_, is_written))| if is_written { Parameter::Out(i) } else { Parameter::In(i) })
-        .chain((0..numbers.len()).map(Parameter::Number))
+    // The numbers come first, so that the struct of values ends in no padding.
+    let declared =
+        |(i, &(_, is_written)): (_, &(_, bool))| if is_written { Parameter::Out(i) } else { Parameter::In(i) };
+    let parameters: Vec<_> = ((0..numbers.len()).map(Parameter::Number))
+        .chain(arrays.iter().enumerate().map(declared))
         .chain(results.iter().enumerate().map(|(i, total)| Parameter::Result(i, total.function)))
         .collect();
     let lists = Lists { parameters: &parameters, steps: &steps, is_transposed: is_transposed && is_indexed };
@@ -49,14 +51,14 @@ pub(super) fn run<T: Real>(queue: &Queue, map: &Map<'_, T>, deps: &[&Event]) -> 
     [views[0].nrows(), grid.down, grid.pieces, grid.share]
         .into_iter()
         .for_each(|count| launch.push_value(count as i64));
+    numbers.iter().for_each(|&number| launch.push_value(number));
     for (&view, &(_, is_written)) in views.iter().zip(arrays.iter()) {
         if is_written { launch.push_output(view.written()) } else { launch.push_input(view) }
     }
-    numbers.iter().for_each(|&number| launch.push_value(number));
     for (i, Total { out, .. }) in results.iter().enumerate() {
         launch.push_output(partial.as_ref().map_or(Ok(out.alias()), |it| it.view().block(.., i..=i))?.written());
     }
-    let mapped = launch.run(queue, grid.groups, &[&ready])?;
+    let mapped = launch.packed().run(queue, grid.groups, &[&ready])?;
     let Some(partial) = partial else { return Ok(mapped) };
     let finish = |(i, Total { reduction, out, .. }): (usize, &Total<'_, T>)| {
         reduction.of(grid.groups).all(queue, partial.view().block(.., i..=i)?, out.share(), &[&mapped])
