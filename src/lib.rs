@@ -41,7 +41,7 @@ pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};
 
 /// The manual, a page to a module. These hold no code, and exist only in the documentation.
-#[cfg(doc)]
+#[cfg(all(doc, not(doctest)))]
 pub mod guide {
     include!(concat!(env!("OUT_DIR"), "/guides.rs"));
 }

@@ -1,4 +1,5 @@
-// The reductions that a map can end in. NO_f is the total of nothing.
+// The reductions that a map can end in. NO_f is the total of nothing. No f may be a built-in function's name,
+// since PoCL makes macros of those.
 #include "include/group.h"
 #include "map/functions.h"
 
@@ -6,8 +7,8 @@
 typedef struct { lanes value, error; } Total;
 
 #define NO_sum 0
-#define NO_min INFINITY
-#define NO_max (-INFINITY)
+#define NO_least INFINITY
+#define NO_greatest (-INFINITY)
 
 // Knuth's two-sum, since one work-item may add very many terms.
 INLINE Total add_to_sum(Total total, lanes x) {
@@ -15,8 +16,8 @@ INLINE Total add_to_sum(Total total, lanes x) {
     return (Total){sum, total.error + ((total.value - (sum - taken)) + (x - taken))};
 }
 
-INLINE Total add_to_min(Total total, lanes x) { return (Total){map_minimum(total.value, x), total.error}; }
-INLINE Total add_to_max(Total total, lanes x) { return (Total){map_maximum(total.value, x), total.error}; }
+INLINE Total add_to_least(Total total, lanes x) { return (Total){map_minimum(total.value, x), total.error}; }
+INLINE Total add_to_greatest(Total total, lanes x) { return (Total){map_maximum(total.value, x), total.error}; }
 
 INLINE real least(real x, real y) { return map_minimum(x, y); }
 INLINE real greatest(real x, real y) { return map_maximum(x, y); }
@@ -34,5 +35,5 @@ DEFINE_GROUP_FOLD(group_greatest, real, greatest)
     }
 
 DEFINE_FINISH(finish_sum, plus, group_sum)
-DEFINE_FINISH(finish_min, least, group_least)
-DEFINE_FINISH(finish_max, greatest, group_greatest)
+DEFINE_FINISH(finish_least, least, group_least)
+DEFINE_FINISH(finish_greatest, greatest, group_greatest)

@@ -81,7 +81,7 @@ impl<T: Element> MatRef<'_, T> {
     pub fn download(self, queue: &Queue, deps: &[&Event]) -> Result<Pending<Array2<T>>> {
         let queue = &queue.call("download");
         let ready = queue.admit(&[self.access()], &[], deps)?;
-        if !self.layout.is_contiguous() {
+        if !self.is_transferable() {
             let (packed, copied) = self.packed(queue, &[&ready])?;
             return packed.view().download(queue, &[&copied]);
         }
@@ -95,11 +95,16 @@ impl<T: Element> MatRef<'_, T> {
     pub fn to_ndarray(self, queue: &Queue, deps: &[&Event]) -> Result<Array2<T>> {
         let queue = &queue.call("to_ndarray");
         let ready = queue.admit(&[self.access()], &[], deps)?;
-        if !self.layout.is_contiguous() {
+        if !self.is_transferable() {
             let (packed, copied) = self.packed(queue, &[&ready])?;
             return packed.to_ndarray(queue, &[&copied]);
         }
         Ok(shaped(self.layout, self.allocation.fetch(queue, self.layout.offset, self.layout.len(), &[&ready])?))
+    }
+
+    /// Whether the driver can read it out as it is.
+    fn is_transferable(self) -> bool {
+        self.layout.is_contiguous() && !self.allocation.is_borrowed()
     }
 
     /// A contiguous copy, in the order nearest to the view's.
@@ -141,8 +146,8 @@ mod tests {
             let rows = table.slice(s![first.., ..]);
             let (bytes, layout) = layout_in_place(&queue, rows).unwrap();
             assert_eq!(((rows.as_ptr().addr() - 4 * layout.offset) % 64, bytes % 64), (0, 0));
-            let seen = with_device_copy(&queue, rows, |view| view.packed(&queue, &[])).unwrap();
-            assert_eq!(seen.0.to_ndarray(&queue, &[&seen.1]).unwrap(), rows);
+            let seen = with_device_copy(&queue, rows, |view| view.to_ndarray(&queue, &[]));
+            assert_eq!(seen.unwrap(), rows);
         }
         assert!(!is_readable_in_place(&queue, table.slice(s![..10, ..])));
     }

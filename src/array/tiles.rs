@@ -20,6 +20,12 @@ impl Tiles {
         Self::of_area(shape, area, tallest, group_size)
     }
 
+    /// The one tile of [`Self::cover`] that is enough for a column of `rows`, if there is one.
+    pub fn single(rows: usize, group_size: usize) -> Option<Self> {
+        let (tallest, _) = Self::cover((u32::MAX as usize, 1), false, group_size);
+        (1..=tallest.rows as usize).contains(&rows).then_some(Self { down: 1, ..tallest })
+    }
+
     /// As [`Self::cover`], for kernels that do much for each element: on a GPU, each gets a work-item.
     pub fn one_each(shape: (usize, usize), group_size: usize) -> (Self, usize) {
         Self::of_area(shape, 256, 256, group_size)

@@ -61,7 +61,7 @@ fn elements<T: Real>(queue: &Queue) -> Result<()> {
     };
     // A queue that traces would replay the two apart.
     Graph::record(queue, twice)?.replay(&queue.context().queue(), &[])?.wait()?;
-    speed::read_all(queue, &Vector::<T>::zeros(queue, 256)?, &Event::default())?;
+    speed::read_all(queue, &Vector::from_ndarray(queue, &[T::ONE; 256])?, &Event::default())?;
     speed::multiply_add::<T>(queue, 1, 1, &Event::default())?;
     ops::first_above(queue, &x, T::ZERO, &mut index, &[])?.wait()
 }

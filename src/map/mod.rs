@@ -153,12 +153,12 @@ impl<'a, T: Real> Map<'a, T> {
 
     /// Sets `out` to the least `value`: NaN if any is, and +∞ if there is none.
     pub fn min(&self, value: Expr<'_, T>, out: &'a mut Scalar<T>) {
-        self.reduce(Reduction::Min, "min", value, out);
+        self.reduce(Reduction::Min, "least", value, out);
     }
 
     /// Sets `out` to the greatest `value`: NaN if any is, and −∞ if there is none.
     pub fn max(&self, value: Expr<'_, T>, out: &'a mut Scalar<T>) {
-        self.reduce(Reduction::Max, "max", value, out);
+        self.reduce(Reduction::Max, "greatest", value, out);
     }
 
     fn reduce(&self, reduction: Reduction, function: &'static str, value: Expr<'_, T>, out: &'a mut Scalar<T>) {

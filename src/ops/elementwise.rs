@@ -59,6 +59,10 @@ fn launch<T: Real>(
         Update::Shift(alpha) => (Operation::Shift, alpha),
     };
     let (x, mut y, tiles, count) = Tiles::align(x, y, queue.group_size());
+    // A graph can merge only launches of one group.
+    let single =
+        (queue.is_recording() && y.ncols() == 1).then(|| Tiles::single(y.nrows(), queue.group_size())).flatten();
+    let (tiles, count) = single.map_or((tiles, count), |tiles| (tiles, 1));
     Program::new(queue, &[])?.update(&x, &mut y, tiles, operation, alpha).merging(series::<T>).run(queue, count, deps)
 }
 

@@ -88,6 +88,11 @@ impl Allocation {
         self.this.upgrade()
     }
 
+    /// Whether it is the host's own memory, which only kernels may read.
+    pub fn is_borrowed(&self) -> bool {
+        self.this.strong_count() == 0
+    }
+
     /// The size of the pool's block.
     pub(super) fn capacity(&self) -> usize {
         self.pooled.as_ref().map_or(0, |&(_, bytes)| bytes)

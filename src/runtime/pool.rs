@@ -86,7 +86,7 @@ struct State {
 }
 
 impl Pool {
-    /// Blocks tried at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be
+    /// Blocks tried first at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be
     /// done.
     const CANDIDATES: usize = 4;
     /// With this many blocks of a size lying unused, saving memory matters more than repeatable choices.
@@ -119,15 +119,14 @@ impl Pool {
         }
         state.usage.live_bytes += bytes;
         state.usage.peak_bytes = state.usage.peak_bytes.max(live + bytes);
-        if let Some(block) = state.reuse(bytes, clock, began) {
+        if let Some(block) = state.reuse(bytes, clock, began, Self::CANDIDATES) {
             return Ok(block);
         }
-        let overdue = state.before_growing(bytes, began);
-        if !overdue.is_empty() {
+        if let Some(overdue) = state.before_growing(bytes, began) {
             drop(state);
             overdue.iter().for_each(Busy::wait);
             state = lock(&self.state);
-            if let Some(block) = state.reuse(bytes, clock, began) {
+            if let Some(block) = state.reuse(bytes, clock, began, usize::MAX) {
                 return Ok(block);
             }
         }
@@ -221,31 +220,29 @@ impl State {
     }
 
     /// Counts what calls before the one that `began` have pending, and gives what must end before the pool grows.
-    fn before_growing(&mut self, bytes: usize, began: Moment) -> Vec<Busy> {
+    /// With very many blocks it looks only now and then.
+    fn before_growing(&mut self, bytes: usize, began: Moment) -> Option<Vec<Busy>> {
         let known = self.cache.values().map(VecDeque::len).sum::<usize>() + self.leaving.len() + self.released.len();
         if !self.growth.is_notable(bytes, known) {
-            return Vec::new();
+            return None;
         }
         let mut pending = self.pending();
         pending.retain(|(freed, _)| *freed < began);
         pending.sort_by_key(|&(freed, _)| freed);
         let total: usize = pending.iter().map(|(_, busy)| busy.bytes).sum();
         self.usage.peak_bytes = self.usage.peak_bytes.max(self.usage.live_bytes + total);
-        let overdue = pressure::overdue(pending.into_iter().map(|(_, busy)| busy).collect());
-        self.growth.is_pressed = !overdue.is_empty();
-        overdue
+        Some(pressure::overdue(pending.into_iter().map(|(_, busy)| busy).collect()))
     }
 
     /// A block that the same call freed must be ordered before `clock`. If it were enough for its work to have ended, a
     /// first fit, slowed by compiling, would get by on fewer blocks than the second, which would then allocate.
-    fn reuse(&mut self, bytes: usize, clock: &Clock, began: Moment) -> Option<Block> {
+    fn reuse(&mut self, bytes: usize, clock: &Clock, began: Moment, candidates: usize) -> Option<Block> {
         let blocks = self.cache.get_mut(&bytes)?;
         let is_free = |Block { history, freed, .. }: &Block| match *freed < began || blocks.len() >= Pool::CROWD {
             true => history.is_free_after(clock),
             false => history.precedes(clock),
         };
-        let (newest, oldest) =
-            ((0..blocks.len()).rev().take(Pool::CANDIDATES), (0..blocks.len()).take(Pool::CANDIDATES));
+        let (newest, oldest) = ((0..blocks.len()).rev().take(candidates), (0..blocks.len()).take(candidates));
         let index = newest.chain(oldest).find(|&index| is_free(&blocks[index]))?;
         let mut block = blocks.remove(index)?;
         block.history.change_owner();

@@ -53,15 +53,13 @@ fn excess(sizes: &[usize]) -> usize {
 pub(super) struct Growth {
     blocks: usize,
     bytes: usize,
-    /// Whether the last look found too much. Growing unseen between waits would then add up.
-    pub is_pressed: bool,
 }
 
 impl Growth {
     /// Notes a new block, and says whether it is time to look through so many `known` ones.
     pub fn is_notable(&mut self, bytes: usize, known: usize) -> bool {
         (self.blocks, self.bytes) = (self.blocks + 1, self.bytes + bytes);
-        let is_due = self.is_pressed || self.blocks > known / 16 || self.bytes >= MOST_BYTES / 4;
+        let is_due = known <= 2 * MOST_BLOCKS || self.blocks > known / 16 || self.bytes >= MOST_BYTES / 4;
         if is_due {
             *self = Self::default();
         }

@@ -45,11 +45,15 @@ impl State {
 }
 
 impl Queue {
+    pub(crate) fn is_recording(&self) -> bool {
+        self.recorder.is_some()
+    }
+
     /// Fails if the handle records a graph. For whatever a graph cannot repeat.
     pub(crate) fn refuse_recording(&self) -> Result<()> {
         let message = "a graph cannot record this, since it waits for the device or involves the host; call it before \
                        or after the replay";
-        if self.recorder.is_some() { Err(self.site().invalid(message)) } else { Ok(()) }
+        if self.is_recording() { Err(self.site().invalid(message)) } else { Ok(()) }
     }
 
     /// The event of a call that has nothing to do.

@@ -31,6 +31,20 @@ fn nothing_runs_until_a_replay_and_the_graph_keeps_its_arrays() {
 }
 
 #[test]
+fn vectors_are_merged_up_to_a_tile_and_right_beyond_it() {
+    for (queue, len) in queues().iter().flat_map(|queue| [0, 1, 257, 1024, 2048, 2049, 16_385].map(|len| (queue, len)))
+    {
+        let (x, mut y) =
+            (Vector::from_ndarray(queue, &Vec::from_iter((0..len).map(|i| i as f32))).unwrap(), ones(queue, len));
+        let twice = |queue: &Queue| blas::axpy(queue, 1.0, &x, &mut y, &[]).and(blas::scale(queue, 2.0, &mut y, &[]));
+        let graph = Graph::record(queue, twice).unwrap();
+        assert!(len > 2048 || graph.launches() == len.min(1), "{graph:?} for {len}");
+        let found = y.to_ndarray(queue, &[&graph.replay(queue, &[]).unwrap()]).unwrap();
+        assert!(found.iter().enumerate().all(|(i, &y)| y == 2.0 * i as f32 + 2.0), "{len}");
+    }
+}
+
+#[test]
 fn a_replay_is_one_call_to_other_work() {
     let queue = queue();
     let (mut x, mut y) = (ones(queue, 4), ones(queue, 4));

@@ -93,7 +93,7 @@ def test_float64_passes_over_a_default_device_that_lacks_it(problem, monkeypatch
         def __getattr__(self, name):
             raise LookupError("the default device was used")
 
-    x, y = (a.astype("float64") for a in problem)
+    x, y = (a.astype("float64") for a in problem[:2])
     expected = clflow.Ridge().fit(x, y).predict(x)
     monkeypatch.setattr(clflow.default_handle(), "_opened", WithoutF64())
     assert_allclose(clflow.Ridge().fit(x.tolist(), y).predict(x), expected)
