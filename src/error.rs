@@ -106,6 +106,16 @@ pub enum Error {
     #[non_exhaustive]
     NotPositiveDefinite { pivot: usize, at: CallSite },
 
+    /// A matrix has no inverse: `pivot` of its triangular factor, counted from 0, is exactly zero.
+    #[error("{}: the matrix is singular: pivot {pivot}, counted from 0, is zero (at {at})", at.operation)]
+    #[non_exhaustive]
+    Singular { pivot: usize, at: CallSite },
+
+    /// An iteration did not converge. `message` says which.
+    #[error("{}: {message} (at {at})", at.operation)]
+    #[non_exhaustive]
+    NotConverged { message: String, at: CallSite },
+
     /// Cholesky was forced on features that are collinear to working precision.
     #[error(
         "{}: the features are collinear, so Cholesky cannot solve this fit; use the auto or spectral solver (at {at})",
@@ -166,6 +176,8 @@ impl Error {
             | Self::Shape { at, .. }
             | Self::InvalidArgument { at, .. }
             | Self::NotPositiveDefinite { at, .. }
+            | Self::Singular { at, .. }
+            | Self::NotConverged { at, .. }
             | Self::Collinear { at }
             | Self::NonFinite { at, .. }
             | Self::Rank { at, .. }

@@ -1,6 +1,7 @@
 #![doc = include_str!(concat!(env!("OUT_DIR"), "/front.md"))]
 
 mod array;
+pub mod batched;
 pub mod binning;
 pub mod blas;
 pub mod diagnostics;
@@ -18,8 +19,8 @@ mod storage;
 mod team;
 
 pub use array::{
-    AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, Lending, MatMut, MatRef, Matrix, Real, Scalar, Uplo, VecMut,
-    VecRef, Vector,
+    AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, Lending, MatMut, MatRef, Matrix, Real, Scalar, StackMut, StackRef,
+    Uplo, VecMut, VecRef, Vector,
 };
 #[cfg(feature = "interop")]
 pub use cl_sys;

@@ -1,13 +1,14 @@
 """Times clflow beside its peers on one machine, and prints the ratios.
 
-    python benches/compare gpu --json benches/results/gpu.json    # needs PyTorch with CUDA, and CLBlast
+    python benches/compare gpu --json benches/results/gpu.json    # needs PyTorch, CuPy and JAX with CUDA, and CLBlast
     python benches/compare cpu --json benches/results/cpu.json    # needs SciPy, scikit-learn-intelex and CLBlast
     python benches/compare docs    # remakes docs/performance.md's tables and chart from those; needs Matplotlib
 
 Runs need XGBoost and clflow's Python package: pip install xgboost-cpu ./bindings/python
 
 Fits of many kinds of data come first. They are timed through Python, and have names such as "Python fit 4e6x64 f32
-weighted portable". With --python-only they are the whole run, which then needs only that package and PyTorch or SciPy.
+weighted portable". Factorisations and stacks follow, with names such as "linalg.qr 1024 f64". With --python-only those
+are the whole run, which then needs neither CLBlast nor cargo.
 
 Every contender's result is checked against a float64 reference first. Then they take turns, and each one's best time
 counts. Each case is reported on standard error and saved as it ends, and the tables go to standard output. A wrong
@@ -17,6 +18,7 @@ result is recorded as such, and makes the exit status 1.
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 import sys
 import tempfile
@@ -59,6 +61,7 @@ def outcomes(arrays: Arrays, worker: Worker, only: str) -> Iterator[Outcome]:
 
 def compare(arguments: argparse.Namespace, folder: Path) -> Run:
     # Imported here, so that the docs can be made without clflow's package.
+    import linalg
     import ordinary
 
     # These come before PyTorch, since loading CUDA can disturb the OpenCL variables.
@@ -74,7 +77,8 @@ def compare(arguments: argparse.Namespace, folder: Path) -> Run:
     for fit in ordinary.fits(arrays, handles, arguments.only):
         run.fits.append(fit)
         announce(report.fit_line(fit))
-    for outcome in () if arguments.python_only else outcomes(arrays, worker, arguments.only):
+    in_rust = () if arguments.python_only else outcomes(arrays, worker, arguments.only)
+    for outcome in itertools.chain(linalg.outcomes(arrays, handles, arguments.only), in_rust):
         run.outcomes.append(outcome)
         announce(report.outcome_line(outcome))
     worker.stop()
@@ -87,7 +91,7 @@ def main() -> None:
     for device in ("gpu", "cpu"):
         command = commands.add_parser(device)
         command.add_argument("--only", default="", metavar="REGEX", help="run the cases whose names match")
-        command.add_argument("--python-only", action="store_true", help="run only the fits timed through Python")
+        command.add_argument("--python-only", action="store_true", help="run only what is timed through Python")
         command.add_argument("--json", type=Path, help="save every case's times here")
         command.add_argument("--worker", help="a built benches/worker, for a machine without cargo")
     docs = commands.add_parser("docs", description=report.rewrite.__doc__)

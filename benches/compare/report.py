@@ -9,7 +9,7 @@ from pathlib import Path
 from case import PRECISIONS
 from datasets import ILL_CONDITIONED, ORDINARY
 from fits import PEER_TOLERANCE
-from results import Fit, Outcome, Run, fit_name, scientific
+from results import LINALG, Fit, Outcome, Run, count_title, fit_name
 
 KINDS = ORDINARY + ILL_CONDITIONED
 REGION = re.compile(r"(<!-- benchmark (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -46,9 +46,9 @@ def markdown(names: Sequence[str], figures: Sequence[str], rows: Sequence[Sequen
 
 
 def lines(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
-    """For each label and peer, the worst outcome in each precision."""
+    """For each label and peer, the worst outcome in each precision. linalg.py's cases have a table of their own."""
     worst: dict[tuple[str, str], dict[str, Outcome]] = {}
-    for outcome in outcomes:
+    for outcome in (each for each in outcomes if not each.label.startswith(LINALG)):
         line = worst.setdefault((outcome.label, outcome.peer), {})
         pair = line.get(outcome.precision, outcome), outcome
         line[outcome.precision] = min(pair, key=lambda each: (not each.fault, each.ratio))
@@ -67,10 +67,26 @@ def ratios(run: Run) -> str:
     return markdown(["Work", "Peer"], ["clflow, ms", "Peer, ms", "Ratio"], rows)
 
 
+def linalg_ratios(run: Run) -> str:
+    cases: dict[str, dict[str, list[Outcome]]] = {}
+    for outcome in sorted(run.outcomes, key=lambda each: each.precision):
+        if outcome.label.startswith(LINALG):
+            cases.setdefault(outcome.label.removeprefix(LINALG), {}).setdefault(outcome.detail, []).append(outcome)
+    rows, has_portable = [], any("portable" in variants for variants in cases.values())
+    for work, variants in cases.items():
+        line = variants["default"]
+        figures = [
+            list(dict.fromkeys(outcome.peer for outcome in line)),
+            [milliseconds(outcome.seconds) for outcome in line],
+            [milliseconds(outcome.peer_seconds) for outcome in line],
+            *(["**wrong**" if it.fault else f"{it.ratio:.2f}" for it in own] for own in variants.values()),
+        ]
+        rows.append([work, *map(" / ".join, figures)])
+    return markdown(["Work", "Fastest peer"], ["clflow, ms", "Peer, ms", "Ratio", "Portable"][: 3 + has_portable], rows)
+
+
 def size_title(fit: Fit) -> str:
-    digit, power = scientific(fit.rows).split("e")
-    rows = f"{digit}·10{'⁰¹²³⁴⁵⁶⁷⁸⁹'[int(power)]}".removeprefix("1·") if fit.rows >= 10**5 else f"{fit.rows:,}"
-    return f"{rows}×{fit.cols}"
+    return f"{count_title(fit.rows)}×{fit.cols}"
 
 
 def kind_title(fit: Fit) -> str:
@@ -134,13 +150,13 @@ def fit_costs(run: Run) -> str:
     return grid(run, [fit for fit in run.fits if fit.plain_seconds or (fit.fault and not fit.peer)], figure)
 
 
-TABLES = {"fits": fit_ratios, "costs": fit_costs, "ratios": ratios}
+TABLES = {"fits": fit_ratios, "costs": fit_costs, "ratios": ratios, "linalg": linalg_ratios}
 
 
 def rewrite(page: Path, runs: Sequence[Run]) -> None:
     """Replaces the lines between each "<!-- benchmark TABLE: DEVICE -->" and the next "<!-- end -->".
 
-    TABLE is fits, costs or ratios, and DEVICE is part of the name of one device.
+    TABLE is fits, costs, ratios or linalg, and DEVICE is part of the name of one device.
     """
 
     def filled(region: re.Match[str]) -> str:

@@ -8,6 +8,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
+LINALG = "linalg."
+"""Starts the label of a case of linalg.py, whose detail is the variant and whose peer is the fastest one."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -54,6 +57,11 @@ def scientific(count: int) -> str:
     return f"{count:.0e}".replace("e+0", "e")
 
 
+def count_title(count: int) -> str:
+    digit, power = scientific(count).split("e")
+    return f"{digit}·10{'⁰¹²³⁴⁵⁶⁷⁸⁹'[int(power)]}".removeprefix("1·") if count >= 10**5 else f"{count:,}"
+
+
 def fit_name(fit: Fit) -> str:
     return f"Python fit {scientific(fit.rows)}x{fit.cols} {fit.precision} {fit.kind} {fit.variant}"
 
@@ -85,7 +93,11 @@ def merged(paths: Iterable[Path]) -> list[Run]:
     whole = []
     for device in dict.fromkeys(run.device for run in runs):
         own = sorted((run for run in runs if run.device == device), key=lambda run: run.started)
-        outcomes = {(it.label, it.detail, it.precision, it.peer): it for run in own for it in run.outcomes}
+        outcomes = {
+            (it.label, it.detail, it.precision, it.label.startswith(LINALG) or it.peer): it
+            for run in own
+            for it in run.outcomes
+        }
         fits = {fit_name(fit): fit for run in own for fit in run.fits}
         whole.append(Run(device, own[-1].started, list(outcomes.values()), list(fits.values())))
     return whole

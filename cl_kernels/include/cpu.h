@@ -18,3 +18,10 @@ INLINE void prefetch_line(const __global void *at) {
     __builtin_prefetch((const void *)(size_t)at);
 #endif
 }
+
+INLINE real sum_lanes(realv lanes) {
+    real values[VECTOR], sum = 0;
+    store_vector(lanes, values);
+    for (int i = 0; i < VECTOR; i++) sum += values[i];
+    return sum;
+}

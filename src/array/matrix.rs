@@ -71,6 +71,12 @@ impl<T: Element> Matrix<T> {
         Self::zeros(&queue.call("empty"), 0, 0)
     }
 
+    /// A matrix of arbitrary elements, for an output that is about to be written whole. That saves a pass over it.
+    #[track_caller]
+    pub fn uninitialised(queue: &Queue, rows: usize, cols: usize) -> Result<Self> {
+        Self::workspace(&queue.call("uninitialised"), rows, cols, &[])
+    }
+
     /// A matrix of zeros.
     #[track_caller]
     pub fn zeros(queue: &Queue, rows: usize, cols: usize) -> Result<Self> {

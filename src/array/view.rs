@@ -101,6 +101,14 @@ impl<'a, T: Element> MatRef<'a, T> {
         Ok(())
     }
 
+    /// Checks that this array, called `name`, has `shape`.
+    pub(crate) fn expect(&self, name: &str, (rows, cols): (usize, usize), site: CallSite) -> Result<()> {
+        match self.shape() == (rows, cols) {
+            true => Ok(()),
+            false => Err(site.shape(format!("{name} is {} but must be {rows}×{cols}", self.layout))),
+        }
+    }
+
     /// The side of a square matrix called `name`.
     pub(crate) fn side(&self, name: &str, site: CallSite) -> Result<usize> {
         match self.shape() {

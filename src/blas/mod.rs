@@ -7,15 +7,17 @@ mod gemm;
 mod gemv;
 mod gram;
 pub mod indirect;
+mod structured;
 mod trial;
 mod trsm;
 mod tune;
 mod vector;
 
-pub(crate) use gemm::Product;
+pub(crate) use gemm::{Product, Stacks};
 pub use gemm::{gemm, syrk};
 pub use gemv::gemv;
 pub(crate) use gram::{Gram, Summation};
+pub use structured::{symm, trmm};
 pub use trial::Trial;
 pub(crate) use trial::seconds_per_call;
 pub use trsm::{Diag, trsm};

@@ -1,5 +1,6 @@
 //! Checks of the GPU kernels that need no GPU. Most need tools, and `scripts/test-drivers` runs those.
 
+mod factorisations;
 mod oclgrind;
 mod offline;
 mod short_launches;

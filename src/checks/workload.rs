@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2, ShapeBuilder};
 
+use super::factorisations::{factors, stacks};
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag, Gram, Summation};
 use crate::diagnostics::speed;
@@ -17,8 +18,17 @@ use crate::{
 
 pub type Case = fn(&Queue) -> Result<()>;
 
-pub fn cases<T: Real>() -> [Case; 6] {
-    [elements::<T>, products::<T>, binning::<T>, eigenvalues::<T>, regression::<T>, wide_passes::<T>]
+pub fn cases<T: Real>() -> [Case; 8] {
+    [
+        elements::<T>,
+        products::<T>,
+        factors::<T>,
+        stacks::<T>,
+        binning::<T>,
+        eigenvalues::<T>,
+        regression::<T>,
+        wide_passes::<T>,
+    ]
 }
 
 /// Values that follow no pattern, with a heavy diagonal.
@@ -28,7 +38,7 @@ pub fn scattered<T: Real>(rows: usize, cols: usize, by_rows: bool) -> Array2<T> 
     Array2::from_shape_fn((rows, cols).set_f(!by_rows), |at| T::from_f64(value(at)))
 }
 
-fn matrix<T: Real>(queue: &Queue, rows: usize, cols: usize, by_rows: bool) -> Result<Matrix<T>> {
+pub(super) fn matrix<T: Real>(queue: &Queue, rows: usize, cols: usize, by_rows: bool) -> Result<Matrix<T>> {
     Matrix::from_ndarray(queue, &scattered::<T>(rows, cols, by_rows))
 }
 

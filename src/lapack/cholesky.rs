@@ -1,11 +1,11 @@
 //! The Cholesky factorisation, and what follows from it.
 
+use super::triangular::inverse_of_lower;
 use crate::array::{AsMatMut, AsMatRef, MatMut, Matrix, Real, Scalar, Uplo};
 use crate::blas::{Diag, Product, leaf_groups, split_point, syrk, trsm};
 use crate::error::Result;
 use crate::kernels::blas::Program;
 use crate::kernels::shared::{LEAF, Trapezoid};
-use crate::ops::fill;
 use crate::ops::fold::{Combine, Fold, Term};
 use crate::runtime::{Event, Queue};
 
@@ -134,14 +134,11 @@ pub fn potrs<T: Real>(
 pub fn potri<T: Real>(queue: &Queue, uplo: Uplo, mut factor: impl AsMatMut<T>, deps: &[&Event]) -> Result<Event> {
     let queue = &queue.call("potri");
     let factor = factor.as_mat_mut();
-    let n = factor.view().side("the factor", queue.site())?;
+    factor.view().side("the factor", queue.site())?;
     let ready = queue.admit(&[], &[factor.access()], deps)?;
     let lower = factor.with_lower(uplo);
 
-    let mut inverse = Matrix::workspace(queue, n, n, &[&ready])?;
-    let cleared = inverse.zero(queue, &[&ready])?;
-    let identity = fill(queue, inverse.view_mut().diagonal(), T::ONE, &[&cleared])?;
-    let inverted = trsm(queue, Uplo::Lower, Diag::NonUnit, T::ONE, &lower, &mut inverse, &[&identity])?;
+    let (inverse, inverted) = inverse_of_lower(queue, Diag::NonUnit, lower.view(), &ready)?;
     syrk(queue, Uplo::Lower, T::ONE, inverse.t(), T::ZERO, lower, &[&inverted])
 }
 

@@ -1,8 +1,8 @@
 //! Turning a routine's status code into an error.
 
 use crate::array::Scalar;
-use crate::error::{Error, Result};
-use crate::kernels::shared::INFO_NOT_FINITE;
+use crate::error::{CallSite, Error, Result};
+use crate::kernels::shared::{INFO_NOT_CONVERGED, INFO_NOT_FINITE, INFO_SINGULAR};
 use crate::runtime::{Event, Queue};
 
 /// Waits for `deps`, reads `info`, and fails if it is not 0.
@@ -11,6 +11,8 @@ use crate::runtime::{Event, Queue};
 /// |---|---|
 /// | k > 0 | [`Error::NotPositiveDefinite`] at pivot k − 1 |
 /// | −1 | [`Error::NonFinite`] |
+/// | −2 | [`Error::NotConverged`] |
+/// | −3 − k | [`Error::Singular`] at pivot k |
 ///
 /// ```
 /// # use clflow::{Error, Matrix, Queue, Scalar, Uplo, lapack, ndarray::array};
@@ -24,12 +26,15 @@ use crate::runtime::{Event, Queue};
 #[track_caller]
 pub fn check(queue: &Queue, info: &Scalar<i32>, deps: &[&Event]) -> Result<()> {
     let queue = &queue.call("lapack::check");
-    match info.get(queue, deps)? {
+    verdict(info.get(queue, deps)?, queue.site())
+}
+
+pub(crate) fn verdict(code: i32, at: CallSite) -> Result<()> {
+    match code {
         0 => Ok(()),
-        INFO_NOT_FINITE => {
-            Err(Error::NonFinite { message: "the matrix holds NaN or infinity".into(), at: queue.site() })
-        }
-        code @ 1.. => Err(Error::NotPositiveDefinite { pivot: code as usize - 1, at: queue.site() }),
-        code => Err(queue.site().invalid(format!("info is {code}, which no routine writes"))),
+        1.. => Err(Error::NotPositiveDefinite { pivot: code as usize - 1, at }),
+        INFO_NOT_FINITE => Err(Error::NonFinite { message: "the matrix holds NaN or infinity".into(), at }),
+        INFO_NOT_CONVERGED => Err(Error::NotConverged { message: "the iteration did not converge".into(), at }),
+        ..=INFO_SINGULAR => Err(Error::Singular { pivot: INFO_SINGULAR.abs_diff(code) as usize, at }),
     }
 }

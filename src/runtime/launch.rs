@@ -53,6 +53,8 @@ pub struct Launch<'a> {
     name: &'a str,
     arguments: Vec<Argument<'a>>,
     values: Vec<u8>,
+    /// What it touches outside its arguments' views.
+    beyond: Vec<Access<'a>>,
     /// Work-items in all and in a group, along each dimension.
     geometry: Option<([usize; 3], [usize; 3])>,
     multiplications: f64,
@@ -71,6 +73,7 @@ impl Program {
             name,
             arguments: Vec::with_capacity(16),
             values: Vec::with_capacity(512),
+            beyond: Vec::new(),
             geometry: None,
             multiplications: 0.0,
             given: Vec::new(),
@@ -117,6 +120,12 @@ impl<'a> Launch<'a> {
     /// For a kernel that computes far more than it reads.
     pub(crate) fn making(self, multiplications: f64) -> Self {
         Self { multiplications, ..self }
+    }
+
+    /// For a kernel that reaches beyond the views that it is given, to all of these.
+    pub(crate) fn touching(mut self, accesses: impl IntoIterator<Item = Access<'a>>) -> Self {
+        self.beyond.extend(accesses);
+        self
     }
 
     /// Its time, in multiplications.
@@ -279,7 +288,7 @@ impl<'a> Launch<'a> {
     fn accesses(&self) -> SmallVec<[Access<'a>; 6]> {
         let buffer =
             |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
-        self.arguments.iter().filter_map(buffer).collect()
+        self.arguments.iter().filter_map(buffer).chain(self.beyond.iter().copied()).collect()
     }
 
     /// # Safety

@@ -1,8 +1,8 @@
 //! Arrays on the device, and data from either side.
 
 use clflow::ndarray::{ArrayView2, Order};
-use clflow::{Batch, Converted, Data, MatRef, ops};
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use clflow::{Batch, Converted, Data, MatRef, Vector, ops};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::process::{Held, run};
@@ -21,13 +21,13 @@ impl Matrix {
     }
 }
 
-/// Zeros that lie in `order`. NumPy's results lie by rows.
-pub fn zeros<T: Number>(
+/// An output that lies in `order`. NumPy's results lie by rows.
+pub fn blank<T: clflow::Element>(
     queue: &clflow::Queue,
     (rows, cols): (usize, usize),
     order: Order,
 ) -> clflow::Result<clflow::Matrix<T>> {
-    clflow::Matrix::from_buffer(clflow::Matrix::zeros(queue, rows, cols)?.into_buffer(), rows, cols, order)
+    clflow::Matrix::from_buffer(clflow::Matrix::uninitialised(queue, rows, cols)?.into_buffer(), rows, cols, order)
 }
 
 #[pymethods]
@@ -66,10 +66,37 @@ impl Matrix {
         })
     }
 
+    /// The same elements, row by row, in another shape.
+    fn reshaped(&self, py: Python<'_>, queue: &Queue, rows: usize, cols: usize) -> PyResult<Self> {
+        typed!(&*self.matrix, |matrix, T| {
+            let reshape = || {
+                let mut by_rows = matrix.share();
+                if matrix.order().is_column_major() && matrix.nrows().min(matrix.ncols()) > 1 {
+                    by_rows = blank(&queue.queue, matrix.shape(), Order::RowMajor)?;
+                    ops::copy(&queue.queue, matrix, &mut by_rows, &[])?;
+                }
+                clflow::Matrix::from_buffer(by_rows.into_buffer(), rows, cols, Order::RowMajor)
+            };
+            Ok(Self::new(T::wrap(run(py, reshape)?)))
+        })
+    }
+
+    /// The rows that `indices` name.
+    fn gathered(&self, py: Python<'_>, queue: &Queue, indices: PyReadonlyArray1<'_, i64>) -> PyResult<Self> {
+        let (queue, indices) = (&*queue.queue, indices.as_array());
+        typed!(&*self.matrix, |matrix, T| {
+            let gather = || {
+                let mut rows = blank(queue, (indices.len(), matrix.ncols()), Order::RowMajor)?;
+                ops::gather_rows(queue, matrix, Vector::from_ndarray(queue, indices)?, &mut rows, &[]).map(|_| rows)
+            };
+            Ok(Self::new(T::wrap(run(py, gather)?)))
+        })
+    }
+
     fn cast(&self, py: Python<'_>, queue: &Queue, is_wide: bool) -> PyResult<Self> {
         typed!(&*self.matrix, |from, S| typed!(width(is_wide), |(), T| {
             let convert = || {
-                let mut to = zeros::<T>(&queue.queue, from.shape(), from.order())?;
+                let mut to = blank::<T>(&queue.queue, from.shape(), from.order())?;
                 ops::cast(&queue.queue, from, &mut to, &[]).map(|_| to)
             };
             Ok(Self::new(T::wrap(run(py, convert)?)))

@@ -6,7 +6,7 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
 
-use crate::array::{Matrix, Rows, zeros};
+use crate::array::{Matrix, Rows, blank};
 use crate::process::{Held, run, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -164,7 +164,7 @@ impl BinnedMatrix {
             let (queue, hessians) = (&*queue.queue, T::pick(&hessians.matrix)?);
             let sum = || {
                 let rows = rows.map(|rows| clflow::Vector::from_ndarray(queue, rows)).transpose()?;
-                let mut sums = zeros::<T>(queue, (matrix.cuts().values().len(), 2), clflow::ndarray::Order::RowMajor)?;
+                let mut sums = blank::<T>(queue, (matrix.cuts().values().len(), 2), clflow::ndarray::Order::RowMajor)?;
                 let (gradients, hessians) = (gradients.view().col(0)?, hessians.view().col(0)?);
                 let rows = rows.as_ref().map(clflow::Vector::view);
                 binning::histogram(queue, matrix, gradients, hessians, rows, &mut sums, &[]).map(|_| sums)

@@ -18,7 +18,7 @@ mod regression;
 #[pyo3::pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use crate::linalg::{cholesky, eigh, matmul};
+    use crate::linalg::Stack;
     #[pymodule_export]
     use crate::{
         array::Matrix, binning::BinnedMatrix, moments::Moments, pca::PcaModel, process::NoRowsError, queue::Queue,

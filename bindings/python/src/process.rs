@@ -63,7 +63,10 @@ pub fn run_until_signal<T: Send>(
 pub fn exception(error: Error) -> PyErr {
     let message = error.message();
     match error {
-        Error::NotPositiveDefinite { .. } | Error::Collinear { .. } => LinAlgError::new_err(message),
+        Error::NotPositiveDefinite { .. }
+        | Error::Collinear { .. }
+        | Error::Singular { .. }
+        | Error::NotConverged { .. } => LinAlgError::new_err(message),
         Error::DeviceNotFound { .. }
         | Error::InvalidArgument { .. }
         | Error::NonFinite { .. }

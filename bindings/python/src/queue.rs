@@ -9,7 +9,7 @@ use clflow::{Context, Device};
 use pyo3::prelude::*;
 
 use crate::allocator::Callable;
-use crate::array::{Matrix, zeros};
+use crate::array::{Matrix, blank};
 use crate::process::{Held, run, run_until_signal};
 use crate::typed::{Number, width};
 
@@ -113,7 +113,7 @@ impl Queue {
     ) -> PyResult<Matrix> {
         typed!(width(is_wide), |(), T| {
             let draw = || {
-                let mut a = zeros::<T>(&self.queue, shape, Order::RowMajor)?;
+                let mut a = blank::<T>(&self.queue, shape, Order::RowMajor)?;
                 let (first, second) = (parameters.0 as T, parameters.1 as T);
                 let generator = &mut self.generator.lock().unwrap_or_else(PoisonError::into_inner);
                 let fill = if is_normal { random::normal } else { random::uniform };

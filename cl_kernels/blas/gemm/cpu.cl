@@ -71,9 +71,8 @@ INLINE void store_sums(const Hooks *hooks, const Sums *sums, int row, int col, c
         for (int i = 0; i < OWN_ROWS; i++) store_at(c, result_at(c, alpha, tile[j][i], beta, i, j), i, j);
 }
 
-CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
-    __global real *packed_a = &AT(scratch, 0, GROUP_ID), *packed_b = packed_a + blocks.rows * blocks.depth;
-    Task task = task_of(PASS_PRODUCT, blocks.tile_rows, blocks.tile_cols);
+INLINE void multiply_task(Task task, real alpha, real beta, Blocks blocks, __global real *packed_a) {
+    __global real *packed_b = packed_a + blocks.rows * blocks.depth;
     for (int col = 0; col < task.c.cols; col += blocks.cols) {
         int cols = min(blocks.cols, task.c.cols - col);
         if (!any_wanted(output_from(task.c, 0, col), task.c.rows, cols)) continue;
@@ -92,4 +91,12 @@ CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
             }
         }
     }
+}
+
+// A stack's members have one tile each, and the groups share them out.
+CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
+    long tasks = max(splits.members, GROUP_COUNT), end = tasks * (GROUP_ID + 1) / GROUP_COUNT;
+    for (long index = tasks * GROUP_ID / GROUP_COUNT; index < end; index++)
+        multiply_task(task_of(PASS_PRODUCT, index, blocks.tile_rows, blocks.tile_cols), alpha, beta, blocks,
+                      &AT(scratch, 0, GROUP_ID));
 }

@@ -44,7 +44,7 @@ INLINE void store_sums(const Hooks *hooks, const Sums *sums, bool is_first) {
 
 KERNEL_OF(THREADS) void gemm(PRODUCT) {
     __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
-    Task task = task_of(PASS_PRODUCT, TILE_ROWS, TILE_COLS);
+    Task task = task_of(PASS_PRODUCT, GROUP_ID, TILE_ROWS, TILE_COLS);
     if (!any_wanted(task.c, TILE_ROWS, TILE_COLS)) return;
     Factors factors = {task.a, task.b, {TILE_ROWS, TILE_ROWS, A_BY_STEPS, A_CHUNK},
                        {TILE_COLS, TILE_COLS, B_BY_STEPS, B_CHUNK}, warp_corner(), (int2)(0, RIGHT_SLICE)};

@@ -83,7 +83,7 @@ INLINE void store_sums(const Hooks *hooks, Sums *sums, bool is_first) {
 
 KERNEL_OF(THREADS) void gemm(PRODUCT) {
     __local real stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
-    Task task = task_of(PASS_PRODUCT, TILE_ROWS, TILE_COLS);
+    Task task = task_of(PASS_PRODUCT, GROUP_ID, TILE_ROWS, TILE_COLS);
     int own_row = LOCAL_ID % DOWN * PIECE, own_col = LOCAL_ID / DOWN * PIECE;
     Hooks hooks = {open_feed(task.a, TILE_ROWS, A_BY_STEPS), open_feed(task.b, TILE_COLS, B_BY_STEPS), {0}, {0},
                    task.a.lines == TILE_ROWS && task.b.lines == TILE_COLS, output_from(task.c, own_row, own_col),

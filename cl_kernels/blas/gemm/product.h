@@ -1,14 +1,17 @@
 // What the gemm variants share. Each computes C = alpha·A·B + beta·C on one part of C.
 //
-// A group owns a tile of C and one split: `split_steps` of A's columns. With several splits, each has a C of its own,
-// and those lie side by side.
+// A group owns a tile of C and one split: some of A's columns. With several splits, each has a C of its own,
+// and those lie side by side. Or else it owns a tile of one member of a stack of such products.
 #include "blas/tile/operand.h"
 
 ENUM(Part) { PART_ALL, PART_LOWER, PART_UPPER };
 
+/// A split has `steps` terms. If `members` is not 0, there is one split, and the members lie these distances apart.
+typedef struct { long steps, members, next_a, next_b, next_c; } Splits;
+
 #define PRODUCT \
-    Part part, real alpha, real beta, long split_steps, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)
-#define PASS_PRODUCT part, alpha, beta, split_steps, PASS(a), PASS(b), PASS(c)
+    Part part, real alpha, real beta, Splits splits, MATRIX(const real, a), MATRIX(const real, b), MATRIX(real, c)
+#define PASS_PRODUCT part, alpha, beta, splits, PASS(a), PASS(b), PASS(c)
 
 // A block of C. The elements to write are those within its shape whose row less their column lies in `band`.
 typedef struct { __global real *start; long next_row, next_col; int rows, cols; int2 band; } Output;
@@ -20,19 +23,20 @@ typedef struct { Operand a, b; Output c; int steps; } Task;
 // Groups walk C in stripes of this many tile rows, so that those that run together share A and B in the cache.
 #define STRIPE 8
 
-INLINE Task task_of(PRODUCT, int tile_rows, int tile_cols) {
+// Task number `index`.
+INLINE Task task_of(PRODUCT, uint index, int tile_rows, int tile_cols) {
     uint down = (ROWS(a) + tile_rows - 1) / tile_rows, across = (COLS(b) + tile_cols - 1) / tile_cols;
-    uint split = (uint)GROUP_ID / (down * across), tile = (uint)GROUP_ID % (down * across);
+    uint layer = index / (down * across), tile = index % (down * across), split = splits.members > 0 ? 0 : layer;
     uint top = tile / (STRIPE * across) * STRIPE, height = min(down - top, (uint)STRIPE), place = tile - top * across;
     long row = (long)(top + place % height) * tile_rows, col = (long)(place / height) * tile_cols;
-    long step = split * split_steps;
+    long step = split * splits.steps;
     int rows = min(ROWS(a) - row, (long)tile_rows), cols = min(COLS(b) - col, (long)tile_cols);
     int diagonal = max(min(col - row, (long)FAR), (long)-FAR);
-    Task task = {{&AT(a, row, step), ROW_STRIDE(a), COL_STRIDE(a), rows},
-                 {&AT(b, step, col), COL_STRIDE(b), ROW_STRIDE(b), cols},
-                 {&AT(c, row, split * COLS(b) + col), ROW_STRIDE(c), COL_STRIDE(c), rows, cols,
+    Task task = {{&AT(a, row, step) + layer * splits.next_a, ROW_STRIDE(a), COL_STRIDE(a), rows},
+                 {&AT(b, step, col) + layer * splits.next_b, COL_STRIDE(b), ROW_STRIDE(b), cols},
+                 {&AT(c, row, split * COLS(b) + col) + layer * splits.next_c, ROW_STRIDE(c), COL_STRIDE(c), rows, cols,
                   (int2)(part == PART_LOWER ? diagonal : -FAR, part == PART_UPPER ? diagonal : FAR)},
-                 min(split_steps, COLS(a) - step)};
+                 min(splits.steps, COLS(a) - step)};
     return task;
 }
 

@@ -1,9 +1,7 @@
 // Takes a matrix to unit size, and its eigenvalues back. `largest` is its largest magnitude.
 #include "include/real.h"
 #include "include/tiles.h"
-
-/// The `info` of a matrix with NaN or infinity.
-#define INFO_NOT_FINITE (-1)
+#include "lapack/info.h"
 
 // A matrix with NaN or infinity becomes zero, so that no later step meets either.
 KERNEL void scale_to_unit(Tiles tiles, MATRIX(const real, largest), MATRIX(real, a), MATRIX(int, info)) {

@@ -4,9 +4,11 @@ mod plan;
 mod problem;
 mod product;
 mod proof;
+mod stacks;
 mod tiles;
 
 pub(crate) use product::{Product, staging_of};
+pub(crate) use stacks::Stacks;
 pub(super) use {
     problem::Problem,
     tiles::{Role, Tile},

@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::plan::{Plan, Shape, choose_role};
+use super::stacks::Stacks;
 use super::tiles::{Role, Tile};
 use crate::array::{MatMut, MatRef, Matrix, Real, Tiles, Uplo};
 use crate::error::Result;
@@ -81,11 +82,7 @@ impl<T: Real> Product<'_, T> {
         let proof = super::proof::proof::<T>();
         queue.require_proof(&proof)?;
         queue.or_portable(proof.work, |variant, is_tuned| {
-            let tile_for = |role: Role| {
-                let candidates = Tile::candidates(queue.capabilities(), variant, size_of::<T>(), role);
-                let tuned = queue.capabilities().tuned::<T>(role.name()).filter(|_| is_tuned);
-                *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
-            };
+            let tile_for = |role| Tile::chosen::<T>(queue.capabilities(), variant, role, is_tuned);
             let role = if variant == Variant::Cpu {
                 Role::Large
             } else {
@@ -95,11 +92,11 @@ impl<T: Real> Product<'_, T> {
         })
     }
 
-    fn t(self) -> Self {
+    pub(super) fn t(self) -> Self {
         Self { a: self.b.t(), b: self.a.t(), part: self.part.map(Uplo::t), ..self }
     }
 
-    fn shape(self) -> Shape {
+    pub(super) fn shape(self) -> Shape {
         Shape { rows: self.a.nrows(), cols: self.b.ncols(), terms: self.a.ncols(), is_triangle: self.part.is_some() }
     }
 
@@ -122,13 +119,13 @@ impl<T: Real> Product<'_, T> {
         };
         let splits = plan.splits(shape);
         if splits == 1 {
-            return self.multiply(queue, variant, tile, plan, c, ready);
+            return self.multiply(queue, (variant, tile, plan), None, c, ready);
         }
         let mut partials = Matrix::workspace(queue, shape.rows, shape.cols * splits, &[ready])?;
         let plain = Self { alpha: T::ONE, beta: T::ZERO, ..self };
-        let multiplied = plain.multiply(queue, variant, tile, plan, partials.view_mut(), ready)?;
+        let multiplied = plain.multiply(queue, (variant, tile, plan), None, partials.view_mut(), ready)?;
         let (tiles, groups) = Tiles::one_each(c.shape(), queue.group_size());
-        let program = self.program(queue, variant, tile)?;
+        let program = self.program(queue, variant, tile, None)?;
         program.add_splits(tiles, self.part(), self.alpha, self.beta, &partials, &mut c).run(
             queue,
             groups,
@@ -136,21 +133,26 @@ impl<T: Real> Product<'_, T> {
         )
     }
 
-    fn multiply(
+    /// With `stacks`, this is the product of their first members, and all are multiplied.
+    pub(super) fn multiply(
         self,
         queue: &Queue,
-        variant: Variant,
-        tile: Tile,
-        plan: Plan,
+        (variant, tile, plan): (Variant, Tile, Plan),
+        stacks: Option<Stacks<'_, T>>,
         c: MatMut<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let (program, groups) = (self.program(queue, variant, tile)?, plan.groups(self.shape()));
-        let Self { alpha, a, b, beta, .. } = self;
-        let product = shared::Product { part: self.part(), alpha, beta, split_steps: plan.split_terms, a, b, c };
-        let work = self.shape().multiplications();
+        let (program, members) = (self.program(queue, variant, tile, stacks)?, stacks.map_or(1, |it| it.c.len()));
+        let (Self { alpha, a, b, beta, .. }, splits) = (self, Stacks::splits(stacks, plan));
+        let product = shared::Product { part: self.part(), alpha, beta, splits, a, b, c };
+        let (work, mut groups) = (self.shape().multiplications() * members as f64, plan.groups(self.shape()) * members);
+        let whole = || stacks.into_iter().flat_map(Stacks::accesses);
         if variant != Variant::Cpu {
-            return program.gemm(product).making(work).run_groups(queue, groups, tile.threads(variant), &[ready]);
+            let launch = program.gemm(product).touching(whole()).making(work);
+            return launch.run_groups(queue, groups, tile.threads(variant), &[ready]);
+        }
+        if stacks.is_some() {
+            groups = groups.min(queue.capabilities().cores);
         }
         // Equal blocks, so that the last is no sliver.
         let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most).max(1)).max(1);
@@ -167,10 +169,15 @@ impl<T: Real> Product<'_, T> {
         // Each group's share starts a cache line.
         let mut scratch =
             Matrix::<T>::workspace(queue, ((rows + cols) * depth).next_multiple_of(16), groups, &[ready])?;
-        program.gemm_on_cpu(product, blocks, &mut scratch).making(work).run_groups(queue, groups, 1, &[ready])
+        program.gemm_on_cpu(product, blocks, &mut scratch).touching(whole()).making(work).run_groups(
+            queue,
+            groups,
+            1,
+            &[ready],
+        )
     }
 
-    fn program(self, queue: &Queue, variant: Variant, tile: Tile) -> Result<Program<T>> {
+    fn program(self, queue: &Queue, variant: Variant, tile: Tile, stacks: Option<Stacks<'_, T>>) -> Result<Program<T>> {
         // A variant is given only what it uses, so that it has few programs.
         let mut parameters: SmallVec<[_; 12]> = smallvec![("VARIANT", variant as usize)];
         if variant != Variant::Cpu {
@@ -183,6 +190,9 @@ impl<T: Real> Product<'_, T> {
             parameters.extend([("A_BY_STEPS", a_by_steps.into()), ("B_BY_STEPS", b_by_steps.into())]);
         }
         if variant == Variant::NvidiaMma {
+            let (a_next, b_next) = stacks.map_or((0, 0), |it| (it.a.stride, it.b.stride));
+            let [a_chunk, b_chunk] =
+                [(a_chunk, a_next), (b_chunk, b_next)].map(|(it, next)| if next % it == 0 { it } else { 1 });
             parameters.extend([("A_CHUNK", a_chunk), ("B_CHUNK", b_chunk), ("STAGES", tile.stages(size_of::<T>()))]);
             parameters.push(("COMPUTE_CAPABILITY", queue.capabilities().matrix_units));
         }

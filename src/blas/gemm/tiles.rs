@@ -118,6 +118,13 @@ impl Tile {
         tiles.filter(|tile| tile.local_bytes(variant, element_bytes) <= device.local_bytes).collect()
     }
 
+    /// The tile that tuning found best, if there is one and `is_tuned`, or else the default.
+    pub fn chosen<T>(device: &Capabilities, variant: Variant, role: Role, is_tuned: bool) -> Self {
+        let candidates = Self::candidates(device, variant, size_of::<T>(), role);
+        let tuned = device.tuned::<T>(role.name()).filter(|_| is_tuned);
+        *candidates.iter().find(|tile| Some(tile.sizes()) == tuned).unwrap_or(&candidates[0])
+    }
+
     /// As it is stored.
     pub fn sizes(self) -> [u32; 5] {
         [self.rows, self.cols, self.depth, self.own_rows, self.own_cols].map(|size| size as u32)

@@ -4,7 +4,6 @@
 //! folded into each merge's mixing matrix, so the host enqueues all of it without learning anything from the device.
 
 use super::program::program;
-use super::tridiagonal::Tridiagonal;
 use crate::array::{MatMut, MatRef, Matrix, Real, Vector};
 use crate::blas::gemm;
 use crate::error::Result;
@@ -21,22 +20,22 @@ fn boundary(index: usize, level: i32, n: usize) -> usize {
     (index * n) >> level
 }
 
-/// Writes the eigenpairs of `t`, ascending.
-pub(super) fn solve<T: Real>(
+/// Writes the eigenpairs of a tridiagonal matrix of about unit size, ascending.
+pub(in crate::lapack) fn solve<T: Real>(
     queue: &Queue,
-    t: &Tridiagonal<T>,
+    (diagonal, couplings): (&Vector<T>, &Vector<T>),
     mut sorted_values: MatMut<'_, T>,
     mut sorted_vectors: MatMut<'_, T>,
     ready: &Event,
 ) -> Result<Event> {
-    let n = t.diagonal.len();
+    let n = diagonal.len();
     let matrix = |cols| Matrix::<T>::workspace(queue, n, cols, &[ready]);
     let (mut vectors, mut merged, mut reals) = (matrix(n)?, matrix(n)?, matrix(REAL_COLUMNS)?);
     let mut links = Matrix::<i64>::workspace(queue, n, LINK_COLUMNS, &[ready])?;
     let mut values = Vector::<T>::workspace(queue, n, &[ready])?;
-    let (program, couplings) = (program(queue)?, &t.couplings);
+    let program = program(queue)?;
 
-    let mut done = program.tear(&t.diagonal, couplings, &mut values, &mut vectors).run_items(queue, n, &[ready])?;
+    let mut done = program.tear(diagonal, couplings, &mut values, &mut vectors).run_items(queue, n, &[ready])?;
     for level in (0..n.next_power_of_two().ilog2() as i32).rev() {
         // The output is free until the end, and serves as the mixing matrix.
         let mixing = &mut sorted_vectors;

@@ -1,14 +1,16 @@
 //! The symmetric eigenproblem: scale, reduce to tridiagonal form, solve that, and transform back.
 
-mod divide;
+pub(super) mod divide;
+mod generalised;
 mod program;
 pub(super) mod small;
 mod tridiagonal;
 
+pub use generalised::sygvd;
 use program::program;
 use tridiagonal::Tridiagonal;
 
-use crate::array::{AsMatMut, AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, Scalar, Tiles, Uplo};
+use crate::array::{AsMatMut, AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, Scalar, Tiles, Uplo, Vector};
 use crate::error::Result;
 use crate::kernels::shared::SOUGHT_ON_CPU;
 use crate::ops::fold::{Combine, Fold, Term};
@@ -44,7 +46,7 @@ pub fn syevd<T: Real>(
     let (mut a, values) = (a.as_mat_mut(), values.as_mat_mut());
     let ready = queue.admit(&[], &[a.access(), values.access(), info.as_mat_mut().access()], deps)?;
     through_tridiagonal(queue, uplo, a.alias(), values, info, &ready, |reduced, values, ready| {
-        let conquered = divide::solve(queue, reduced, values, a.view_mut(), ready)?;
+        let conquered = divide::solve(queue, (&reduced.diagonal, &reduced.couplings), values, a.view_mut(), ready)?;
         reduced.transform_back(queue, a.view_mut(), &conquered)
     })
 }
@@ -73,11 +75,34 @@ pub fn syevd_values<T: Real>(
     let queue = &queue.call("syevd_values");
     let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
-    through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, mut values, ready| {
-        let bisect = program(queue)?.bisect(&reduced.diagonal, &reduced.couplings, &mut values);
-        let sought = if queue.capabilities().is_serial() { SOUGHT_ON_CPU } else { 1 };
-        bisect.run_items(queue, a.nrows().div_ceil(sought), &[ready])
+    through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, values, ready| {
+        bisect(queue, (&reduced.diagonal, &reduced.couplings), values, ready)
     })
+}
+
+/// The lowest eigenvalues of a tridiagonal matrix of about unit size: as many as there is room for.
+pub(super) fn bisect<T: Real>(
+    queue: &Queue,
+    (diagonal, couplings): (&Vector<T>, &Vector<T>),
+    mut values: MatMut<'_, T>,
+    ready: &Event,
+) -> Result<Event> {
+    let searches = values.nrows().div_ceil(if queue.capabilities().is_serial() { SOUGHT_ON_CPU } else { 1 });
+    program(queue)?.bisect(diagonal, couplings, &mut values).run_items(queue, searches, &[ready])
+}
+
+/// Takes `a` to unit size, or to zero with a failure in `info` if it is not finite. Gives its largest magnitude.
+pub(super) fn scale_to_unit<T: Real>(
+    queue: &Queue,
+    mut a: MatMut<'_, T>,
+    info: &mut Scalar<i32>,
+    ready: &Event,
+) -> Result<(Scalar<T>, Event)> {
+    let mut largest = Scalar::workspace(queue, &[ready])?;
+    let sized = Fold::new(Term::Magnitude, Combine::Max).all(queue, a.view(), largest.as_mat_mut(), &[ready])?;
+    let (tiles, count) = Tiles::cover(a.shape(), false, queue.group_size());
+    let scaled = program(queue)?.scale_to_unit(tiles, &largest, &mut a, info).run(queue, count, &[&sized])?;
+    Ok((largest, scaled))
 }
 
 /// Reduces a copy of `a` at unit size, has `solve` find that problem's values, and scales them back.
@@ -101,17 +126,13 @@ fn through_tridiagonal<T: Real>(
     if n == 0 {
         return info.set(queue, 0, &[ready]);
     }
-    let (mut whole, mut largest) =
-        (Matrix::padded_workspace(queue, n, n + 1, &[ready])?, Scalar::workspace(queue, &[ready])?);
+    let mut whole = Matrix::padded_workspace(queue, n, n + 1, &[ready])?;
     let mut work = whole.view_mut().block(.., 1..)?;
     let copied = copy(queue, a, &mut work, &[ready])?;
     let mirrored = mirror(queue, uplo, &mut work, &[&copied])?;
-    let sized = Fold::new(Term::Magnitude, Combine::Max).all(queue, work.view(), largest.as_mat_mut(), &[&mirrored])?;
-    let (tiles, count) = Tiles::cover((n, n), false, queue.group_size());
-    let program = program(queue)?;
-    let scaled = program.scale_to_unit(tiles, &largest, &mut work, info).run(queue, count, &[&sized])?;
+    let (largest, scaled) = scale_to_unit(queue, work, info, &mirrored)?;
 
     let (tridiagonal, reduced) = Tridiagonal::reduce(queue, whole, &scaled)?;
     let solved = solve(&tridiagonal, values.view_mut(), &reduced)?;
-    program.scale_back(&largest, &mut values).run_items(queue, n, &[&solved])
+    program(queue)?.scale_back(&largest, &mut values).run_items(queue, n, &[&solved])
 }

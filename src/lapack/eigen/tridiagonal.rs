@@ -1,10 +1,11 @@
 //! Householder reduction to tridiagonal form, and the way back.
 
 use super::program::{held_side, program};
-use crate::array::{AsMatMut, MatMut, Matrix, Real, Uplo, Vector};
-use crate::blas::{Diag, gemm, syrk, trsm};
+use crate::array::{AsMatMut, MatMut, Matrix, Real, Vector};
 use crate::error::Result;
-use crate::kernels::shared::{LEAF, Reduction, SQUARE, STEP_COLUMNS};
+use crate::kernels::shared::{Reduction, SQUARE, STEP_COLUMNS};
+use crate::lapack::Trans;
+use crate::lapack::householder::Reflectors;
 use crate::runtime::{Event, Queue};
 
 /// A CPU's core takes at least this many in a step, or waking it costs more than it saves.
@@ -47,24 +48,8 @@ impl<T: Real> Tridiagonal<T> {
         Ok((Self { diagonal, couplings, reflectors: work }, reduced))
     }
 
-    /// `Z ← Q·Z`. The reflectors of a block V multiply to `I − V·S⁻¹·Vᵀ`, where S is the upper triangle of VᵀV with
-    /// ones on its diagonal.
-    pub fn transform_back(&self, queue: &Queue, mut z: MatMut<'_, T>, ready: &Event) -> Result<Event> {
-        let n = z.nrows();
-        let (mut s, mut y) =
-            (Matrix::workspace(queue, LEAF, LEAF, &[ready])?, Matrix::workspace(queue, LEAF, n, &[ready])?);
-        let mut applied = ready.clone();
-        for first in (0..n).step_by(LEAF).rev() {
-            let width = LEAF.min(n - first);
-            let v = self.reflectors.view().block(first.., first..first + width)?;
-            let (mut s, mut y) = (s.view_mut().block(..width, ..width)?, y.view_mut().block(..width, ..)?);
-            let z = z.view_mut().block(first.., ..)?;
-
-            let overlaps = syrk(queue, Uplo::Upper, T::ONE, v.t(), T::ZERO, &mut s, &[&applied])?;
-            let projected = gemm(queue, T::ONE, v.t(), &z, T::ZERO, &mut y, &[&applied])?;
-            let solved = trsm(queue, Uplo::Upper, Diag::Unit, T::ONE, s, &mut y, &[&overlaps, &projected])?;
-            applied = gemm(queue, -T::ONE, v, y, T::ONE, z, &[&solved])?;
-        }
-        Ok(applied)
+    /// `Z ← Q·Z`.
+    pub fn transform_back(&self, queue: &Queue, z: MatMut<'_, T>, ready: &Event) -> Result<Event> {
+        Reflectors(self.reflectors.view().block(.., ..z.nrows())?).apply(queue, Trans::No, z, ready)
     }
 }

@@ -17,11 +17,11 @@ FLOATS: tuple[np.dtype[Any], ...] = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class DeviceArray:
-    """A read-only vector or matrix of float32 or float64 on a device, from `to_device`. `numpy.asarray` reads it."""
+    """A read-only array of float32 or float64 on a device, from `to_device`. `numpy.asarray` reads it."""
 
     _matrix: _native.Matrix
-    """A vector is one column."""
-    _ndim: int
+    """A vector is one column, and the matrices of a stack lie one below the other."""
+    _shape: tuple[int, ...]
     _handle: Handle
 
     def __init__(self) -> None:
@@ -30,8 +30,21 @@ class DeviceArray:
     @classmethod
     def _of(cls, matrix: _native.Matrix, ndim: int, handle: Handle) -> DeviceArray:
         array = cls.__new__(cls)
-        array._matrix, array._ndim, array._handle = matrix, ndim, handle
+        array._matrix, array._shape, array._handle = matrix, matrix.shape[:ndim], handle
         return array
+
+    @classmethod
+    def _shaped(cls, matrix: _native.Matrix, shape: tuple[int, ...], handle: Handle) -> DeviceArray:
+        """The leading elements of `matrix`, row by row."""
+        sides = matrix_shape(shape)
+        array = cls._of(matrix if matrix.shape == sides else matrix.reshaped(handle._queue, *sides), 2, handle)
+        array._shape = shape
+        return array
+
+    def _pairs_with(self, other: DeviceArray) -> bool:
+        """Whether both are matrices of one type and one handle."""
+        are_matrices = len(self._shape) == 2 == len(other._shape)
+        return are_matrices and self._handle is other._handle and self._matrix.is_wide == other._matrix.is_wide
 
     @property
     def handle(self) -> Handle:
@@ -40,11 +53,11 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._matrix.shape[: self._ndim]
+        return self._shape
 
     @property
     def ndim(self) -> int:
-        return self._ndim
+        return len(self._shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -61,16 +74,29 @@ class DeviceArray:
     @property
     def T(self) -> DeviceArray:
         """The transpose, without a copy."""
-        return self._of(self._matrix.transposed(), 2, self._handle) if self._ndim == 2 else self
+        if self.ndim > 2:
+            raise ValueError("a stack has no `T`; `mT` transposes each of its matrices")
+        return self._of(self._matrix.transposed(), 2, self._handle) if self.ndim == 2 else self
+
+    @property
+    def mT(self) -> DeviceArray:
+        """The transpose of each matrix. That of a stack is a copy."""
+        if self.ndim < 2:
+            raise ValueError("only a matrix or a stack has `mT`")
+        if self.ndim == 2:
+            return self.T
+        *batch, rows, cols = self._shape
+        (turned,) = _native.Stack(self._handle._queue, self._matrix, math.prod(batch), False).transposed()
+        return self._shaped(turned, (*batch, cols, rows), self._handle)
 
     def astype(self, dtype: DTypeLike) -> DeviceArray:
         """The array as float32 or float64, converted on the device."""
         if np.dtype(dtype) == self.dtype:
             return self
-        return self._of(self._matrix.cast(self._handle._queue, is_wide(dtype)), self._ndim, self._handle)
+        return self._shaped(self._matrix.cast(self._handle._queue, is_wide(dtype)), self._shape, self._handle)
 
     def __len__(self) -> int:
-        if self._ndim == 0:
+        if self.ndim == 0:
             raise TypeError("a single number has no length")
         return self.shape[0]
 
@@ -98,7 +124,7 @@ class DeviceArray:
     def __setstate__(self, state: dict[str, Any]) -> None:
         values = _pickles.opened(state)["values"]
         handle = choose_handle(None, dtypes=[values.dtype])
-        self._matrix, self._ndim, self._handle = upload(values, values.dtype, handle), values.ndim, handle
+        self._matrix, self._shape, self._handle = upload(values, values.dtype, handle), values.shape, handle
 
 
 Array: TypeAlias = NDArray[Any] | DeviceArray
@@ -152,12 +178,17 @@ def lossless_type(a: Array, is_wide: bool) -> np.dtype[Any]:
     return FLOATS[is_wide or a.dtype.itemsize > 2]
 
 
+def matrix_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Of the matrix that holds an array of this shape."""
+    return (math.prod(shape), 1) if len(shape) < 2 else (math.prod(shape[:-1]), shape[-1])
+
+
 def host_matrix(a: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Copies only if the type or the alignment demands it."""
     a = np.asarray(a, dtype)
     if not a.flags.aligned:
         a = a.copy("K")
-    return a if a.ndim == 2 else a.reshape(a.size, 1)
+    return a if a.ndim == 2 else a.reshape(matrix_shape(a.shape))
 
 
 def upload(a: Array, dtype: np.dtype[Any], handle: Handle) -> _native.Matrix:
@@ -179,7 +210,9 @@ def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:
 
 
 def to_device(a: ArrayLike | DeviceArray, handle: Handle | None = None) -> DeviceArray:
-    """Uploads a vector or a matrix. float32 and float64 are kept, and other real types converted."""
-    array = check_dimensions(real_array(a), (1, 2))
+    """Uploads a vector, a matrix or a stack of them. float32 and float64 are kept, and other real types converted."""
+    array = real_array(a)
+    if array.ndim == 0:
+        raise ValueError("the array has 0 dimensions, but must have 1 or more")
     handle = choose_handle(handle, a, dtypes=[array.dtype])
-    return DeviceArray._of(upload(array, working_type(handle, array), handle), array.ndim, handle)
+    return DeviceArray._shaped(upload(array, working_type(handle, array), handle), array.shape, handle)

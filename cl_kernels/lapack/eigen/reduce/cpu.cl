@@ -6,13 +6,6 @@
 #define OWN_COLS 4
 #define DEALT_COLS 32
 
-INLINE real sum_lanes(realv lanes) {
-    real values[VECTOR], sum = 0;
-    store_vector(lanes, values);
-    for (int i = 0; i < VECTOR; i++) sum += values[i];
-    return sum;
-}
-
 // Pays what `count` columns from `col` on owe below row j, and gives their products with x.
 INLINE void update_columns(REDUCTION, Owed owed, const __global real *w, const __global real *x, long col,
                            const int count, real *totals) {

@@ -1,9 +1,10 @@
 // What the kernels of the Householder reduction share. The matrix is full, symmetric and of about unit size.
 //
-// Reflector j is I - v·vᵀ, where ‖v‖² is 2 or v is zero. With y = A·v and w = y - (vᵀy / 2)·v, it changes A by
-// -(v·wᵀ + w·vᵀ). Step j leaves that change owed, and the next pays it in the same pass over A that makes its own y.
+// With y = A·v and w = y - (vᵀy / 2)·v, reflector j changes A by -(v·wᵀ + w·vᵀ). Step j leaves that change owed, and
+// the next pays it in the same pass over A that makes its own y.
 // Each group works out the new reflector for itself, so a step is one launch.
 #include "include/group.h"
+#include "lapack/householder.h"
 
 // Column j of `work` ends as reflector j, and column j + 1 starts as column j of A. The steps use the two columns of
 // `products` in turn, for y.
@@ -31,17 +32,6 @@ INLINE Owed owed_to(long j, MATRIX(real, work), MATRIX(real, products), __local 
     owed.at_j = (real2)(v_and_y.x, fma(-owed.half_along, v_and_y.x, v_and_y.y));
     owed.diagonal = paid(diagonal, owed.at_j, owed.at_j);
     return owed;
-}
-
-// The reflector v = (x - coupling·e₁)·scale, which takes x to coupling·e₁.
-typedef struct { real coupling, scale; } Reflection;
-
-// x is `head`, and then a tail with these squares. A tail under ε² is dropped: that is far within the matrix's
-// rounding, and the squares of any other cannot have underflowed.
-INLINE Reflection reflection_of(real head, real tail_squares) {
-    real coupling = -copysign(sqrt(fma(head, head, tail_squares)), head);
-    Reflection none = {head, 0}, some = {coupling, 1 / sqrt(coupling * (coupling - head))};
-    return tail_squares > square(square(EPSILON)) ? some : none;
 }
 
 // Writes v and y at row c, from x there and from column c's first element and its product with x.

@@ -1,0 +1,3 @@
+// The program behind the QR factorisation.
+#include "lapack/qr/column.cl"
+#include "lapack/qr/ends.cl"

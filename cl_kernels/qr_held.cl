@@ -1,0 +1,2 @@
+// The program that factors a GPU's QR panels in registers.
+#include "lapack/qr/held.cl"

@@ -1,0 +1,158 @@
+//! One number for each member: its determinant, norm, condition, rank or verdict.
+
+use super::route::expect_table;
+use super::{inverse, svd_values};
+use crate::array::{AsMatRef, AsVecMut, AsVecRef, MatRef, Matrix, Real, StackRef, Vector};
+use crate::error::Result;
+use crate::kernels::shared::FAILURE_RUN;
+use crate::kernels::stacks::Program;
+use crate::lapack::{Norm, norms, small, verdict};
+use crate::runtime::{Event, Queue};
+
+/// Waits for `deps`, reads `info`, and fails as [`lapack::check`](crate::lapack::check) would for the first member whose
+/// code is not 0. To learn which have failed, download `info`.
+#[track_caller]
+pub fn check(queue: &Queue, info: impl AsVecRef<i32>, deps: &[&Event]) -> Result<()> {
+    let queue = &queue.call("batched::check");
+    let (info, mut first) = (info.as_mat_ref(), Matrix::workspace(queue, 1, 1, deps)?);
+    let found = first_failure(queue, info, &mut first, deps)?;
+    verdict(first.get(queue, (0, 0), &[&found])?, queue.site())
+}
+
+/// Folds runs of codes to their first failures, until one is left.
+fn first_failure(queue: &Queue, codes: MatRef<'_, i32>, out: &mut Matrix<i32>, deps: &[&Event]) -> Result<Event> {
+    let (groups, program) = (codes.nrows().div_ceil(FAILURE_RUN), Program::<f32>::new(queue, &[])?);
+    if groups <= 1 {
+        return program.first_failures(&codes, out).run(queue, 1, deps);
+    }
+    let mut firsts = Matrix::workspace(queue, groups, 1, deps)?;
+    let folded = program.first_failures(&codes, &mut firsts).run(queue, groups, deps)?;
+    first_failure(queue, firsts.view(), out, &[&folded])
+}
+
+/// [`lapack::determinant`](crate::lapack::determinant) of each member.
+#[track_caller]
+pub fn determinant<T: Real>(
+    queue: &Queue,
+    lu: StackRef<'_, T>,
+    pivots: impl AsMatRef<i32>,
+    mut out: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let (queue, pivots, out) = (&queue.call("batched::determinant"), pivots.as_mat_ref(), out.as_mat_mut());
+    expect_table(queue, ("the pivots", pivots), lu, lu.side("the factors", queue.site())?)?;
+    expect_table(queue, ("the output", out.view()), lu, 1)?;
+    small::determinants(queue, lu, pivots, [Some(out), None, None], deps)
+}
+
+/// [`lapack::signed_log_determinant`](crate::lapack::signed_log_determinant) of each member.
+#[track_caller]
+pub fn signed_log_determinant<T: Real>(
+    queue: &Queue,
+    lu: StackRef<'_, T>,
+    pivots: impl AsMatRef<i32>,
+    mut signs: impl AsVecMut<T>,
+    mut logarithms: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let queue = &queue.call("batched::signed_log_determinant");
+    let (pivots, signs, logarithms) = (pivots.as_mat_ref(), signs.as_mat_mut(), logarithms.as_mat_mut());
+    expect_table(queue, ("the pivots", pivots), lu, lu.side("the factors", queue.site())?)?;
+    expect_table(queue, ("the signs", signs.view()), lu, 1)?;
+    expect_table(queue, ("the logarithms", logarithms.view()), lu, 1)?;
+    small::determinants(queue, lu, pivots, [None, Some(signs), Some(logarithms)], deps)
+}
+
+/// [`lapack::lange`](crate::lapack::lange) of each member.
+#[track_caller]
+pub fn lange<T: Real>(
+    queue: &Queue,
+    norm: Norm,
+    a: StackRef<'_, T>,
+    mut out: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let (queue, out) = (&queue.call("batched::lange"), out.as_mat_mut());
+    expect_table(queue, ("the output", out.view()), a, 1)?;
+    let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
+    norms(queue, norm, a, out, &ready)
+}
+
+/// `out ← ‖A‖·‖A⁻¹‖` for each member, from the inverse itself. It is infinite for a singular member, and NaN for one
+/// with NaN.
+#[track_caller]
+pub fn condition<T: Real>(
+    queue: &Queue,
+    norm: Norm,
+    a: StackRef<'_, T>,
+    mut out: impl AsVecMut<T>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let (queue, mut out, count) = (&queue.call("batched::condition"), out.as_mat_mut(), a.len());
+    let n = a.side("A", queue.site())?;
+    expect_table(queue, ("the output", out.view()), a, 1)?;
+    let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
+    let mut inverses = Matrix::workspace_in(queue, (count * n, n), true, &[&ready])?;
+    let (mut both, mut info) =
+        (Matrix::workspace(queue, count, 2, &[&ready])?, Vector::workspace(queue, count, &[&ready])?);
+    let (mut inverses, (mut own, mut of_inverses)) =
+        (inverses.view_mut().stack(count)?, both.view_mut().split_at_col(1)?);
+    let inverted = inverse(queue, a, inverses.view_mut(), &mut info, &[&ready])?;
+    let measured = norms(queue, norm, a, own.view_mut(), &inverted)?;
+    let measured = norms(queue, norm, inverses.view(), of_inverses.view_mut(), &measured)?;
+    Program::new(queue, &[])?.conditions(false, &own, &of_inverses, &mut out).run_items(queue, count, &[&measured])
+}
+
+/// `out ←` each member's largest singular value over its smallest. The members may have any shape with elements. `info`
+/// is [`svd`](super::svd)'s.
+#[track_caller]
+pub fn spectral_condition<T: Real>(
+    queue: &Queue,
+    a: StackRef<'_, T>,
+    mut out: impl AsVecMut<T>,
+    mut info: impl AsVecMut<i32>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let (queue, mut out, info) = (&queue.call("batched::spectral_condition"), out.as_mat_mut(), info.as_mat_mut());
+    let (count, rows, cols) = a.shape();
+    expect_table(queue, ("the output", out.view()), a, 1)?;
+    if count > 0 && !a.has_elements() {
+        return Err(queue.site().shape(format!("A is {a}, and an empty matrix has no condition number")));
+    }
+    let ready = queue.admit(&[a.access()], &[out.access(), info.access()], deps)?;
+    let mut values = Matrix::workspace_in(queue, (count, rows.min(cols).max(1)), true, &[&ready])?;
+    let found = svd_values(queue, a, &mut values, info.col(0)?, &[&ready])?;
+    let (largest, smallest) = (values.view().col(0)?, values.view().col(values.ncols() - 1)?);
+    Program::new(queue, &[])?.conditions(true, &largest, &smallest, &mut out).run_items(queue, count, &[&found])
+}
+
+/// Counts each member's singular `values` that are above both `absolute`, and `relative` times its largest. Each of
+/// those has one element for each member, or one for all.
+#[track_caller]
+pub fn rank<T: Real>(
+    queue: &Queue,
+    values: impl AsMatRef<T>,
+    absolute: impl AsVecRef<T>,
+    relative: impl AsVecRef<T>,
+    mut ranks: impl AsVecMut<i32>,
+    deps: &[&Event],
+) -> Result<Event> {
+    let (queue, values, mut ranks) = (&queue.call("batched::rank"), values.as_mat_ref(), ranks.as_mat_mut());
+    let count = values.nrows();
+    let absolute = per_member(queue, "the absolute cutoffs", absolute.as_mat_ref(), count)?;
+    let relative = per_member(queue, "the relative cutoffs", relative.as_mat_ref(), count)?;
+    ranks.view().expect("the ranks", (count, 1), queue.site())?;
+    let ready = queue.admit(&[values, absolute, relative].map(|it| it.access()), &[ranks.access()], deps)?;
+    Program::new(queue, &[])?.count_values(&values, &absolute, &relative, &mut ranks).run_items(queue, count, &[&ready])
+}
+
+/// The column `given`, called `name`, with a single element repeated for `count` members.
+pub(super) fn per_member<'a, T: Real>(
+    queue: &Queue,
+    name: &str,
+    given: MatRef<'a, T>,
+    count: usize,
+) -> Result<MatRef<'a, T>> {
+    given.expect(name, (if given.nrows() == 1 { 1 } else { count }, 1), queue.site())?;
+    Ok(given.with(given.layout.broadcast((count, 1))))
+}
