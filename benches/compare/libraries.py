@@ -80,7 +80,7 @@ def on_cpu() -> list[Library]:
     """NumPy has the stacks. SciPy has LU, and does not widen float32."""
     scipy = importlib.import_module("scipy.linalg")
     unchecked = {"check_finite": False}
-    works = {
+    works: dict[str, Callable[..., Any]] = {
         "lu": partial(scipy.lu_factor, **unchecked),
         "qr": partial(scipy.qr, mode="economic", **unchecked),
         "svd": partial(scipy.svd, full_matrices=False, **unchecked),

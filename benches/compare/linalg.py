@@ -61,8 +61,12 @@ def operands(problem: Problem, arrays: Arrays, dtype: type[Any]) -> list[Array]:
         a = a + a.mT
     if problem.work == "cholesky":
         a = a + arrays.module.diag(arrays.uniform(rows) + 10 * rows**0.5)
-    sides = {"matmul": [problem.shape], "solve": [(*batch, rows, 1)], "lstsq": [(rows, 1)]}.get(problem.work, [])
-    return [arrays.cast(each, dtype) for each in (a, *(arrays.normal(*shape) for shape in sides))]
+    sides: dict[str, list[tuple[int, ...]]] = {
+        "matmul": [problem.shape],
+        "solve": [(*batch, rows, 1)],
+        "lstsq": [(rows, 1)],
+    }
+    return [arrays.cast(each, dtype) for each in (a, *(arrays.normal(*shape) for shape in sides.get(problem.work, [])))]
 
 
 def error_of(work: str, arrays: Arrays, given: Sequence[Array], results: Sequence[Array]) -> float:
@@ -74,7 +78,7 @@ def error_of(work: str, arrays: Arrays, given: Sequence[Array], results: Sequenc
         return relative_error(q.mT @ (q @ probe), probe)
 
     def norm(x: Array) -> float:
-        return float((x**2).sum()) ** 0.5
+        return math.sqrt((x**2).sum())
 
     match work:
         case "matmul":
@@ -157,7 +161,10 @@ def outcomes(arrays: Arrays, handles: dict[str, clflow.Handle], only: str) -> It
         given = operands(problem, arrays, PRECISIONS[precision])
         tolerance = epsilon(PRECISIONS[precision]) * (32 + min(problem.shape[-2:]))
         variants = [libraries.ours(name, handle, arrays) for name, handle in handles.items()]
-        own, others = [checked(it, problem, given, arrays, tolerance) for it in variants], rivals(peers, problem, given, arrays)
+        own, others = (
+            [checked(it, problem, given, arrays, tolerance) for it in variants],
+            rivals(peers, problem, given, arrays),
+        )
         for entry in ROUNDS * (own + others):
             time.sleep(0 if arrays.is_gpu else CPU_PAUSE_SECONDS)
             entry.time()

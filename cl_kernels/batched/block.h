@@ -33,7 +33,7 @@ INLINE Block part_of(Block a, int row, int col, int rows, int cols) {
 // n / d for n under 2²⁰, which costs far less than a division.
 INLINE int quotient(int n, float inverse) { return (n + 0.5f) * inverse; }
 #define FOR_SLOTS(block, members)                                                                        \
-    _Pragma("unroll 4") for (int e = LOCAL_ID; e < (members) * (block).rows * (block).cols; e += GROUP)  \
+    _Pragma("unroll 4") for (int e = LOCAL_ID; e < (members) * (block).rows * (block).cols; e += CREW_GROUP) \
         for (int line = quotient(e, 1.0f / (block).cols), j = e - line * (block).cols,                   \
                  m = quotient(line, 1.0f / (block).rows), i = line - m * (block).rows, once = 1; once; once = 0)
 #define SLOT(block) (&EL(block, i, j))[(m - crew->own) * crew->pitch]

@@ -5,6 +5,9 @@
 // member in each lane of its vectors. So code computes in `number`, indices are numbers too, and nothing branches on
 // the data unless the whole group agrees.
 #include "include/stack.h"
+
+/// The work-items of a GPU's group. With more, a core would run out of registers before it ran out of local memory.
+#define CREW_GROUP 128
 #if GROUP == 1
 #include "include/cpu.h"
 #define LANES VECTOR
@@ -13,7 +16,7 @@
 #define LANES_OF(type) JOIN(type, VECTOR)
 #else
 #define LANES 1
-#define CREW_KERNEL KERNEL
+#define CREW_KERNEL KERNEL_OF(CREW_GROUP)
 #define LANES_OF(type) type
 #endif
 #include "lapack/info.h"
@@ -65,7 +68,7 @@ INLINE void sync_crew(void) {
 INLINE Crew crew_of(CREWS, SPACE slot *space, __local int *vote) {
     int crews = GROUP == 1 ? 1 : crewing.members;
     Crew crew = {space, vote, GROUP_ID * crewing.members, GROUP == 1 ? LANES : crews, crewing.pitch, 0,
-                 LOCAL_ID & (crews - 1), LOCAL_ID >> (31 - clz(crews)), GROUP >> (31 - clz(crews)), 0, 0};
+                 LOCAL_ID & (crews - 1), LOCAL_ID >> (31 - clz(crews)), (GROUP == 1 ? 1 : CREW_GROUP) >> (31 - clz(crews)), 0, 0};
     if (LOCAL_ID == 0) *vote = 0;
     return crew;
 }

@@ -1,32 +1,64 @@
-// Copies and products of stacks of tiny matrices. On a GPU a work-item takes one element, and on a CPU whole members.
+// Copies and products of stacks of tiny matrices. On a CPU a work-item takes whole members.
 #include "include/stack.h"
 
-// Runs the next statement for this work-item's elements (i, j) of members k. A GPU's launch has under 2³¹ elements.
+/// The rows of a column that a work-item takes at a time, which share their reads of B.
+#define TINY_ROWS 4
+
+// Runs the next statement for this work-item's rows from i on, in columns j of members k. A CPU's loop may move j on
+// by itself. A GPU's launch has under 2³¹ elements.
 #if GROUP == 1
-#define FOR_OWN_ELEMENTS(layout)                                                                               \
+#define FOR_OWN_ROWS(layout)                                                                                   \
     for (long k = layout.count * GROUP_ID / GROUP_COUNT; k < layout.count * (GROUP_ID + 1) / GROUP_COUNT; k++) \
-        for (int i = 0; i < layout.rows; i++)                                                                  \
+        for (int i = 0; i < layout.rows; i += TINY_ROWS)                                                       \
             for (int j = 0; j < layout.cols; j++)
 #else
-#define FOR_OWN_ELEMENTS(layout)                                                                               \
+#define FOR_OWN_ROWS(layout)                                                                                   \
     uint line = (uint)GLOBAL_ID / (uint)layout.cols, j = (uint)GLOBAL_ID - line * (uint)layout.cols;           \
-    uint k = line / (uint)layout.rows, i = line - k * (uint)layout.rows;                                       \
+    uint lines = ((uint)layout.rows + TINY_ROWS - 1) / TINY_ROWS, k = line / lines;                            \
+    int i = (line - k * lines) * TINY_ROWS;                                                                    \
     if (k < layout.count)
 #endif
 
 KERNEL void copy_members(MATRICES(const, x), MATRICES(, y)) {
-    FOR_OWN_ELEMENTS(y_members) MEMBER(y, k, i, j) = MEMBER(x, k, i, j);
+    FOR_OWN_ROWS(y_members)
+        for (int r = i; r < min(i + TINY_ROWS, (int)y_members.rows); r++) MEMBER(y, k, r, j) = MEMBER(x, k, r, j);
 }
 
+// Defines `name`, which multiplies `count` rows by a `type` of neighbouring columns.
+#define DEFINE_PRODUCT(name, type, read, write)                                                                \
+    INLINE void name(real alpha, const __global real *a, StackLayout left, const __global real *b, long b_step, \
+                     real beta, __global real *c, long c_step, int count) {                                    \
+        type sums[TINY_ROWS] = {0};                                                                            \
+        long gaps[TINY_ROWS];                                                                                  \
+        _Pragma("unroll") for (int r = 0; r < TINY_ROWS; r++) gaps[r] = min(r, count - 1) * left.row_stride;   \
+        int terms = alpha == 0 ? 0 : left.cols;                                                                \
+        _Pragma("unroll 4") for (int term = 0; term < terms; term++, a += left.col_stride, b += b_step)        \
+            _Pragma("unroll") for (int r = 0; r < TINY_ROWS; r++)                                              \
+                sums[r] = fma((type)a[gaps[r]], read(0, b), sums[r]);                                          \
+        _Pragma("unroll") for (int r = 0; r < TINY_ROWS; r++, c += c_step)                                     \
+            if (r < count) write(beta == 0 ? alpha * sums[r] : fma((type)alpha, sums[r], beta * read(0, c)), 0, c); \
+    }
+
+INLINE real read_one(int at, const __global real *from) { return from[at]; }
+INLINE void write_one(real x, int at, __global real *to) { to[at] = x; }
+DEFINE_PRODUCT(multiply_one, real, read_one, write_one)
+#if GROUP == 1
+DEFINE_PRODUCT(multiply_four, real4, vload4, vstore4)
+DEFINE_PRODUCT(multiply_eight, real8, vload8, vstore8)
+#endif
+
+#define TINY_PRODUCT                                                                                           \
+    alpha, &MEMBER(a, k, i, 0), a_members, &MEMBER(b, k, 0, j), b_members.row_stride, beta,                    \
+    &MEMBER(c, k, i, j), c_members.row_stride, min((int)c_members.rows - i, TINY_ROWS)
+
 KERNEL void multiply_members(real alpha, MATRICES(const, a), MATRICES(const, b), real beta, MATRICES(, c)) {
-    FOR_OWN_ELEMENTS(c_members) {
-        const __global real *row = &MEMBER(a, k, i, 0), *column = &MEMBER(b, k, 0, j);
-        real sum = 0;
-        #pragma unroll 4
-        for (int term = 0; term < (alpha == 0 ? 0 : (int)a_members.cols); term++) {
-            sum = fma(*row, *column, sum);
-            row += a_members.col_stride, column += b_members.row_stride;
-        }
-        MEMBER(c, k, i, j) = beta == 0 ? alpha * sum : fma(alpha, sum, beta * MEMBER(c, k, i, j));
+    FOR_OWN_ROWS(c_members) {
+#if GROUP == 1
+        int contiguous = b_members.col_stride == 1 && c_members.col_stride == 1 ? c_members.cols - j : 1;
+        if (contiguous >= 8) multiply_eight(TINY_PRODUCT), j += 7;
+        else if (contiguous >= 4) multiply_four(TINY_PRODUCT), j += 3;
+        else
+#endif
+        multiply_one(TINY_PRODUCT);
     }
 }

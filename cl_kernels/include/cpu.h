@@ -19,9 +19,15 @@ INLINE void prefetch_line(const __global void *at) {
 #endif
 }
 
+// In a tree.
 INLINE real sum_lanes(realv lanes) {
-    real values[VECTOR], sum = 0;
-    store_vector(lanes, values);
-    for (int i = 0; i < VECTOR; i++) sum += values[i];
-    return sum;
+#if VECTOR == 16
+    real8 eight = lanes.lo + lanes.hi;
+    real4 four = eight.lo + eight.hi;
+#elif VECTOR == 8
+    real4 four = lanes.lo + lanes.hi;
+#else
+    real4 four = lanes;
+#endif
+    return (four.x + four.z) + (four.y + four.w);
 }

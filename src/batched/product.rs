@@ -4,6 +4,7 @@ use super::route::in_ranges;
 use crate::array::{Real, StackMut, StackRef};
 use crate::blas::{self, Stacks};
 use crate::error::Result;
+use crate::kernels::shared::TINY_ROWS;
 use crate::kernels::stacks::Program;
 use crate::ops;
 use crate::runtime::{Event, Queue};
@@ -18,7 +19,7 @@ fn groups<T: Real>(queue: &Queue, stack: StackRef<'_, T>) -> usize {
     let ((count, rows, cols), device) = (stack.shape(), queue.capabilities());
     match device.is_serial() {
         true => (count * rows * cols).div_ceil(16384).min(device.cores).min(count),
-        false => (count * rows * cols).div_ceil(device.group_size),
+        false => (count * rows.div_ceil(TINY_ROWS) * cols).div_ceil(device.group_size),
     }
 }
 
@@ -76,7 +77,7 @@ pub fn gemm<T: Real>(
         return (0..count).try_fold(ready, alone);
     }
     // A tile would be mostly padding.
-    let is_tiny = rows * cols <= if device.is_serial() { 25 } else { 256 } && terms <= 256;
+    let is_tiny = rows * cols <= 400 && terms <= 256;
     let size = (MOST_ELEMENTS / (rows * cols)).min((device.launch_work::<T>() / 4.0) as usize / each).max(1);
     in_ranges(count, size, ready, |members, ready| {
         let [a, b, c] = [a, b, c].map(|stack| stack.members(members.clone()));

@@ -138,7 +138,7 @@ for_each_real! {
                 batched::getrs(queue, Trans::No, a.view(), &pivots, x.view_mut(), &[]).unwrap(),
                 batched::getrs(queue, Trans::Yes, a.view(), &pivots, transposed.view_mut(), &[]).unwrap(),
                 batched::solve(queue, given.view(), direct.view_mut(), &mut info, &[]).unwrap(),
-                batched::inverse(queue, given.view(), inverses.view_mut(), &mut codes(queue, count), &[]).unwrap(),
+                batched::inverse(queue, given.view(), inverses.view_mut(), codes(queue, count), &[]).unwrap(),
             ]).unwrap();
             assert_eq!(info.to_ndarray(queue, &[&done]).unwrap(), found);
             let [x, transposed, direct, inverses] = [x, transposed, direct, inverses].map(|it| it.read(queue, &done));

@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
+use clflow::batched;
 use clflow::blas::{self, Diag};
+use clflow::lapack::{Norm, Trans};
 use clflow::ndarray::Array2;
 use clflow::ops::{self, Reduction};
 use clflow::random::{self, Generator};
@@ -21,6 +23,7 @@ struct Operands<T> {
     number: Scalar<T>,
     index: Scalar<i64>,
     info: Scalar<i32>,
+    pivots: Vector<i32>,
 }
 
 impl<T: Real> Operands<T> {
@@ -42,6 +45,7 @@ impl<T: Real> Operands<T> {
             number: nan_scalar(queue),
             index: Scalar::new(queue, -7).unwrap(),
             info: Scalar::new(queue, -7).unwrap(),
+            pivots: Vector::zeros(queue, n).unwrap(),
         };
         (operands, Event::join(written).unwrap())
     }
@@ -98,6 +102,37 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("log_determinant", |q, o, deps| lapack::log_determinant(q, &o.a, &mut o.number, deps)),
         ("syevd", |q, o, deps| lapack::syevd(q, LOWER, &mut o.a, &mut o.y, &mut o.info, deps)),
         ("syevd_values", |q, o, deps| lapack::syevd_values(q, LOWER, &o.a, &mut o.y, &mut o.info, deps)),
+        ("trmm", |q, o, deps| blas::trmm(q, LOWER, Diag::Unit, T::ONE, &o.a, &mut o.b, deps)),
+        ("symm", |q, o, deps| blas::symm(q, LOWER, T::ONE, &o.a, &o.b, T::ONE, &mut o.c, deps)),
+        ("trtri", |q, o, deps| lapack::trtri(q, LOWER, Diag::NonUnit, &mut o.a, &mut o.info, deps)),
+        ("sygvd", |q, o, deps| lapack::sygvd(q, LOWER, &mut o.b, &mut o.a, &mut o.y, &mut o.info, deps)),
+        ("getrf", |q, o, deps| lapack::getrf(q, &mut o.b, &mut o.pivots, &mut o.info, deps)),
+        ("getrs", |q, o, deps| lapack::getrs(q, Trans::Yes, &o.a, &o.pivots, &mut o.b, deps)),
+        ("getri", |q, o, deps| lapack::getri(q, &mut o.a, &o.pivots, deps)),
+        ("determinant", |q, o, deps| lapack::determinant(q, &o.a, &o.pivots, &mut o.number, deps)),
+        ("lange", |q, o, deps| lapack::lange(q, Norm::One, &o.a, &mut o.number, deps)),
+        ("gecon", |q, o, deps| lapack::gecon(q, &o.a, &o.x.element(5)?, &mut o.number, deps)),
+        ("lu_growth", |q, o, deps| lapack::lu_growth(q, &o.a, &o.x.element(5)?, &mut o.number, deps)),
+        ("qr", |q, o, deps| lapack::qr(q, &o.a, &mut o.b, &mut o.c, &mut o.info, deps)),
+        ("geqrf", |q, o, deps| lapack::geqrf(q, &mut o.b, &mut o.y, &mut o.info, deps)),
+        ("orgqr", |q, o, deps| lapack::orgqr(q, &o.a, o.a.view().diagonal(), &mut o.c, deps)),
+        ("ormqr", |q, o, deps| lapack::ormqr(q, Trans::No, &o.a, o.a.view().diagonal(), &mut o.c, deps)),
+        ("svd", |q, o, deps| lapack::svd(q, &o.a, &mut o.b, &mut o.y, &mut o.c, &mut o.info, deps)),
+        ("svd_values", |q, o, deps| lapack::svd_values(q, &o.b, &mut o.y, &mut o.info, deps)),
+        ("pseudoinverse", |q, o, deps| lapack::pseudoinverse(q, &o.a, T::ZERO, &mut o.c, &mut o.info, deps)),
+        ("least_squares", |q, o, deps| {
+            let (a, x) = (o.a.view().block(.., ..5)?, o.c.view_mut().block(..5, ..)?);
+            let (values, rank) = (o.y.view_mut().slice(..5)?, &mut o.pivots.element(0)?);
+            lapack::least_squares(q, a, &o.b, T::ZERO, x, values, rank, &mut o.info, deps)
+        }),
+        ("batched gemm", |q, o, deps| {
+            let (a, c) = (o.a.view().stack(o.a.nrows())?, o.c.view_mut().stack(o.a.nrows())?);
+            batched::gemm(q, T::ONE, a, o.b.view().repeat(o.a.nrows()), T::ONE, c, deps)
+        }),
+        ("batched solve", |q, o, deps| {
+            let (a, b) = (o.x.view().as_col().stack(o.x.len())?, o.b.view_mut().stack(o.x.len())?);
+            batched::solve(q, a, b, &mut o.pivots, deps)
+        }),
         ("map", |q, o, deps| map::apply(q, &o.b, &mut o.c, |x| x.sigmoid(), deps)),
         ("indirect gemv", |q, o, deps| blas::indirect::gemv(q, T::ONE, &o.b, &o.x, real::<T>(2.0), &mut o.y, deps)),
         ("gather_rows", |q, o, deps| ops::gather_rows(q, &o.y, &o.index, &mut o.number, deps)),

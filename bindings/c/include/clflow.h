@@ -24,6 +24,20 @@
 
 #define CLFLOW_UNIT 1
 
+// Whether a factored matrix is used as it is, or its transpose.
+#define CLFLOW_NO_TRANS 0
+
+#define CLFLOW_TRANS 1
+
+// Norms: the largest sum of a column's magnitudes, that of a row's, Frobenius's, and the largest magnitude.
+#define CLFLOW_NORM_ONE 1
+
+#define CLFLOW_NORM_INFINITY 2
+
+#define CLFLOW_NORM_FROBENIUS 3
+
+#define CLFLOW_NORM_LARGEST 4
+
 // Types of element.
 #define CLFLOW_F32 1
 
@@ -173,6 +187,8 @@ typedef enum {
     CLFLOW_STATUS_NO_ROWS = 12,
     CLFLOW_STATUS_FILE = 13,
     CLFLOW_STATUS_INTERNAL = 14,
+    CLFLOW_STATUS_SINGULAR = 15,
+    CLFLOW_STATUS_NOT_CONVERGED = 16,
 } clflow_status;
 
 // Where clflow runs, how it allocates and how it draws random numbers. Threads that share one take turns.
@@ -189,7 +205,7 @@ typedef struct clflow_pca_model clflow_pca_model;
 // of each.
 typedef struct {
     cl_mem buffer;
-    // CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`.
+    // CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`, pivots or a rank.
     uint32_t element;
     size_t rows;
     size_t cols;
@@ -197,6 +213,13 @@ typedef struct {
     size_t col_stride;
     size_t offset;
 } clflow_matrix;
+
+// `count` matrices in one buffer, each `stride` elements after the one before. An input's `stride` may be 0.
+typedef struct {
+    clflow_matrix first;
+    size_t count;
+    size_t stride;
+} clflow_stack;
 
 // A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The
 // functions run on the thread that calls clflow, and must not use the handle.
@@ -212,6 +235,114 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// `clflow_gemm` of each member.
+clflow_status clflow_batched_gemm(clflow_handle *handle,
+                                  double alpha,
+                                  const clflow_stack *a,
+                                  const clflow_stack *b,
+                                  double beta,
+                                  const clflow_stack *c,
+                                  uint32_t wait_count,
+                                  const cl_event *waits,
+                                  cl_event *event);
+
+// `clflow_trsm` of each member.
+clflow_status clflow_batched_trsm(clflow_handle *handle,
+                                  uint32_t uplo,
+                                  uint32_t diag,
+                                  double alpha,
+                                  const clflow_stack *a,
+                                  const clflow_stack *b,
+                                  uint32_t wait_count,
+                                  const cl_event *waits,
+                                  cl_event *event);
+
+// `clflow_potrf` of each member. Here and below, `info` is a vector with a code for each member.
+clflow_status clflow_batched_potrf(clflow_handle *handle,
+                                   uint32_t uplo,
+                                   const clflow_stack *a,
+                                   const clflow_matrix *info,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// `clflow_potrs` of each member.
+clflow_status clflow_batched_potrs(clflow_handle *handle,
+                                   uint32_t uplo,
+                                   const clflow_stack *factors,
+                                   const clflow_stack *b,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// `clflow_getrf` of each member. `pivots` has a row for each member.
+clflow_status clflow_batched_getrf(clflow_handle *handle,
+                                   const clflow_stack *a,
+                                   const clflow_matrix *pivots,
+                                   const clflow_matrix *info,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// `clflow_getrs` of each member.
+clflow_status clflow_batched_getrs(clflow_handle *handle,
+                                   uint32_t trans,
+                                   const clflow_stack *lu,
+                                   const clflow_matrix *pivots,
+                                   const clflow_stack *b,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// Solves A X = B in place of B for each member, without keeping the factors. `info` is `clflow_getrf`'s.
+clflow_status clflow_batched_solve(clflow_handle *handle,
+                                   const clflow_stack *a,
+                                   const clflow_stack *b,
+                                   const clflow_matrix *info,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// `clflow_qr` of each member.
+clflow_status clflow_batched_qr(clflow_handle *handle,
+                                const clflow_stack *a,
+                                const clflow_stack *q,
+                                const clflow_stack *r,
+                                const clflow_matrix *info,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// `clflow_syevd` of each member. `values` has a row for each member.
+clflow_status clflow_batched_syevd(clflow_handle *handle,
+                                   uint32_t uplo,
+                                   const clflow_stack *a,
+                                   const clflow_matrix *values,
+                                   const clflow_matrix *info,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// `clflow_svd` of each member. `values` has a row for each member.
+clflow_status clflow_batched_svd(clflow_handle *handle,
+                                 const clflow_stack *a,
+                                 const clflow_stack *u,
+                                 const clflow_matrix *values,
+                                 const clflow_stack *vt,
+                                 const clflow_matrix *info,
+                                 uint32_t wait_count,
+                                 const cl_event *waits,
+                                 cl_event *event);
+
+// `clflow_svd_values` of each member.
+clflow_status clflow_batched_svd_values(clflow_handle *handle,
+                                        const clflow_stack *a,
+                                        const clflow_matrix *values,
+                                        const clflow_matrix *info,
+                                        uint32_t wait_count,
+                                        const cl_event *waits,
+                                        cl_event *event);
 
 // C = alpha A B + beta C. If beta is 0, C is not read.
 clflow_status clflow_gemm(clflow_handle *handle,
@@ -291,6 +422,29 @@ clflow_status clflow_nrm2(clflow_handle *handle,
                           const cl_event *waits,
                           cl_event *event);
 
+// B = alpha A B, for the triangle `uplo` of A.
+clflow_status clflow_trmm(clflow_handle *handle,
+                          uint32_t uplo,
+                          uint32_t diag,
+                          double alpha,
+                          const clflow_matrix *a,
+                          const clflow_matrix *b,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
+
+// C = alpha A B + beta C, for the symmetric matrix in the triangle `uplo` of A.
+clflow_status clflow_symm(clflow_handle *handle,
+                          uint32_t uplo,
+                          double alpha,
+                          const clflow_matrix *a,
+                          const clflow_matrix *b,
+                          double beta,
+                          const clflow_matrix *c,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
+
 // Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of
 // a name; or NULL for CLFLOW_DEVICE or else the best one.
 clflow_status clflow_create(const char *device, clflow_handle **handle);
@@ -364,6 +518,109 @@ clflow_status clflow_syevd(clflow_handle *handle,
                            const cl_event *waits,
                            cl_event *event);
 
+// Replaces the triangle `uplo` of A by its inverse. `info` is as for `clflow_getrf`.
+clflow_status clflow_trtri(clflow_handle *handle,
+                           uint32_t uplo,
+                           uint32_t diag,
+                           const clflow_matrix *a,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// As `clflow_syevd`, for A x = value B x with a positive definite B, which is left as its Cholesky factor. `info` is
+// `clflow_potrf`'s if that fails.
+clflow_status clflow_sygvd(clflow_handle *handle,
+                           uint32_t uplo,
+                           const clflow_matrix *a,
+                           const clflow_matrix *b,
+                           const clflow_matrix *values,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Waits, and gives the status of the first code in the CLFLOW_I32 vector or scalar `info` that is not 0:
+// NOT_POSITIVE_DEFINITE if it is positive, NON_FINITE for -1, NOT_CONVERGED for -2, and SINGULAR below that.
+clflow_status clflow_check_info(clflow_handle *handle,
+                                const clflow_matrix *info,
+                                uint32_t wait_count,
+                                const cl_event *waits);
+
+// Replaces A by its LU factors. Row k changed places with row `pivots[k]`, counted from 0. `pivots` and the scalar
+// `info` are CLFLOW_I32. `info` becomes 0, or -1 for NaN or infinity, or -3 - k if pivot k is zero.
+clflow_status clflow_getrf(clflow_handle *handle,
+                           const clflow_matrix *a,
+                           const clflow_matrix *pivots,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Solves A X = B, or A' X = B, in place of B, from what `clflow_getrf` left.
+clflow_status clflow_getrs(clflow_handle *handle,
+                           uint32_t trans,
+                           const clflow_matrix *lu,
+                           const clflow_matrix *pivots,
+                           const clflow_matrix *b,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Replaces the factors that `clflow_getrf` left by the inverse of A.
+clflow_status clflow_getri(clflow_handle *handle,
+                           const clflow_matrix *lu,
+                           const clflow_matrix *pivots,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Leaves the determinant in the scalar `out`, from what `clflow_getrf` left.
+clflow_status clflow_determinant(clflow_handle *handle,
+                                 const clflow_matrix *lu,
+                                 const clflow_matrix *pivots,
+                                 const clflow_matrix *out,
+                                 uint32_t wait_count,
+                                 const cl_event *waits,
+                                 cl_event *event);
+
+// As `clflow_determinant`, in the form sign exp(logarithm).
+clflow_status clflow_signed_log_determinant(clflow_handle *handle,
+                                            const clflow_matrix *lu,
+                                            const clflow_matrix *pivots,
+                                            const clflow_matrix *sign,
+                                            const clflow_matrix *logarithm,
+                                            uint32_t wait_count,
+                                            const cl_event *waits,
+                                            cl_event *event);
+
+// Leaves a norm of A in the scalar `out`.
+clflow_status clflow_lange(clflow_handle *handle,
+                           uint32_t norm,
+                           const clflow_matrix *a,
+                           const clflow_matrix *out,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Estimates the reciprocal of the condition number in the 1-norm, from the factors and the CLFLOW_NORM_ONE that A had.
+clflow_status clflow_gecon(clflow_handle *handle,
+                           const clflow_matrix *lu,
+                           const clflow_matrix *one_norm,
+                           const clflow_matrix *out,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// The largest magnitude in U, over the CLFLOW_NORM_LARGEST that A had.
+clflow_status clflow_lu_growth(clflow_handle *handle,
+                               const clflow_matrix *lu,
+                               const clflow_matrix *largest,
+                               const clflow_matrix *out,
+                               uint32_t wait_count,
+                               const cl_event *waits,
+                               cl_event *event);
+
 // Sets every element of Y to `value`.
 clflow_status clflow_fill(clflow_handle *handle,
                           const clflow_matrix *y,
@@ -412,6 +669,90 @@ clflow_status clflow_random_normal(clflow_handle *handle,
                                    double mean,
                                    double deviation,
                                    const clflow_matrix *a,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// A = Q R. Q has as many columns as the shorter side of A, or as A has rows, or none. The CLFLOW_I32 scalar `info`
+// becomes 0, or -1 if A held NaN or infinity.
+clflow_status clflow_qr(clflow_handle *handle,
+                        const clflow_matrix *a,
+                        const clflow_matrix *q,
+                        const clflow_matrix *r,
+                        const clflow_matrix *info,
+                        uint32_t wait_count,
+                        const cl_event *waits,
+                        cl_event *event);
+
+// Replaces A by R and the reflectors of Q, in LAPACK's compact form. `info` is as for `clflow_qr`.
+clflow_status clflow_geqrf(clflow_handle *handle,
+                           const clflow_matrix *a,
+                           const clflow_matrix *tau,
+                           const clflow_matrix *info,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// Forms the leading columns of Q, from what `clflow_geqrf` left.
+clflow_status clflow_orgqr(clflow_handle *handle,
+                           const clflow_matrix *factors,
+                           const clflow_matrix *tau,
+                           const clflow_matrix *q,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// C = Q C, or Q' C, from what `clflow_geqrf` left.
+clflow_status clflow_ormqr(clflow_handle *handle,
+                           uint32_t trans,
+                           const clflow_matrix *factors,
+                           const clflow_matrix *tau,
+                           const clflow_matrix *c,
+                           uint32_t wait_count,
+                           const cl_event *waits,
+                           cl_event *event);
+
+// A = U diag(values) V', with the values descending. `u` and `vt` are each thin or square. `info` is as for
+// `clflow_qr`.
+clflow_status clflow_svd(clflow_handle *handle,
+                         const clflow_matrix *a,
+                         const clflow_matrix *u,
+                         const clflow_matrix *values,
+                         const clflow_matrix *vt,
+                         const clflow_matrix *info,
+                         uint32_t wait_count,
+                         const cl_event *waits,
+                         cl_event *event);
+
+// As `clflow_svd`, without the vectors.
+clflow_status clflow_svd_values(clflow_handle *handle,
+                                const clflow_matrix *a,
+                                const clflow_matrix *values,
+                                const clflow_matrix *info,
+                                uint32_t wait_count,
+                                const cl_event *waits,
+                                cl_event *event);
+
+// The shortest X that minimises |A X - B|. Singular values up to `cutoff` times the largest count as zero. `values`
+// gets them all, and the CLFLOW_I32 scalar `rank` the number that count.
+clflow_status clflow_least_squares(clflow_handle *handle,
+                                   const clflow_matrix *a,
+                                   const clflow_matrix *b,
+                                   double cutoff,
+                                   const clflow_matrix *x,
+                                   const clflow_matrix *values,
+                                   const clflow_matrix *rank,
+                                   const clflow_matrix *info,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
+
+// The Moore-Penrose inverse of A. `cutoff` is as for `clflow_least_squares`.
+clflow_status clflow_pseudoinverse(clflow_handle *handle,
+                                   const clflow_matrix *a,
+                                   double cutoff,
+                                   const clflow_matrix *out,
+                                   const clflow_matrix *info,
                                    uint32_t wait_count,
                                    const cl_event *waits,
                                    cl_event *event);

@@ -6,11 +6,19 @@ use clflow::blas::{self, Diag};
 use crate::cl_event;
 use crate::handle::Handle;
 use crate::matrix::{Matrix, triangle};
-use crate::status::{Status, unknown};
+use crate::status::{Result, Status, unknown};
 
 /// Whether a triangle's diagonal is read, or taken to be ones.
 pub const CLFLOW_NON_UNIT: u32 = 0;
 pub const CLFLOW_UNIT: u32 = 1;
+
+pub fn diagonal(diag: u32) -> Result<Diag> {
+    match diag {
+        CLFLOW_NON_UNIT => Ok(Diag::NonUnit),
+        CLFLOW_UNIT => Ok(Diag::Unit),
+        _ => Err(unknown("diag", diag)),
+    }
+}
 
 /// C = alpha A B + beta C. If beta is 0, C is not read.
 #[unsafe(no_mangle)]
@@ -83,12 +91,15 @@ pub unsafe extern "C" fn clflow_trsm(
     event: *mut cl_event,
 ) -> Status {
     typed_call!(handle, (wait_count, waits, event), [a, b], |call, T| {
-        let diag = match diag {
-            CLFLOW_NON_UNIT => Diag::NonUnit,
-            CLFLOW_UNIT => Diag::Unit,
-            _ => return Err(unknown("diag", diag)),
-        };
-        blas::trsm(call.queue, triangle(uplo)?, diag, T::from_f64(alpha), a.matrix()?, b.matrix_mut()?, &[&call.ready])
+        blas::trsm(
+            call.queue,
+            triangle(uplo)?,
+            diagonal(diag)?,
+            T::from_f64(alpha),
+            a.matrix()?,
+            b.matrix_mut()?,
+            &[&call.ready],
+        )
     })
 }
 
@@ -153,5 +164,59 @@ pub unsafe extern "C" fn clflow_nrm2(
     typed_call!(handle, (wait_count, waits, event), [x, out], |call, T| {
         let x = x.vector()?;
         call.into_scalar(out.scalar_mut()?, |queue, out, deps| blas::nrm2(queue, x, out, deps))
+    })
+}
+
+/// B = alpha A B, for the triangle `uplo` of A.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_trmm(
+    handle: *mut Handle,
+    uplo: u32,
+    diag: u32,
+    alpha: f64,
+    a: *const Matrix,
+    b: *const Matrix,
+    wait_count: u32,
+    waits: *const cl_event,
+    event: *mut cl_event,
+) -> Status {
+    typed_call!(handle, (wait_count, waits, event), [a, b], |call, T| {
+        blas::trmm(
+            call.queue,
+            triangle(uplo)?,
+            diagonal(diag)?,
+            T::from_f64(alpha),
+            a.matrix()?,
+            b.matrix_mut()?,
+            &[&call.ready],
+        )
+    })
+}
+
+/// C = alpha A B + beta C, for the symmetric matrix in the triangle `uplo` of A.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_symm(
+    handle: *mut Handle,
+    uplo: u32,
+    alpha: f64,
+    a: *const Matrix,
+    b: *const Matrix,
+    beta: f64,
+    c: *const Matrix,
+    wait_count: u32,
+    waits: *const cl_event,
+    event: *mut cl_event,
+) -> Status {
+    typed_call!(handle, (wait_count, waits, event), [a, b, c], |call, T| {
+        blas::symm(
+            call.queue,
+            triangle(uplo)?,
+            T::from_f64(alpha),
+            a.matrix()?,
+            b.matrix()?,
+            T::from_f64(beta),
+            c.matrix_mut()?,
+            &[&call.ready],
+        )
     })
 }

@@ -56,12 +56,20 @@ pub unsafe fn enqueue(
 }
 
 /// The body of an export. `$body` sees `$T` as the first matrix's type of number, and each matrix as an `Operand` of
-/// that.
+/// that. A second list has the arrays of integers.
 macro_rules! typed_call {
-    ($handle:ident, $events:expr, [$first:ident $(, $rest:ident)*], |$call:ident, $T:ident| $body:expr) => {{
+    ($handle:ident, $events:expr, [$first:ident $(, $rest:ident)*] $(, [$($whole:ident),*])?, |$call:ident, $T:ident| $body:expr) => {{
         let work = |$call: $crate::call::Call<'_>| {
+            $(
+                let mut integers = $crate::matrix::Buffers::<i32>::new($call.queue.context());
+                $(
+                    #[allow(unused_mut)]
+                    // SAFETY: the export's pointers are null or valid.
+                    let mut $whole = unsafe { integers.take(stringify!($whole), $whole) }?;
+                )*
+            )?
             // SAFETY: the export's pointers are null or valid.
-            match unsafe { $crate::pointers::given(stringify!($first), $first) }?.element {
+            match $crate::matrix::Described::parts(unsafe { $crate::pointers::given(stringify!($first), $first) }?).0.element {
                 $crate::matrix::CLFLOW_F32 => typed_call!(@f32, [$first $(, $rest)*], $call, $T, $body),
                 $crate::matrix::CLFLOW_F64 => typed_call!(@f64, [$first $(, $rest)*], $call, $T, $body),
                 other => Err($crate::status::Status::InvalidArgument

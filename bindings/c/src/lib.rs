@@ -11,11 +11,14 @@
 mod call;
 
 mod allocator;
+mod batched;
 mod blas;
 mod handle;
 mod lapack;
+mod lu;
 mod matrix;
 mod ops;
+mod orthogonal;
 mod pca;
 mod pointers;
 mod regression;

@@ -1,6 +1,6 @@
 //! The caller's description of an array.
 
-use clflow::{Context, Element, MatMut, MatRef, Uplo, VecMut, VecRef, Vector};
+use clflow::{Context, Element, MatMut, MatRef, Scalar, StackMut, StackRef, Uplo, VecMut, VecRef, Vector};
 
 use crate::cl_mem;
 use crate::pointers::{given, null};
@@ -21,13 +21,39 @@ pub const CLFLOW_UPPER: u32 = 2;
 #[repr(C)]
 pub struct Matrix {
     pub buffer: cl_mem,
-    /// CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`.
+    /// CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`, pivots or a rank.
     pub element: u32,
     pub rows: usize,
     pub cols: usize,
     pub row_stride: usize,
     pub col_stride: usize,
     pub offset: usize,
+}
+
+/// `count` matrices in one buffer, each `stride` elements after the one before. An input's `stride` may be 0.
+#[repr(C)]
+pub struct Stack {
+    pub first: Matrix,
+    pub count: usize,
+    pub stride: usize,
+}
+
+/// A matrix or a stack.
+pub trait Described {
+    /// The first member, and the count and the stride.
+    fn parts(&self) -> (&Matrix, (usize, usize));
+}
+
+impl Described for Matrix {
+    fn parts(&self) -> (&Matrix, (usize, usize)) {
+        (self, (1, 0))
+    }
+}
+
+impl Described for Stack {
+    fn parts(&self) -> (&Matrix, (usize, usize)) {
+        (&self.first, (self.count, self.stride))
+    }
 }
 
 pub fn triangle(uplo: u32) -> Result<Uplo> {
@@ -61,6 +87,8 @@ pub struct Operand<T> {
     offset: usize,
     shape: (usize, usize),
     strides: (usize, usize),
+    /// The count and the stride.
+    members: (usize, usize),
     name: &'static str,
 }
 
@@ -76,9 +104,10 @@ impl<T: Typed> Buffers<T> {
     }
 
     /// `matrix` must be null or valid, and so must its buffer.
-    pub unsafe fn take(&mut self, name: &'static str, matrix: *const Matrix) -> Result<Operand<T>> {
+    pub unsafe fn take(&mut self, name: &'static str, matrix: *const impl Described) -> Result<Operand<T>> {
         // SAFETY: the pointer is null or valid.
-        let &Matrix { buffer, element, rows, cols, row_stride, col_stride, offset } = unsafe { given(name, matrix) }?;
+        let (&Matrix { buffer, element, rows, cols, row_stride, col_stride, offset }, members) =
+            unsafe { given(name, matrix) }?.parts();
         if element != T::CODE {
             let message =
                 format!("{name} has the element type {element}, but this call needs {}", std::any::type_name::<T>());
@@ -93,7 +122,7 @@ impl<T: Typed> Buffers<T> {
             None => unsafe { Vector::adopt(&self.context, buffer) }.map_err(|error| blame(name, error))?,
         };
         self.adopted.push((buffer, whole.share()));
-        Ok(Operand { whole, offset, shape: (rows, cols), strides: (row_stride, col_stride), name })
+        Ok(Operand { whole, offset, shape: (rows, cols), strides: (row_stride, col_stride), members, name })
     }
 }
 
@@ -111,6 +140,30 @@ impl<T: Typed> Operand<T> {
     pub fn matrix_mut(&mut self) -> Result<MatMut<'_, T>> {
         let view = self.whole.view_mut().slice(self.offset..).and_then(|rest| rest.as_matrix(self.shape, self.strides));
         view.map_err(|error| blame(self.name, error))
+    }
+
+    pub fn stack(&self) -> Result<StackRef<'_, T>> {
+        let (shape, strides) = self.stacked();
+        let view = self.whole.view().slice(self.offset..).and_then(|rest| rest.as_stack(shape, strides));
+        view.map_err(|error| blame(self.name, error))
+    }
+
+    pub fn stack_mut(&mut self) -> Result<StackMut<'_, T>> {
+        let (shape, strides) = self.stacked();
+        let view = self.whole.view_mut().slice(self.offset..).and_then(|rest| rest.as_stack(shape, strides));
+        view.map_err(|error| blame(self.name, error))
+    }
+
+    fn stacked(&self) -> ((usize, usize, usize), [usize; 3]) {
+        ((self.members.0, self.shape.0, self.shape.1), [self.members.1, self.strides.0, self.strides.1])
+    }
+
+    /// It shares the buffer.
+    pub fn scalar(&self) -> Result<Scalar<T>> {
+        if self.shape != (1, 1) {
+            return Err(self.misshapen("1×1"));
+        }
+        self.whole.element(self.offset).map_err(|error| blame(self.name, error))
     }
 
     pub fn vector(&self) -> Result<VecRef<'_, T>> {

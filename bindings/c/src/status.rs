@@ -24,9 +24,11 @@ pub enum Status {
     NoRows = 12,
     File = 13,
     Internal = 14,
+    Singular = 15,
+    NotConverged = 16,
 }
 
-const MEANINGS: [(Status, &CStr); 15] = [
+const MEANINGS: [(Status, &CStr); 17] = [
     (Status::Success, c"success"),
     (Status::NullPointer, c"a required pointer is null"),
     (Status::InvalidArgument, c"an argument cannot be used"),
@@ -42,6 +44,8 @@ const MEANINGS: [(Status, &CStr); 15] = [
     (Status::NoRows, c"the data has no rows"),
     (Status::File, c"a file cannot be read or written"),
     (Status::Internal, c"a fault in clflow"),
+    (Status::Singular, c"the matrix is singular"),
+    (Status::NotConverged, c"an iteration did not converge"),
 ];
 
 /// What a `clflow_status` means, as a string that lives for ever.
@@ -79,6 +83,8 @@ impl From<Error> for Failure {
             Error::Shape { .. } => Status::Shape,
             Error::InvalidArgument { .. } => Status::InvalidArgument,
             Error::NotPositiveDefinite { .. } => Status::NotPositiveDefinite,
+            Error::Singular { .. } => Status::Singular,
+            Error::NotConverged { .. } => Status::NotConverged,
             Error::Collinear { .. } => Status::Collinear,
             Error::NonFinite { .. } => Status::NonFinite,
             Error::NoRows { .. } => Status::NoRows,

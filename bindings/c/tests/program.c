@@ -106,6 +106,103 @@ static void factorisations_solve_and_report_through_info(void) {
     clReleaseMemObject(info.buffer);
 }
 
+static clflow_matrix integers(size_t rows, size_t cols) {
+    clflow_matrix a = matrix(rows, cols, NULL);
+    a.element = CLFLOW_I32;
+    return a;
+}
+
+static void lu_solves_and_a_singular_matrix_has_a_status(void) {
+    clflow_matrix a = matrix(2, 2, (double[]){1, 3, 2, 4}), b = matrix(2, 1, (double[]){5, 11});
+    clflow_matrix pivots = integers(2, 1), info = integers(1, 1), norm = matrix(1, 1, NULL), out = matrix(1, 1, NULL);
+    OK(clflow_lange(handle, CLFLOW_NORM_ONE, &a, &norm, NO_EVENTS));
+    OK(clflow_getrf(handle, &a, &pivots, &info, NO_EVENTS));
+    OK(clflow_check_info(handle, &info, 0, NULL));
+    OK(clflow_getrs(handle, CLFLOW_TRANS, &a, &pivots, &b, NO_EVENTS));
+    CHECK(at(pivots, 0, 0) == 1 && at(b, 0, 0) == 1 && at(b, 1, 0) == 2);
+    OK(clflow_gecon(handle, &a, &norm, &out, NO_EVENTS));
+    NEAR(at(out, 0, 0), 1.0 / 21);
+    OK(clflow_lu_growth(handle, &a, &norm, &out, NO_EVENTS));
+    NEAR(at(out, 0, 0), 4.0 / 7);
+    OK(clflow_determinant(handle, &a, &pivots, &out, NO_EVENTS));
+    CHECK(at(out, 0, 0) == -2);
+    OK(clflow_signed_log_determinant(handle, &a, &pivots, &norm, &out, NO_EVENTS));
+    NEAR(at(norm, 0, 0) * at(out, 0, 0), -log(2));
+    OK(clflow_getri(handle, &a, &pivots, NO_EVENTS));
+    CHECK(at(a, 0, 1) == 1.5);
+    FAILS(clflow_getrs(handle, 7, &a, &pivots, &b, NO_EVENTS), INVALID_ARGUMENT, "trans");
+
+    OK(clflow_fill(handle, &a, 3, NO_EVENTS));
+    OK(clflow_getrf(handle, &a, &pivots, &info, NO_EVENTS));
+    FAILS(clflow_check_info(handle, &info, 0, NULL), SINGULAR, "pivot 1");
+}
+
+static void triangles_and_symmetric_matrices_are_used_by_halves(void) {
+    clflow_matrix a = matrix(2, 2, (double[]){2, NAN, 1, 4}), x = matrix(2, 1, (double[]){1, 2}), y = matrix(2, 1, NULL);
+    clflow_matrix info = integers(1, 1), b = matrix(2, 2, (double[]){1, NAN, 0.5, 2});
+    OK(clflow_symm(handle, CLFLOW_LOWER, 1, &a, &x, 0, &y, NO_EVENTS));
+    OK(clflow_trmm(handle, CLFLOW_LOWER, CLFLOW_UNIT, 1, &a, &x, NO_EVENTS));
+    CHECK(at(y, 0, 0) == 4 && at(x, 1, 0) == 3);
+    OK(clflow_sygvd(handle, CLFLOW_LOWER, &a, &b, &y, &info, NO_EVENTS));
+    NEAR(at(y, 0, 0), 2);
+    OK(clflow_trtri(handle, CLFLOW_LOWER, CLFLOW_UNIT, &b, &info, NO_EVENTS));
+    CHECK(at(b, 1, 0) == -0.5);
+}
+
+static void qr_and_the_svd_solve_least_squares(void) {
+    clflow_matrix a = matrix(2, 1, (double[]){3, 4}), q = matrix(2, 1, NULL), b = matrix(2, 1, (double[]){6, 8});
+    clflow_matrix r = matrix(1, 1, NULL), s = matrix(1, 1, NULL), info = integers(1, 1), rank = integers(1, 1);
+    OK(clflow_qr(handle, &a, &q, &r, &info, NO_EVENTS));
+    NEAR(at(q, 1, 0) * at(r, 0, 0), 4);
+    OK(clflow_svd(handle, &a, &q, &s, &r, &info, NO_EVENTS));
+    NEAR(at(q, 0, 0) * at(s, 0, 0) * at(r, 0, 0), 3);
+    OK(clflow_svd_values(handle, &b, &s, &info, NO_EVENTS));
+    NEAR(at(s, 0, 0), 10);
+    OK(clflow_least_squares(handle, &a, &b, 1e-15, &r, &s, &rank, &info, NO_EVENTS));
+    NEAR(at(r, 0, 0) + at(rank, 0, 0), 3);
+    clflow_matrix row = transposed(q);
+    OK(clflow_pseudoinverse(handle, &a, 1e-15, &row, &info, NO_EVENTS));
+    NEAR(at(row, 0, 1), 0.16);
+    OK(clflow_geqrf(handle, &a, &s, &info, NO_EVENTS));
+    OK(clflow_orgqr(handle, &a, &s, &q, NO_EVENTS));
+    OK(clflow_ormqr(handle, CLFLOW_TRANS, &a, &s, &b, NO_EVENTS));
+    NEAR(at(q, 0, 0) * at(b, 0, 0), 6);
+}
+
+/* Two members of two rows, by rows. */
+static clflow_stack pair(size_t cols, const double *values) {
+    clflow_stack stack = {matrix(4, cols, values), 2, 2 * cols};
+    stack.first.rows = 2;
+    return stack;
+}
+
+static void each_member_of_a_stack_has_its_own_result(void) {
+    double entries[] = {1, 1, 1, 1, 4, 2, 2, 10}, sides[] = {1, 1, 6, 12};
+    clflow_stack a = pair(2, entries), u = pair(2, entries), v = pair(2, entries), b = pair(1, sides), x = pair(1, sides);
+    clflow_matrix info = integers(2, 1), pivots = integers(2, 2), values = matrix(2, 2, NULL);
+    OK(clflow_batched_solve(handle, &a, &x, &info, NO_EVENTS));
+    CHECK(at(info, 0, 0) == -4 && at(info, 1, 0) == 0 && at(x.first, 3, 0) == 1);
+    OK(clflow_batched_potrf(handle, CLFLOW_LOWER, &u, &info, NO_EVENTS));
+    FAILS(clflow_check_info(handle, &info, 0, NULL), NOT_POSITIVE_DEFINITE, "pivot 1");
+    OK(clflow_batched_potrs(handle, CLFLOW_LOWER, &u, &b, NO_EVENTS));
+    OK(clflow_batched_trsm(handle, CLFLOW_LOWER, CLFLOW_NON_UNIT, 2, &u, &b, NO_EVENTS));
+    NEAR(at(b.first, 3, 0), 1.0 / 3);
+    OK(clflow_batched_gemm(handle, 1, &a, &x, 0, &b, NO_EVENTS));
+    OK(clflow_batched_getrf(handle, &v, &pivots, &info, NO_EVENTS));
+    OK(clflow_batched_getrs(handle, CLFLOW_NO_TRANS, &v, &pivots, &b, NO_EVENTS));
+    NEAR(at(b.first, 2, 0), 1);
+    OK(clflow_batched_qr(handle, &a, &u, &v, &info, NO_EVENTS));
+    NEAR(at(v.first, 2, 0), -sqrt(20));
+    OK(clflow_batched_svd(handle, &a, &u, &values, &v, &info, NO_EVENTS));
+    NEAR(at(values, 1, 0), 7 + sqrt(13));
+    OK(clflow_batched_syevd(handle, CLFLOW_UPPER, &a, &values, &info, NO_EVENTS));
+    NEAR(at(values, 0, 1), 2);
+    OK(clflow_batched_svd_values(handle, &a, &values, &info, NO_EVENTS));
+    NEAR(at(values, 1, 1), 1);
+    a.count = 3;
+    FAILS(clflow_batched_potrf(handle, CLFLOW_LOWER, &a, &info, NO_EVENTS), SHAPE, "do not fit");
+}
+
 static void the_seed_restarts_the_random_numbers(void) {
     clflow_matrix x = matrix(4, 1, NULL);
     x.element = CLFLOW_F32;
@@ -308,6 +405,10 @@ int main(void) {
     find_queue();
     products_follow_their_wait_list_and_give_an_event();
     factorisations_solve_and_report_through_info();
+    lu_solves_and_a_singular_matrix_has_a_status();
+    triangles_and_symmetric_matrices_are_used_by_halves();
+    qr_and_the_svd_solve_least_squares();
+    each_member_of_a_stack_has_its_own_result();
     the_seed_restarts_the_random_numbers();
     a_regression_is_fitted_saved_and_applied();
     collinear_coefficients_are_flagged_and_have_no_test();

@@ -2,7 +2,7 @@
 // `scratch`.
 #define B_STRIP OWN_COLS
 #define STREAMS true
-#include "blas/gemm/product.h"
+#include "blas/gemm/dots.h"
 #include "blas/tile/cpu.h"
 
 /// A group's tile, and the blocks that it packs. Rows and columns are whole register tiles.
@@ -99,4 +99,8 @@ CPU_KERNEL void gemm(PRODUCT, Blocks blocks, MATRIX(real, scratch)) {
     for (long index = tasks * GROUP_ID / GROUP_COUNT; index < end; index++)
         multiply_task(task_of(PASS_PRODUCT, index, blocks.tile_rows, blocks.tile_cols), alpha, beta, blocks,
                       &AT(scratch, 0, GROUP_ID));
+}
+
+CPU_KERNEL void gemm_of_lines(PRODUCT, int tile_rows, int tile_cols) {
+    multiply_by_dots(task_of(PASS_PRODUCT, GROUP_ID, tile_rows, tile_cols), alpha, beta);
 }

@@ -30,15 +30,20 @@ INLINE void substitute(const __local real *triangle, int n, real alpha, Sides b,
         __global real *x = b.start + first * b.next_side;
         int width = min((long)STRIP, count - first);
         bool contiguous = b.next_side == 1 && width == STRIP;
-        for (int i = 0; i < n; i++) {
-            if (contiguous) for (int s = 0; s < STRIP; s++) strip[i * STRIP + s] = alpha * x[i * b.next_step + s];
-            else for (int s = 0; s < STRIP; s++)
-                strip[i * STRIP + s] = s < width ? alpha * x[i * b.next_step + s * b.next_side] : 0;
-        }
+        // Either way, memory is read in its own order, since a stride can put a whole row in one set of the cache.
+        if (contiguous)
+            for (int i = 0; i < n; i++)
+                for (int s = 0; s < STRIP; s++) strip[i * STRIP + s] = alpha * x[i * b.next_step + s];
+        else
+            for (int s = 0; s < STRIP; s++)
+                for (int i = 0; i < n; i++)
+                    strip[i * STRIP + s] = s < width ? alpha * x[i * b.next_step + s * b.next_side] : 0;
         substitute_strip(triangle, n, strip);
-        for (int i = 0; i < n; i++) {
-            if (contiguous) for (int s = 0; s < STRIP; s++) x[i * b.next_step + s] = strip[i * STRIP + s];
-            else for (int s = 0; s < width; s++) x[i * b.next_step + s * b.next_side] = strip[i * STRIP + s];
-        }
+        if (contiguous)
+            for (int i = 0; i < n; i++)
+                for (int s = 0; s < STRIP; s++) x[i * b.next_step + s] = strip[i * STRIP + s];
+        else
+            for (int s = 0; s < width; s++)
+                for (int i = 0; i < n; i++) x[i * b.next_step + s * b.next_side] = strip[i * STRIP + s];
     }
 }

@@ -1,13 +1,15 @@
-// Jacobi's method, for a symmetric matrix of about unit size that fits in local memory. Each round rotates disjoint
-// pairs of rows, as a round-robin tournament pairs its players. Every group diagonalises the matrix for itself, and
-// keeps JACOBI_ROWS rows of the eigenvectors.
+// Jacobi's method, for a symmetric matrix that fits in local memory. Each round rotates disjoint pairs of rows, as a
+// round-robin tournament pairs its players. Every group diagonalises the matrix for itself, at unit size, and keeps
+// JACOBI_ROWS rows of the eigenvectors.
 #include "include/group.h"
+#include "lapack/info.h"
+#include "lapack/number.h"
 
 /// The most rows of a matrix for Jacobi's method. At twice as many it is slower than `syevd`'s launches.
 #define JACOBI_SIDE 32
 /// The rows of the eigenvectors that one group keeps.
 #define JACOBI_ROWS 8
-// Convergence is quadratic and takes about eight; NaN takes one.
+// Convergence is quadratic and takes about eight.
 #define MOST_SWEEPS 40
 
 INLINE int in_triangle(int i, int j) { return max(i, j) * (max(i, j) + 1) / 2 + min(i, j); }
@@ -48,8 +50,9 @@ INLINE void rotate_block(__local real *a, Rotation left, Rotation right) {
     a[pp] = top.x, a[pq] = top.y, a[qp] = bottom.x, a[qq] = bottom.y;
 }
 
-// Reads the lower triangle of `matrix`, and writes its eigenvalues, ascending, and its eigenvectors.
-KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real, vectors)) {
+// Reads the lower triangle of `matrix`, and writes its eigenvalues, ascending, and its eigenvectors. Those and `info`
+// may be empty.
+KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real, vectors), MATRIX(int, info)) {
     __local real a[JACOBI_SIDE * (JACOBI_SIDE + 1) / 2], own[JACOBI_SIDE][JACOBI_ROWS], scratch[GROUP];
     __local Rotation rotations[JACOBI_SIDE / 2];
     // An odd number of rows gets one more, which is never coupled to the others.
@@ -59,11 +62,15 @@ KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real
         int i = e % side, j = e / side;
         real entry = j <= i && i < n ? AT(matrix, i, j) : 0;
         if (j <= i) a[in_triangle(i, j)] = entry;
-        largest = fmax(largest, fabs(entry));
+        largest = fmax(largest, size_of(entry));
     }
     FOR_SHARE(e, 0, side * JACOBI_ROWS)
         own[e / JACOBI_ROWS][e % JACOBI_ROWS] = top + e % JACOBI_ROWS == e / JACOBI_ROWS;
-    real negligible = EPSILON / 8 * group_max(largest, scratch), turns = 1;
+    largest = group_max(largest, scratch);
+    real scale = unit_scale(largest), negligible = EPSILON / 8 * (largest * scale), turns = 1;
+    FOR_SHARE(e, 0, side * (side + 1) / 2) a[e] = isfinite(largest) ? a[e] * scale : 0;
+    if (GLOBAL_ID == 0 && LENGTH(info) > 0) VALUE(info) = isfinite(largest) ? 0 : INFO_NOT_FINITE;
+    sync_local();
 
     // Each pair meets those up to half of the way round from it, which covers the triangle of blocks once.
     int col = LOCAL_ID % (JACOBI_SIDE / 2);
@@ -95,11 +102,9 @@ KERNEL void jacobi(MATRIX(const real, matrix), MATRIX(real, values), MATRIX(real
         int place = 0;
         for (int other = 0; other < n; other++) {
             real rival = a[in_triangle(other, other)];
-            // NaN comes last.
-            place += rival < value || (isnan(value) && !isnan(rival))
-                || (other < j && (rival == value || (isnan(rival) && isnan(value))));
+            place += rival < value || (other < j && rival == value);
         }
-        if (GROUP_ID == 0) ITEM(values, place) = value;
-        for (int i = 0; i < min(JACOBI_ROWS, n - top); i++) AT(vectors, top + i, place) = own[j][i];
+        if (GROUP_ID == 0) ITEM(values, place) = isfinite(largest) ? value / scale : NAN;
+        for (int i = 0; i < min(JACOBI_ROWS, (int)ROWS(vectors) - top); i++) AT(vectors, top + i, place) = own[j][i];
     }
 }

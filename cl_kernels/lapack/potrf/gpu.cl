@@ -1,81 +1,112 @@
 // A Cholesky panel on a GPU. A group takes the top and LEAF of the rows below it.
 //
-// The work-items form a square, and each holds the elements that lie a multiple of its side from its own place. The
-// loop computes L·D, where A = L·D·Lᵀ; square roots wait until the end, so that a step needs one barrier.
+// The work-items form a square, and each holds the elements that lie a multiple of its side from its own place. A step
+// finishes STRIDE columns, with a work-item for each row, and then takes them out of the later ones. The steps compute
+// L·D, where A = L·D·Lᵀ; square roots wait until the end.
 #include "include/square.h"
 #include "lapack/potrf/panel.h"
 
 #define HELD (LEAF / SQUARE)
+#define STRIDE 4
 
-typedef struct { real top[HELD][HELD], below[HELD][HELD]; } Held;
+// The top's rows come first, and then those below it.
+typedef struct { real at[HELD][2 * HELD]; } Held;
 
-// Shows held column j to the whole group.
-INLINE void show_column(const Held *held, int j, __local real *triangle, __local real (*columns_below)[LEAF]) {
+// A step's columns as they come, and finished; the top's multipliers, which are those over the pivots; and all pivots.
+typedef struct { real raw[STRIDE][2 * LEAF], done[STRIDE][2 * LEAF], multipliers[STRIDE][LEAF], pivots[LEAF]; } Shown;
+
+// Finishes the work-item's row of the columns from k on. It factors their own rows for itself.
+INLINE void finish_row(__local Shown *shown, int k) {
+    real block[STRIDE][STRIDE], row[STRIDE];
     #pragma unroll
-    for (int i = 0; i < HELD; i++) {
-        if (i > j || (i == j && HELD_ROW(i) >= HELD_COL(j)))
-            triangle[packed(HELD_ROW(i), HELD_COL(j))] = held->top[j][i];
-        columns_below[HELD_COL(j) & 1][HELD_ROW(i)] = held->below[j][i];
+    for (int c = 0; c < STRIDE; c++) {
+        row[c] = shown->raw[c][LOCAL_ID];
+        #pragma unroll
+        for (int i = c; i < STRIDE; i++) block[c][i] = shown->raw[c][k + i];
+    }
+    #pragma unroll
+    for (int c = 0; c < STRIDE; c++) {
+        real pivot = block[c][c], inverse = 1 / pivot;
+        shown->done[c][LOCAL_ID] = row[c];
+        if (LOCAL_ID < LEAF) shown->multipliers[c][LOCAL_ID] = QUOTIENT(row[c], pivot, inverse);
+        if (LOCAL_ID == 0) shown->pivots[k + c] = pivot;
+        #pragma unroll
+        for (int j = c + 1; j < STRIDE; j++) {
+            real multiplier = QUOTIENT(block[c][j], pivot, inverse);
+            row[j] = fma(-multiplier, row[c], row[j]);
+            #pragma unroll
+            for (int i = j; i < STRIDE; i++) block[j][i] = fma(-multiplier, block[c][i], block[j][i]);
+        }
     }
 }
 
-// Takes the finished column k out of the later ones, and shows column k + 1, which that finishes.
-INLINE void eliminate(Held *held, __local real *triangle, __local real (*columns_below)[LEAF], int k) {
-    const __local real *column = triangle + packed(0, k);
-    real pivot = column[k], inverse = 1 / pivot, top[HELD], below[HELD];
+// Takes the finished columns from k on out of each later one. They are among the held columns `band`.
+INLINE void eliminate(Held *held, const __local Shown *shown, int k, const int band) {
     #pragma unroll
-    for (int i = 0; i < HELD; i++) top[i] = column[max(HELD_ROW(i), k)], below[i] = columns_below[k & 1][HELD_ROW(i)];
-    #pragma unroll
-    for (int j = 0; j < HELD; j++) {
-        if (HELD_COL(j) <= k) continue;
-        real entry = column[HELD_COL(j)], multiplier = QUOTIENT(entry, pivot, inverse);
+    for (int c = 0; c < STRIDE; c++) {
+        real column[2 * HELD];
         #pragma unroll
-        for (int i = 0; i < HELD; i++) {
-            if (i >= j) held->top[j][i] = fma(-multiplier, top[i], held->top[j][i]);
-            held->below[j][i] = fma(-multiplier, below[i], held->below[j][i]);
+        for (int i = band; i < 2 * HELD; i++) column[i] = shown->done[c][HELD_ROW(i)];
+        #pragma unroll
+        for (int j = band; j < HELD; j++) {
+            real multiplier = shown->multipliers[c][HELD_COL(j)];
+            #pragma unroll
+            for (int i = j; i < 2 * HELD; i++)
+                if (j > band || HELD_COL(j) > k + c) held->at[j][i] = fma(-multiplier, column[i], held->at[j][i]);
         }
-        if (HELD_COL(j) == k + 1) show_column(held, j, triangle, columns_below);
     }
+}
+
+// The steps of one band of held columns. There is always one, since PoCL is slow to compile a barrier that may be
+// skipped.
+INLINE void factor_band(Held *held, __local Shown *shown, int n, const int band) {
+    int k = band * SQUARE;
+    do {
+        int own = HELD_COL(band) - k;
+        #pragma unroll
+        for (int i = 0; i < 2 * HELD; i++)
+            if (0 <= own && own < STRIDE) shown->raw[own][HELD_ROW(i)] = held->at[band][i];
+        sync_local();
+        if (LOCAL_ID < 2 * LEAF && k < n) finish_row(shown, k);
+        sync_local();
+        if (k < n) eliminate(held, shown, k, band);
+        k += STRIDE;
+    } while (k < min(n, (band + 1) * SQUARE));
 }
 
 KERNEL void potrf_panel(TRAPEZOID) {
-    __local real triangle[PACKED_SIZE], columns_below[2][LEAF], roots[LEAF];
+    __local Shown shown;
     __local int failure;
     int n = COLS(a);
-    long row = n + GROUP_ID * LEAF;
+    long below = n + (GROUP_ID - 1) * LEAF;
     Held held;
     #pragma unroll
     for (int j = 0; j < HELD; j++)
         #pragma unroll
-        for (int i = 0; i < HELD; i++) {
-            bool in_top = j <= i && HELD_COL(j) <= HELD_ROW(i) && HELD_ROW(i) < n;
-            held.top[j][i] = in_top ? AT(a, HELD_ROW(i), HELD_COL(j)) : 0;
-            held.below[j][i] = HELD_COL(j) < n && row + HELD_ROW(i) < ROWS(a)
-                ? AT(a, row + HELD_ROW(i), HELD_COL(j)) : 0;
+        for (int i = 0; i < 2 * HELD; i++) {
+            long row = i < HELD ? HELD_ROW(i) : below + HELD_ROW(i);
+            bool is_stored = i >= j && HELD_COL(j) < n && HELD_COL(j) <= row && row < (i < HELD ? n : ROWS(a));
+            held.at[j][i] = is_stored ? AT(a, row, HELD_COL(j)) : HELD_ROW(i) == HELD_COL(j);
         }
     if (LOCAL_ID == 0) failure = LEAF;
-
-    if (HELD_COL(0) == 0) show_column(&held, 0, triangle, columns_below);
-    for (int k = 0; k < n; k++) {
-        sync_local();
-        eliminate(&held, triangle, columns_below, k);
-    }
+    factor_band(&held, &shown, n, 0), factor_band(&held, &shown, n, 1);
+    factor_band(&held, &shown, n, 2), factor_band(&held, &shown, n, 3);
 
     FOR_SHARE(j, 0, n) {
-        roots[j] = sqrt(triangle[packed(j, j)]);
-        if (!is_good_root(roots[j])) atomic_min(&failure, (int)j);
+        shown.pivots[j] = sqrt(shown.pivots[j]);
+        if (!is_good_root(shown.pivots[j])) atomic_min(&failure, (int)j);
     }
     sync_global();
     #pragma unroll
     for (int j = 0; j < HELD; j++) {
         int col = HELD_COL(j);
-        real root = col < n ? roots[col] : 1, inverse = 1 / root;
+        real root = col < n ? shown.pivots[col] : 1, inverse = 1 / root;
         #pragma unroll
-        for (int i = 0; i < HELD; i++) {
-            int at = HELD_ROW(i);
-            if (col < n && row + at < ROWS(a)) AT(a, row + at, col) = QUOTIENT(held.below[j][i], root, inverse);
-            if (GROUP_ID == 0 && i >= j && col <= at && at < n)
-                AT(corner, at, col) = at == col ? root : QUOTIENT(triangle[packed(at, col)], root, inverse);
+        for (int i = j; i < 2 * HELD; i++) {
+            int row = HELD_ROW(i);
+            real entry = row == col ? root : QUOTIENT(held.at[j][i], root, inverse);
+            if (i >= HELD && col < n && below + row < ROWS(a)) AT(a, below + row, col) = entry;
+            if (i < HELD && GROUP_ID == 0 && col <= row && row < n) AT(corner, row, col) = entry;
         }
     }
     note_failure(first, failure, PASS(info));

@@ -3,6 +3,7 @@
 //
 // Step j applies reflector j - 1, and in the same pass sums the products of column j with itself and the later ones.
 // Each group adds up the last step's sums for itself, so a step is one launch. There is one more step than columns.
+// Needs ABREAST.
 #define SUMS TALL_COLUMNS
 /// The most columns of such a panel.
 #define TALL_COLUMNS 8
@@ -34,17 +35,28 @@ INLINE Pending pending_at(TALL_PANEL, __local SumsScratch *scratch) {
     return pending;
 }
 
-INLINE void reflect_row(long j, MATRIX(real, sums), const Pending *p, long i, real products[TALL_COLUMNS]) {
-    real v = j == 0 ? 0 : i == j - 1 ? p->head : p->rest[i - p->pitch] * p->scale, row[TALL_COLUMNS];
+// Row i of the last reflector's column, and of those after it.
+typedef struct { real last, rest[TALL_COLUMNS]; } Row;
+
+INLINE Row read_row(long j, const Pending *p, long i, bool is_live) {
+    Row row = {is_live && j > 0 ? p->rest[i - p->pitch] : 0};
     #pragma unroll
-    for (int c = 0; c < TALL_COLUMNS; c++) row[c] = c < p->cols ? fma(-v, p->along[c], p->rest[c * p->pitch + i]) : 0;
+    for (int c = 0; c < TALL_COLUMNS; c++) row.rest[c] = is_live && c < p->cols ? p->rest[c * p->pitch + i] : 0;
+    return row;
+}
+
+INLINE void reflect_row(long j, MATRIX(real, sums), const Pending *p, long i, Row row, real products[TALL_COLUMNS]) {
+    real v = i == j - 1 ? p->head : row.last * p->scale;
     if (j > 0) p->rest[i - p->pitch] = v;
     #pragma unroll
     for (int c = 0; c < TALL_COLUMNS; c++) {
-        if (j > 0 && c < p->cols) p->rest[c * p->pitch + i] = row[c];
-        if (i == j) HEAD(j, c) = row[c];
-        if (i > j) products[c] = fma(row[0], row[c], products[c]);
+        row.rest[c] = fma(-v, p->along[c], row.rest[c]);
+        if (j > 0 && c < p->cols) p->rest[c * p->pitch + i] = row.rest[c];
+        if (i > j) products[c] = fma(row.rest[0], row.rest[c], products[c]);
     }
+    if (i != j) return;
+    #pragma unroll
+    for (int c = 0; c < TALL_COLUMNS; c++) HEAD(j, c) = row.rest[c];
 }
 
 #if GROUP == 1
@@ -78,15 +90,30 @@ INLINE void reflect_share(long j, MATRIX(real, sums), const Pending *p, long row
     for (long i = max(GROUP_ID * each, j - 1); i < end;) {
         long whole = i > j ? min(end - i, (long)RUN_ROWS) / VECTOR * VECTOR : 0;
         if (whole > 0 && i % VECTOR == 0) reflect_vectors(j, p, i, i + whole, products), i += whole;
-        else reflect_row(j, PASS(sums), p, i++, products);
+        else reflect_row(j, PASS(sums), p, i, read_row(j, p, i, true), products), i++;
     }
 }
 #else
 #define TALL_KERNEL KERNEL
 
+// A work-item reads ABREAST rows before it writes any, so that the reads overlap. Odd steps go backwards, so that each
+// starts with what the last one left in the cache.
 INLINE void reflect_share(long j, MATRIX(real, sums), const Pending *p, long rows, real products[TALL_COLUMNS]) {
-    for (long i = GLOBAL_ID; i < rows; i += GLOBAL_COUNT)
-        if (i >= j - 1) reflect_row(j, PASS(sums), p, i, products);
+    long rounds = (rows - 1) / (ABREAST * GLOBAL_COUNT) + 1;
+    for (long round = 0; round < rounds; round++) {
+        long first = (j % 2 ? rounds - 1 - round : round) * ABREAST * GLOBAL_COUNT + GLOBAL_ID;
+        Row held[ABREAST];
+        #pragma unroll
+        for (int r = 0; r < ABREAST; r++) {
+            long i = first + r * GLOBAL_COUNT;
+            held[r] = read_row(j, p, i, j - 1 <= i && i < rows);
+        }
+        #pragma unroll
+        for (int r = 0; r < ABREAST; r++) {
+            long i = first + r * GLOBAL_COUNT;
+            if (j - 1 <= i && i < rows) reflect_row(j, PASS(sums), p, i, held[r], products);
+        }
+    }
 }
 #endif
 

@@ -7,10 +7,10 @@ use smallvec::{SmallVec, smallvec};
 use super::plan::{Plan, Shape, choose_role};
 use super::stacks::Stacks;
 use super::tiles::{Role, Tile};
-use crate::array::{MatMut, MatRef, Matrix, Real, Tiles, Uplo};
+use crate::array::{MatMut, MatRef, Matrix, Real, Uplo};
 use crate::error::Result;
 use crate::kernels::gemm::Program;
-use crate::kernels::shared::{self, Blocks, Part};
+use crate::kernels::shared::{self, ADDED_ELEMENTS, Blocks, Part};
 use crate::runtime::{Event, Queue, Variant};
 
 /// α·A·B + β·C, on one triangle of C or all of it. C need not be square for that.
@@ -100,6 +100,15 @@ impl<T: Real> Product<'_, T> {
         Shape { rows: self.a.nrows(), cols: self.b.ncols(), terms: self.a.ncols(), is_triangle: self.part.is_some() }
     }
 
+    /// Whether C is so small, and the terms so many and contiguous, that a CPU would spend more on packing than on sums.
+    fn is_of_long_lines(self) -> bool {
+        let Shape { rows, cols, terms, .. } = self.shape();
+        (self.a.layout.col_stride, self.b.layout.row_stride) == (1, 1)
+            && terms >= 256
+            && rows.min(cols) <= 64
+            && rows.max(cols) <= 128
+    }
+
     fn part(self) -> Part {
         self.part.map_or(Part::All, |uplo| if uplo == Uplo::Lower { Part::Lower } else { Part::Upper })
     }
@@ -124,9 +133,12 @@ impl<T: Real> Product<'_, T> {
         let mut partials = Matrix::workspace(queue, shape.rows, shape.cols * splits, &[ready])?;
         let plain = Self { alpha: T::ONE, beta: T::ZERO, ..self };
         let multiplied = plain.multiply(queue, (variant, tile, plan), None, partials.view_mut(), ready)?;
-        let (tiles, groups) = Tiles::one_each(c.shape(), queue.group_size());
+        // Few elements with many splits would leave a GPU waiting for each one's long sum.
+        let spare = if device.is_serial() { 1 } else { (4 * device.cores * ADDED_ELEMENTS / c.layout().len()).max(1) };
+        let sharers = 1 << spare.min(splits.div_ceil(16)).min(32).ilog2();
+        let groups = c.layout().len().div_ceil(ADDED_ELEMENTS / sharers);
         let program = self.program(queue, variant, tile, None)?;
-        program.add_splits(tiles, self.part(), self.alpha, self.beta, &partials, &mut c).run(
+        program.add_splits(sharers as i32, self.part(), self.alpha, self.beta, &partials, &mut c).run(
             queue,
             groups,
             &[&multiplied],
@@ -153,6 +165,9 @@ impl<T: Real> Product<'_, T> {
         }
         if stacks.is_some() {
             groups = groups.min(queue.capabilities().cores);
+        } else if self.is_of_long_lines() {
+            let launch = program.gemm_of_lines(product, plan.tile_rows as i32, plan.tile_cols as i32);
+            return launch.making(work).run_groups(queue, groups, 1, &[ready]);
         }
         // Equal blocks, so that the last is no sliver.
         let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most).max(1)).max(1);

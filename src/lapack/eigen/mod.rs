@@ -18,7 +18,8 @@ use crate::ops::{copy, mirror};
 use crate::runtime::{Event, Queue};
 
 /// The eigenvalues of the symmetric matrix in the triangle `uplo` of `a`, ascending, with orthonormal eigenvectors left
-/// in the columns of `a`. The method is Householder reduction, then divide and conquer.
+/// in the columns of `a`. The method is Householder reduction, then divide and conquer; on a GPU, up
+/// to 32 rows take Jacobi's.
 ///
 /// `info` becomes 0, or −1 if the triangle holds NaN or infinity; the values are then NaN.
 ///
@@ -45,6 +46,10 @@ pub fn syevd<T: Real>(
     let queue = &queue.call("syevd");
     let (mut a, values) = (a.as_mat_mut(), values.as_mat_mut());
     let ready = queue.admit(&[], &[a.access(), values.access(), info.as_mat_mut().access()], deps)?;
+    if small::is_small(queue, checked_side(queue, a.view(), values.view())?) {
+        let (given, copied) = a.view().with_lower(uplo).packed(queue, &[&ready])?;
+        return small::rotate(queue, given.view(), [values, a], info.as_mat_mut(), &copied);
+    }
     through_tridiagonal(queue, uplo, a.alias(), values, info, &ready, |reduced, values, ready| {
         let conquered = divide::solve(queue, (&reduced.diagonal, &reduced.couplings), values, a.view_mut(), ready)?;
         reduced.transform_back(queue, a.view_mut(), &conquered)
@@ -75,6 +80,9 @@ pub fn syevd_values<T: Real>(
     let queue = &queue.call("syevd_values");
     let (a, values) = (a.as_mat_ref(), values.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[values.access(), info.as_mat_mut().access()], deps)?;
+    if small::is_small(queue, checked_side(queue, a, values.view())?) {
+        return small::rotate(queue, a.with_lower(uplo), [values, a.nothing().written()], info.as_mat_mut(), &ready);
+    }
     through_tridiagonal(queue, uplo, a, values, info, &ready, |reduced, values, ready| {
         bisect(queue, (&reduced.diagonal, &reduced.couplings), values, ready)
     })
@@ -105,6 +113,15 @@ pub(super) fn scale_to_unit<T: Real>(
     Ok((largest, scaled))
 }
 
+fn checked_side<T: Real>(queue: &Queue, a: MatRef<'_, T>, values: MatRef<'_, T>) -> Result<usize> {
+    match (a.side("A", queue.site())?, values.nrows()) {
+        (n, room) if n == room => Ok(n),
+        (n, room) => {
+            Err(queue.site().shape(format!("A is {} but there is room for {room} values; it needs {n}", a.layout)))
+        }
+    }
+}
+
 /// Reduces a copy of `a` at unit size, has `solve` find that problem's values, and scales them back.
 fn through_tridiagonal<T: Real>(
     queue: &Queue,
@@ -115,14 +132,7 @@ fn through_tridiagonal<T: Real>(
     ready: &Event,
     solve: impl FnOnce(&Tridiagonal<T>, MatMut<'_, T>, &Event) -> Result<Event>,
 ) -> Result<Event> {
-    let n = a.side("A", queue.site())?;
-    if values.nrows() != n {
-        return Err(queue.site().shape(format!(
-            "A is {} but there is room for {} values; it needs {n}",
-            a.layout,
-            values.nrows()
-        )));
-    }
+    let n = a.nrows();
     if n == 0 {
         return info.set(queue, 0, &[ready]);
     }

@@ -25,7 +25,7 @@ pub(in crate::lapack) struct Qr<T> {
 
 impl<T: Real> Qr<T> {
     pub fn new(queue: &Queue, a: MatRef<'_, T>, info: &mut Scalar<i32>, ready: &Event) -> Result<(Self, Event)> {
-        let ((rows, cols), program) = (a.shape(), qr::Program::new(queue, &[])?);
+        let ((rows, cols), program) = (a.shape(), program(queue)?);
         let (count, mut scales) = (rows.min(cols), Vector::workspace(queue, cols, &[ready])?);
         let sized = Fold::new(Term::Magnitude, Combine::Max).columns(queue, a, scales.as_mat_mut(), &[ready])?;
         let chosen = program.choose_scales(&mut scales, info).run(queue, 1, &[&sized])?;
@@ -76,12 +76,14 @@ impl<T: Real> Qr<T> {
         let mut above = self.work.view_mut().block(..self.r.nrows(), columns.clone())?;
         let mut r = self.r.view_mut().block(.., columns)?;
         let (tiles, groups) = Tiles::cover(r.shape(), false, queue.group_size());
-        qr::Program::new(queue, &[])?.take_triangle(tiles, first, &scales, &mut above, &mut r).run(
-            queue,
-            groups,
-            &[ready],
-        )
+        program(queue)?.take_triangle(tiles, first, &scales, &mut above, &mut r).run(queue, groups, &[ready])
     }
+}
+
+pub(super) fn program<T: Real>(queue: &Queue) -> Result<qr::Program<T>> {
+    // A row takes nine numbers, and two groups should share a core.
+    let abreast = (queue.capabilities().registers + 1) / 16 / size_of::<T>();
+    qr::Program::new(queue, &[("ABREAST", abreast.clamp(1, 4))])
 }
 
 fn factor_strips<T: Real>(
@@ -102,7 +104,7 @@ fn factor_tall<T: Real>(queue: &Queue, a: MatMut<'_, T>, diagonal: MatMut<'_, T>
         false => a.nrows().div_ceil(2 * device.group_size).min(2 * device.cores),
     };
     let mut sums = Matrix::workspace(queue, groups + 1, 2 * TALL_COLUMNS, &[ready])?;
-    let (panel, program) = (TallPanel { j: 0, a, sums: sums.view_mut(), diagonal }, qr::Program::new(queue, &[])?);
+    let (panel, program) = (TallPanel { j: 0, a, sums: sums.view_mut(), diagonal }, program(queue)?);
     match groups {
         1 => program.geqrf_column(panel, steps as i32).run(queue, 1, &[ready]),
         _ => program.geqrf_column(panel, 1).run_steps(queue, 0..steps, |_| groups, &[ready]),

@@ -3,12 +3,12 @@
 mod factor;
 
 pub(super) use factor::Qr;
+use factor::program;
 
 use super::Trans;
 use super::householder::Reflectors;
 use crate::array::{AsMatMut, AsMatRef, AsVecMut, AsVecRef, MatRef, Matrix, Real, Scalar, Tiles};
 use crate::error::Result;
-use crate::kernels::qr::Program;
 use crate::ops::{copy, fill};
 use crate::runtime::{Event, Queue};
 
@@ -97,7 +97,7 @@ pub fn geqrf<T: Real>(
     }
     let (factors, factored) = Qr::new(queue, a.view(), info, &ready)?;
     let (tiles, groups) = Tiles::cover(a.shape(), !a.layout().rows_are_fastest(), queue.group_size());
-    let (program, reflectors) = (Program::new(queue, &[])?, factors.reflectors()?.0);
+    let (program, reflectors) = (program(queue)?, factors.reflectors()?.0);
     program.pack_reflectors(tiles, &reflectors, &factors.r, &mut a, &mut tau).run(queue, groups, &[&factored])
 }
 
@@ -147,7 +147,6 @@ fn unpack<T: Real>(
     tau.expect("tau", (count, 1), queue.site())?;
     let mut whole = Matrix::padded_workspace(queue, rows, count, &[ready])?;
     let (tiles, groups) = Tiles::cover((rows, count), !factors.layout.rows_are_fastest(), queue.group_size());
-    let unpacked =
-        Program::new(queue, &[])?.unpack_reflectors(tiles, &factors, &tau, &mut whole).run(queue, groups, &[ready])?;
+    let unpacked = program(queue)?.unpack_reflectors(tiles, &factors, &tau, &mut whole).run(queue, groups, &[ready])?;
     Ok((whole, unpacked))
 }

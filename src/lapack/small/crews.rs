@@ -3,7 +3,7 @@
 use crate::array::{Matrix, Real};
 use crate::error::Result;
 use crate::kernels::batched::Program;
-use crate::kernels::shared::{Crewing, Crews};
+use crate::kernels::shared::{CREW_GROUP, Crewing, Crews};
 use crate::runtime::{Capabilities, Event, Launch, Queue};
 
 /// The numbers of a member's workspace, which holds blocks of these shapes as `take_block` lays them out.
@@ -23,7 +23,7 @@ struct Plan {
 impl Plan {
     fn new<T>(device: &Capabilities, count: usize, room: usize) -> Self {
         /// Little enough for several groups to share a core, and enough for a matrix of 64×64 in f64.
-        const LOCAL_BYTES: usize = 40 << 10;
+        const LOCAL_BYTES: usize = 44 << 10;
         /// Waking another of a CPU's cores costs about as much as factoring this many elements.
         const LEAST_ELEMENTS: usize = 16384;
 
@@ -42,7 +42,7 @@ impl Plan {
         };
         let local_reals = LOCAL_BYTES.min(device.local_bytes - 1024) / size_of::<T>();
         // A few members are spread over the cores.
-        let most = count.div_ceil(device.cores).next_power_of_two().min(device.group_size);
+        let most = count.div_ceil(device.cores).next_power_of_two().min(CREW_GROUP);
         match (0..=most.ilog2()).rev().map(|bits| 1 << bits).find(|&members| members * pitch(members) <= local_reals) {
             Some(members) => plan(members, pitch(members), usize::MAX, local_reals, 0),
             None => plan(1, room, 4 * device.cores, 0, room),
@@ -69,7 +69,7 @@ impl<T: Real> Batch<T> {
     }
 
     pub fn run(&self, queue: &Queue, launch: Launch<'_>, ready: &Event) -> Result<Event> {
-        launch.run(queue, self.plan.groups, &[ready])
+        launch.run_groups(queue, self.plan.groups, queue.group_size().min(CREW_GROUP), &[ready])
     }
 }
 
@@ -82,7 +82,7 @@ mod tests {
     fn a_group_takes_as_many_members_as_its_local_memory_holds() {
         let gpu = Capabilities { local_bytes: 48 << 10, ..Capabilities::example(Variant::NvidiaMma, 132) };
         let plan = |count, n| Plan::new::<f64>(&gpu, count, room(&[(n, n), (n, 1)]));
-        assert_eq!([3, 16, 64].map(|n| plan(1_000_000, n).crewing.members), [256, 16, 1]);
+        assert_eq!([3, 16, 64].map(|n| plan(1_000_000, n).crewing.members), [128, 16, 1]);
         assert_eq!((plan(100, 3).groups, plan(100, 3).scratch_reals), (100, 0));
         assert_eq!((plan(10_000, 80).groups, plan(10_000, 80).local_reals), (528, 0));
     }

@@ -37,7 +37,7 @@ impl<T: Real> Bidiagonal<T> {
             let [work, left, right, products, couplings] = views.each_ref().map(|view| view.share());
             Bidiagonalisation { step, work, left, right, products, couplings }
         };
-        let (program, steps) = (Program::new(queue, &[])?, 2 * n - 1);
+        let (program, steps) = (program(queue)?, 2 * n - 1);
         let reduced = if device.is_serial() {
             let (shared, groups) =
                 (2 * n.saturating_sub(2 * CPU_COLUMNS), |step: usize| ((n - step / 2) / CPU_COLUMNS).min(device.cores));
@@ -54,8 +54,12 @@ impl<T: Real> Bidiagonal<T> {
     }
 }
 
+pub(super) fn program<T: Real>(queue: &Queue) -> Result<Program<T>> {
+    Program::new(queue, &[("ROW_READS", (queue.capabilities().registers + 1) / 16)])
+}
+
 /// The groups of an odd step on a GPU. Each takes more of the `rows`, for longer stretches of memory, while that leaves
 /// enough of them.
 fn row_groups(rows: usize, cores: usize) -> usize {
-    rows.div_ceil((rows / (4 * cores)).next_power_of_two().clamp(8, 256))
+    rows.div_ceil((rows / (2 * cores)).next_power_of_two().clamp(8, 256))
 }

@@ -52,10 +52,10 @@ pub fn least_squares<T: Real>(
         let (factors, factored) = Qr::new(queue, a, info, &set)?;
         let (mut sides, copied) = b.packed(queue, &[&factored])?;
         let reflected = factors.reflectors()?.apply(queue, Trans::Yes, sides.view_mut(), &copied)?;
-        let system = (factors.r.view(), Some(sides.view().block(..cols, ..)?));
-        solve(queue, system, &cutoff, x, values.view_mut(), info, &reflected)?
+        let system = (factors.r.view(), Some((sides.view().block(..cols, ..)?, &reflected)));
+        solve(queue, system, &cutoff, x, values.view_mut(), info, &factored)?
     } else {
-        solve(queue, (a, Some(b)), &cutoff, x, values.view_mut(), info, &set)?
+        solve(queue, (a, Some((b, &set))), &cutoff, x, values.view_mut(), info, &set)?
     };
     let (values, mut zero) = (values.view().t(), Scalar::workspace(queue, &[&ready])?);
     let cleared = zero.set(queue, T::ZERO, &[&solved])?;
@@ -99,10 +99,10 @@ fn checked_cutoff<T: Real>(queue: &Queue, cutoff: T, ready: &Event) -> Result<(S
     Ok((scalar, set))
 }
 
-/// `X ← V·Σ⁺·Uᵀ·B`, where no B stands for the identity.
+/// `X ← V·Σ⁺·Uᵀ·B`, where no B stands for the identity. A is decomposed while B is being formed.
 fn solve<T: Real>(
     queue: &Queue,
-    (a, b): (MatRef<'_, T>, Option<MatRef<'_, T>>),
+    (a, b): (MatRef<'_, T>, Option<(MatRef<'_, T>, &Event)>),
     cutoff: &Scalar<T>,
     x: MatMut<'_, T>,
     mut values: MatMut<'_, T>,
@@ -110,10 +110,11 @@ fn solve<T: Real>(
     ready: &Event,
 ) -> Result<Event> {
     let matrix = |cols| Matrix::workspace_in(queue, (values.nrows(), cols), true, &[ready]);
-    let (mut ut, mut vt, mut projected) = (matrix(a.nrows())?, matrix(a.ncols())?, matrix(b.map_or(0, |b| b.ncols()))?);
+    let (mut ut, mut vt, mut projected) =
+        (matrix(a.nrows())?, matrix(a.ncols())?, matrix(b.map_or(0, |(b, _)| b.ncols()))?);
     let mut done = svd(queue, a, ut.view_mut().t(), values.view_mut().col(0)?, &mut vt, info, &[ready])?;
-    if let Some(b) = b {
-        done = gemm(queue, T::ONE, &ut, b, T::ZERO, &mut projected, &[&done])?;
+    if let Some((b, formed)) = b {
+        done = gemm(queue, T::ONE, &ut, b, T::ZERO, &mut projected, &[&done, formed])?;
     }
     let mut y = if b.is_some() { projected } else { ut };
     let divided = small::divide_by_values(queue, values.view().t(), cutoff.as_mat_ref(), y.view_mut().alone(), &done)?;

@@ -1,9 +1,8 @@
 //! The decomposition of a square matrix, through the eigenproblem of its bidiagonal form.
 
-use super::bidiagonal::Bidiagonal;
+use super::bidiagonal::{Bidiagonal, program};
 use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Tiles, Vector};
 use crate::error::Result;
-use crate::kernels::svd::Program;
 use crate::lapack::Trans;
 use crate::lapack::eigen::{bisect, divide, scale_to_unit};
 use crate::lapack::householder::Reflectors;
@@ -41,7 +40,7 @@ pub(super) fn decompose<T: Real>(
             transform_back(queue, odd?, true, Reflectors(left.view()), u, &found)?
         }
     };
-    Program::new(queue, &[])?.take_values(&largest, &spectrum, &mut values).run_items(queue, n, &[&solved])
+    program(queue)?.take_values(&largest, &spectrum, &mut values).run_items(queue, n, &[&solved])
 }
 
 /// Makes the bidiagonal matrix's singular `vectors` orthonormal, and takes them to those of the whole.
@@ -60,8 +59,7 @@ fn transform_back<T: Real>(
     let formed = factors.reflectors()?.form(queue, out.view_mut(), &factored)?;
     let ((tiles, groups), diagonal) =
         (Tiles::cover(out.shape(), true, queue.group_size()), factors.r.view().diagonal());
-    let signed =
-        Program::new(queue, &[])?.match_signs(tiles, is_negated, &diagonal, &mut out).run(queue, groups, &[&formed])?;
+    let signed = program(queue)?.match_signs(tiles, is_negated, &diagonal, &mut out).run(queue, groups, &[&formed])?;
     reflectors.apply(queue, Trans::No, out, &signed)
 }
 

@@ -1,4 +1,5 @@
-// One step of the reduction to bidiagonal form on a GPU.
+// One step of the reduction to bidiagonal form on a GPU. Needs ROW_READS: the elements that a work-item reads at once
+// in an odd step.
 #define SUMS (PASS_COLUMNS + 1)
 /// The columns that a GPU's group takes in an even step.
 #define PASS_COLUMNS 8
@@ -54,30 +55,37 @@ INLINE void pass_down_columns(BIDIAGONALISATION, __local SumsScratch *scratch, _
 
 // A group owns the fewest rows, a power of two from 8 to GROUP, with which the groups cover those from a multiple of
 // 32 on. Its work-items share out the columns too, from the last, which the cache still has.
-INLINE void pass_along_rows(BIDIAGONALISATION, __local real *parts) {
-    long j = step / 2, n = ROWS(work), top = (j + 1) & -32;
-    int height = max(8, 1 << (32 - clz((int)((n - top - 1) / GROUP_COUNT)))), lanes = GROUP / height;
-    long i = top + GROUP_ID * height + LOCAL_ID % height;
-    bool is_live = j < i && i < n;
-    const __global real *row = &AT(work, 0, 0) + (is_live ? i : j + 1);
-    real u = is_live ? AT(left, i, j) : 0, sum = 0, squares = 0;
-    #pragma unroll 8
-    for (int c = n - 1 - LOCAL_ID / height; c > j + 1; c -= lanes) {
-        sum = fma(fma(-u, Y[c], row[c * COL_STRIDE(work)]), ROW[c], sum);
-        squares = fma(ROW[c], ROW[c], squares);
+INLINE void pass_along_rows(BIDIAGONALISATION, __local SumsScratch *scratch, __local real *parts) {
+    int j = step / 2, n = ROWS(work), top = (j + 1) & -32;
+    int height = max(8, 1 << (32 - clz((n - top - 1) / (int)GROUP_COUNT))), lanes = GROUP / height;
+    int i = top + GROUP_ID * height + LOCAL_ID % height;
+    const __global real *row = &AT(work, 0, 0) + clamp(i, j + 1, n - 1);
+    // The squares of ROW's tail, and its product with y, through which the left reflector changes each row's sum.
+    real shared[SUMS] = {0}, sum = 0;
+    #pragma unroll 4
+    FOR_SHARE(c, j + 2, n) shared[0] = fma(ROW[c], ROW[c], shared[0]), shared[1] = fma(ROW[c], Y[c], shared[1]);
+    for (int last = n - 1 - LOCAL_ID / height; last > j + 1; last -= ROW_READS * lanes) {
+        real elements[ROW_READS], weights[ROW_READS];
+        #pragma unroll
+        for (int e = 0; e < ROW_READS; e++) {
+            int c = max(last - e * lanes, j + 1);
+            elements[e] = row[c * COL_STRIDE(work)], weights[e] = ROW[c];
+        }
+        #pragma unroll
+        for (int e = 0; e < ROW_READS; e++) sum = last - e * lanes > j + 1 ? fma(elements[e], weights[e], sum) : sum;
     }
-    parts[LOCAL_ID] = sum, parts[GROUP + LOCAL_ID] = squares;
-    sync_local();
-    if (LOCAL_ID < height && is_live) {
-        for (int lane = 1; lane < lanes; lane++)
-            sum += parts[lane * height + LOCAL_ID], squares += parts[GROUP + lane * height + LOCAL_ID];
-        finish_row(PASS_BIDIAGONALISATION, reflection_of(ROW[j + 1], squares), i, sum);
+    parts[LOCAL_ID] = sum;
+    sum_each(shared, scratch);
+    if (LOCAL_ID < height && j < i && i < n) {
+        for (int lane = 1; lane < lanes; lane++) sum += parts[lane * height + LOCAL_ID];
+        Reflection r = reflection_of(ROW[j + 1], shared[0]);
+        finish_row(PASS_BIDIAGONALISATION, r, i, fma(-AT(left, i, j), shared[1], sum));
     }
 }
 
 KERNEL void bidiagonalise(BIDIAGONALISATION) {
     __local SumsScratch scratch;
-    __local real firsts[SUMS];
-    if (step % 2 == 0) pass_down_columns(PASS_BIDIAGONALISATION, &scratch, firsts);
-    else pass_along_rows(PASS_BIDIAGONALISATION, (__local real *)&scratch);
+    __local real parts[GROUP];
+    if (step % 2 == 0) pass_down_columns(PASS_BIDIAGONALISATION, &scratch, parts);
+    else pass_along_rows(PASS_BIDIAGONALISATION, &scratch, parts);
 }

@@ -47,7 +47,8 @@ def eigh(
     With a positive definite `b`, they solve `a @ x = w * b @ x`. The second argument may be the handle.
     """
     if UPLO is None or isinstance(UPLO, Handle):
-        UPLO, handle = "L", UPLO or handle
+        handle = handle if UPLO is None else UPLO
+        UPLO = "L"
     is_lower, call = _is_lower(UPLO), Call(handle, *([a] if b is None else [a, b]), promotes=True)
     shape = call.matrices(is_square=True)
     if b is not None and call.matrices(1) != shape:
