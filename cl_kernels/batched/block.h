@@ -21,6 +21,19 @@ INLINE Block part_of(Block a, int row, int col, int rows, int cols) {
     return part;
 }
 
+// Takes a multiple of one row out of another. The reads come before the writes, so that they overlap.
+INLINE void subtract_multiple(Block row, number multiple, Block other) {
+    int j = 0;
+    for (; j + 4 <= row.cols; j += 4) {
+        number rest[4];
+        #pragma unroll
+        for (int e = 0; e < 4; e++) rest[e] = fma(-multiple, EL(other, 0, j + e), EL(row, 0, j + e));
+        #pragma unroll
+        for (int e = 0; e < 4; e++) EL(row, 0, j + e) = rest[e];
+    }
+    for (; j < row.cols; j++) EL(row, 0, j) = fma(-multiple, EL(other, 0, j), EL(row, 0, j));
+}
+
 // The whole group moves the elements of all its members. The next statement sees element (i, j) of member m, and
 // `SLOT` is its place in the block.
 #if GROUP == 1

@@ -2,7 +2,7 @@
 #include "batched/reflect.h"
 
 // Convergence is cubic, and an eigenvalue takes two or three.
-#define MOST_SHIFTS 60
+#define MOST_SHIFTS 30
 
 // Leaves reflector k in column k, from row k + 1 down. A crew shares out the rows.
 INLINE void tridiagonalise(const Crew *crew, Block a, Block diagonal, Block couplings, Block y) {
@@ -23,26 +23,41 @@ INLINE void tridiagonalise(const Crew *crew, Block a, Block diagonal, Block coup
         sync_crew();
     }
     FOR_OWN(i, 0, n) EL(diagonal, i, 0) = EL(a, i, i);
+    if (crew->rank == 0) EL(couplings, n - 1, 0) = 0;
     sync_crew();
 }
 
-// A coupling this small is within the rounding of a matrix of unit size.
-INLINE truth is_negligible(number coupling) { return fabs(coupling) <= EPSILON / 2; }
+// Whether a coupling is within the rounding of its neighbours on the diagonal, or of a matrix of unit size.
+INLINE truth is_negligible(number coupling, number above, number below) {
+    return fabs(coupling) <= EPSILON / 2 * fmax(fabs(above) + fabs(below), (number)1);
+}
 
-// One QL step with Wilkinson's shift, on the unreduced block that starts at row `top`. Rotation i, of rows i and i + 1,
-// goes to `cosines` and `sines`; those outside the block change nothing.
-INLINE void chase_bulge(Block diagonal, Block couplings, int top, Block cosines, Block sines) {
+INLINE int least_lane(number x) {
+    real least = lane_of(x, 0);
+    for (int lane = 1; lane < LANES; lane++) least = fmin(least, lane_of(x, lane));
+    return least;
+}
+
+// One QL step with Wilkinson's shift, on the first unreduced block from row `from` on. Gives that block's first row, or
+// n - 1 if there is none. Rotation i, of rows i and i + 1, goes to `cosines` and `sines`; those outside the block change
+// nothing.
+INLINE number chase_bulge(Block diagonal, Block couplings, int from, Block cosines, Block sines) {
     int n = diagonal.rows;
-    number end = n - 1, last = EL(diagonal, n - 1, 0);
-    for (int i = n - 2; i >= top; i--) {
-        truth splits = is_negligible(EL(couplings, i, 0));
-        end = PICK(splits, i, end), last = PICK(splits, EL(diagonal, i, 0), last);
+    number top = n - 1, end = n - 1, split = n - 1, corner = 0, next = 0, first = 1, last = 0;
+    number below = EL(diagonal, n - 1, 0), at_split = below;
+    for (int i = n - 2; i >= from; i--) {
+        number own = EL(diagonal, i, 0), coupling = EL(couplings, i, 0);
+        truth splits = is_negligible(coupling, own, below);
+        top = PICK(splits, top, i), end = PICK(splits, end, split), last = PICK(splits, last, at_split);
+        corner = PICK(splits, corner, own), next = PICK(splits, next, below), first = PICK(splits, first, coupling);
+        split = PICK(splits, i, split), at_split = PICK(splits, own, at_split), below = own;
     }
-    number corner = EL(diagonal, top, 0), first = EL(couplings, top, 0), gap = (EL(diagonal, top + 1, 0) - corner) / 2;
+    number gap = (next - corner) / 2;
     number shift = corner - first * first / (gap + copysign(sqrt(fma(gap, gap, first * first)), gap));
     number lead = last - shift, c = 1, s = 1, moved = 0;
-    for (int i = n - 2; i >= top; i--) {
-        truth within = (real)i < end;
+    int lowest = least_lane(top);
+    for (int i = n - 2; i >= lowest; i--) {
+        truth within = top <= (real)i && (real)i < end;
         number bulge = s * EL(couplings, i, 0), kept = c * EL(couplings, i, 0);
         number squares = fma(bulge, bulge, lead * lead), inverse = rsqrt(squares);
         truth turns = within && squares > SMALLEST_NORMAL / EPSILON;
@@ -50,16 +65,15 @@ INLINE void chase_bulge(Block diagonal, Block couplings, int top, Block cosines,
         number sine = EL(sines, i, 0) = PICK(turns, bulge * inverse, 0);
         number lower = EL(diagonal, i + 1, 0) - moved;
         number mixed = fma(EL(diagonal, i, 0) - lower, sine, 2 * cosine * kept);
-        if (i + 2 < n) {
-            number left = PICK(turns && (real)(i + 1) < end, squares * inverse, 0);
-            EL(couplings, i + 1, 0) = PICK(within, left, EL(couplings, i + 1, 0));
-        }
+        number left = PICK(turns && (real)(i + 1) < end, squares * inverse, 0);
+        EL(couplings, i + 1, 0) = PICK(within, left, PICK(top == (real)(i + 1), lead, EL(couplings, i + 1, 0)));
         moved = PICK(within, sine * mixed, 0);
         EL(diagonal, i + 1, 0) = lower + moved;
         lead = PICK(within, fma(cosine, mixed, -kept), lead), c = PICK(within, cosine, 1), s = PICK(within, sine, 1);
     }
-    EL(diagonal, top, 0) -= moved;
-    EL(couplings, top, 0) = PICK((real)top < end, lead, 0);
+    EL(diagonal, lowest, 0) -= moved;
+    EL(couplings, lowest, 0) = PICK(top == (real)lowest, lead, EL(couplings, lowest, 0));
+    return top;
 }
 
 INLINE void rotate_rows(const Crew *crew, Block z, int top, Block cosines, Block sines) {
@@ -90,28 +104,26 @@ CREW_KERNEL void syevd_members(CREWS, MATRICES(const, a), MATRIX(real, values), 
         FOR_OWN(i, 0, n)
             for (int j = i + 1; j < n; j++) EL(work, i, j) = EL(work, j, i);
         sync_crew();
-        number largest = largest_in(crew, work, diagonal), unit = scale_block(crew, work, largest), code = 0;
+        number largest = largest_in(crew, work, diagonal), unit = scale_block(crew, work, largest);
         tridiagonalise(crew, work, diagonal, couplings, sines);
         int reflectors = max(wanted - 1, 0);
         form_q(crew, part_of(z, 1, 1, reflectors, reflectors), reflectors);
         FOR_OWN(i, 0, wanted) EL(z, i, 0) = EL(z, 0, i) = (real)(i == 0);
 
+        // The last cosine's place tells the crew where the rotations end.
         int top = 0, shifts = 0;
+        truth is_open = 0;
         do {
-            truth is_open = crew->rank == 0 && n > 1 ? !is_negligible(EL(couplings, top, 0)) : (truth)0;
-            bool is_shifted = for_any(crew, is_open) && shifts < MOST_SHIFTS;
-            if (is_shifted && crew->rank == 0) chase_bulge(diagonal, couplings, top, cosines, sines);
+            if (crew->rank == 0) EL(cosines, n - 1, 0) = chase_bulge(diagonal, couplings, top, cosines, sines);
             sync_crew();
-            if (is_shifted) rotate_rows(crew, z, top, cosines, sines);
-            else code = PICK(is_open, INFO_NOT_CONVERGED, code);
-            shifts = is_shifted ? shifts + 1 : 0, top += !is_shifted;
-        } while (top + 1 < n);
-        sync_crew();
+            top = least_lane(EL(cosines, n - 1, 0)), is_open = EL(cosines, n - 1, 0) < (real)(n - 1);
+            rotate_rows(crew, z, top, cosines, sines);
+        } while (for_any(crew, is_open) && ++shifts < MOST_SHIFTS * n);
         sort_columns(crew, diagonal, 1, z, part_of(z, 0, 0, 0, n));
         FOR_OWN(i, 0, n) EL(diagonal, i, 0) *= unit;
         sync_crew();
         STORE_TABLE(diagonal, values);
         STORE(z, vectors);
-        store_info(crew, largest, code, PASS(info));
+        store_info(crew, largest, PICK(is_open, INFO_NOT_CONVERGED, 0), PASS(info));
     }
 }

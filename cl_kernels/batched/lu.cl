@@ -1,16 +1,18 @@
 // The LU factors of each member, with partial pivoting.
 #include "batched/block.h"
 
-// Gives the `info` of a finite matrix. A crew shares out the rows, and each of them finds the pivot for itself.
+// Gives the `info` of a square matrix, in which NaN or infinity always reaches a pivot. A crew shares out the rows, and
+// each of them finds the pivot for itself.
 INLINE number factor_lu(const Crew *crew, Block a, Block partners) {
     number code = 0;
     FOR_STEPS(k, min(a.rows, a.cols)) {
         number pivot = EL(a, k, k), partner = k;
+        #pragma unroll 4
         for (int i = k + 1; i < a.rows; i++) {
             truth is_larger = fabs(EL(a, i, k)) > fabs(pivot);
             partner = PICK(is_larger, i, partner), pivot = PICK(is_larger, EL(a, i, k), pivot);
         }
-        code = PICK(code == 0 && pivot == 0, INFO_SINGULAR - k, code);
+        code = PICK(fabs(pivot) <= LARGEST, PICK(code == 0 && pivot == 0, INFO_SINGULAR - k, code), INFO_NOT_FINITE);
         if (crew->rank == 0) EL(partners, k, 0) = partner;
         sync_crew();
         swap_rows(crew, a, k, partner);
@@ -18,8 +20,7 @@ INLINE number factor_lu(const Crew *crew, Block a, Block partners) {
         Divisor divisor = divisor_of(PICK(pivot == 0, 1, pivot));
         FOR_OWN(i, k + 1, a.rows) {
             number multiplier = EL(a, i, k) = divided(EL(a, i, k), divisor);
-            #pragma unroll 4
-            for (int j = k + 1; j < a.cols; j++) EL(a, i, j) = fma(-multiplier, EL(a, k, j), EL(a, i, j));
+            subtract_multiple(part_of(a, i, k + 1, 1, a.cols - k - 1), multiplier, part_of(a, k, k + 1, 1, 0));
         }
         sync_crew();
     }

@@ -14,9 +14,8 @@ INLINE number column_product(Block a, int j, int k, int from) {
 // Applies the reflector in column k to the later columns.
 INLINE void reflect_later(const Crew *crew, Block a, int k) {
     FOR_OWN(j, k + 1, a.cols) {
-        number along = column_product(a, j, k, k);
-        #pragma unroll 4
-        for (int i = k; i < a.rows; i++) EL(a, i, j) = fma(-along, EL(a, i, k), EL(a, i, j));
+        Block column = turned(part_of(a, k, j, a.rows - k, 1));
+        subtract_multiple(column, column_product(a, j, k, k), turned(part_of(a, k, k, 0, 1)));
     }
     sync_crew();
 }

@@ -11,20 +11,22 @@ INLINE Block upside_down(Block a) {
 }
 INLINE Block backwards(Block a) { return turned(upside_down(turned(upside_down(a)))); }
 
-// A crew shares out the rows. A row is divided only at the end, so that a step needs one barrier.
-INLINE void substitute(const Crew *crew, Block lower, bool is_unit, Block x) {
+// A crew shares out the rows. A row is divided only at the end, so that a step needs one barrier. The pivots' `inverses`
+// are found side by side.
+INLINE void substitute(const Crew *crew, Block lower, bool is_unit, Block inverses, Block x) {
+    FOR_OWN(i, 0, is_unit ? 0 : x.rows) EL(inverses, i, 0) = divisor_of(EL(lower, i, i)).inverse;
+    sync_crew();
     FOR_STEPS(k, x.rows - 1) {
-        Divisor pivot = divisor_of(is_unit ? (number)1 : EL(lower, k, k));
         for (int j = 0; j < x.cols; j++) {
-            number known = is_unit ? EL(x, k, j) : divided(EL(x, k, j), pivot);
+            number known = EL(x, k, j);
+            if (!is_unit) known = divided(known, divisor_with(EL(lower, k, k), EL(inverses, k, 0)));
             FOR_OWN(i, k + 1, x.rows) EL(x, i, j) = fma(-EL(lower, i, k), known, EL(x, i, j));
         }
         sync_crew();
     }
-    FOR_OWN(i, 0, is_unit ? 0 : x.rows) {
-        Divisor pivot = divisor_of(EL(lower, i, i));
-        for (int j = 0; j < x.cols; j++) EL(x, i, j) = divided(EL(x, i, j), pivot);
-    }
+    FOR_OWN(i, 0, is_unit ? 0 : x.rows)
+        for (int j = 0; j < x.cols; j++)
+            EL(x, i, j) = divided(EL(x, i, j), divisor_with(EL(lower, i, i), EL(inverses, i, 0)));
     sync_crew();
 }
 
@@ -33,7 +35,8 @@ INLINE void solve_systems(Crew own, const bool factors, Given given, bool unit, 
                           MATRICES(const, a), MATRIX(const int, pivots), MATRICES(, b), MATRIX(int, info)) {
     Crew *crew = &own;
     int n = a_members.rows;
-    Block f = take_block(crew, n, n), partners = take_block(crew, n, 1), room = take_block(crew, n, sides);
+    Block f = take_block(crew, n, n), partners = take_block(crew, n, 1), inverses = take_block(crew, n, 1);
+    Block room = take_block(crew, n, sides);
     bool is_transposed = given == GIVEN_TRANSPOSED_LU, is_plain_lu = given == GIVEN_LU;
     FOR_MEMBERS(own, a_members.count) {
         // A pivot that names no row moves nothing.
@@ -42,10 +45,7 @@ INLINE void solve_systems(Crew own, const bool factors, Given given, bool unit, 
             SLOT(partners) = 0 <= partner && partner < n ? partner : i;
         }
         LOAD(f, a);
-        if (factors) {
-            number code = factor_lu(crew, f, partners);
-            store_info(crew, largest_in(crew, f, room), code, PASS(info));
-        }
+        if (factors) store_info(crew, 0, factor_lu(crew, f, partners), PASS(info));
 
         FOR_STEPS(chunk, (b_members.cols + sides - 1) / sides) {
             long col = (long)chunk * sides;
@@ -62,7 +62,8 @@ INLINE void solve_systems(Crew own, const bool factors, Given given, bool unit, 
                 bool is_upper = pass > 0 || given == GIVEN_UPPER;
                 Block triangle = is_transposed || (is_upper && given == GIVEN_CHOLESKY) ? turned(f) : f;
                 bool is_unit = is_upper ? unit || is_transposed : unit || is_plain_lu;
-                substitute(crew, is_upper ? backwards(triangle) : triangle, is_unit, is_upper ? upside_down(x) : x);
+                if (is_upper) triangle = backwards(triangle);
+                substitute(crew, triangle, is_unit, inverses, is_upper ? upside_down(x) : x);
             }
             for (int k = is_transposed ? n - 1 : -1; k >= 0; k--) swap_rows(crew, x, k, EL(partners, k, 0));
             sync_crew();

@@ -15,11 +15,14 @@ INLINE number size_of(number x) { return PICK(fabs(x) <= LARGEST, fabs(x), INFIN
 // What many numbers are to be divided by. It is scaled so that it and its inverse are normal numbers.
 typedef struct { number scale, value, inverse; } Divisor;
 
-INLINE Divisor divisor_of(number d) {
+// From the inverse that `divisor_of` gave.
+INLINE Divisor divisor_with(number d, number inverse) {
     number scale = PICK(fabs(d) < SMALLEST_NORMAL, 1 / EPSILON, PICK(fabs(d) > 1 / SMALLEST_NORMAL, EPSILON, 1));
-    Divisor divisor = {scale, d * scale, 1 / (d * scale)};
+    Divisor divisor = {scale, d * scale, inverse};
     return divisor;
 }
+
+INLINE Divisor divisor_of(number d) { return divisor_with(d, 1 / divisor_with(d, 0).value); }
 
 // The correction makes it as accurate as a division, so that x / x is 1 and equal rows cancel exactly.
 INLINE number divided(number x, Divisor d) {

@@ -75,11 +75,13 @@ pub fn lange<T: Real>(
     let (queue, out) = (&queue.call("batched::lange"), out.as_mat_mut());
     expect_table(queue, ("the output", out.view()), a, 1)?;
     let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
-    norms(queue, norm, a, out, &ready)
+    norms(queue, norm, a, out, &ready, |values| {
+        svd_values(queue, a, values, Vector::workspace(queue, a.len(), &[&ready])?, &[&ready])
+    })
 }
 
-/// `out ← ‖A‖·‖A⁻¹‖` for each member, from the inverse itself. It is infinite for a singular member, and NaN for one
-/// with NaN.
+/// `out ← ‖A‖·‖A⁻¹‖` for each member. It is infinite for a singular member, and NaN for one with NaN. By [`Norm::Two`] and
+/// [`Norm::MinusTwo`] it is a ratio of singular values, and the members need not be square.
 #[track_caller]
 pub fn condition<T: Real>(
     queue: &Queue,
@@ -88,42 +90,26 @@ pub fn condition<T: Real>(
     mut out: impl AsVecMut<T>,
     deps: &[&Event],
 ) -> Result<Event> {
-    let (queue, mut out, count) = (&queue.call("batched::condition"), out.as_mat_mut(), a.len());
-    let n = a.side("A", queue.site())?;
-    expect_table(queue, ("the output", out.view()), a, 1)?;
-    let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
-    let mut inverses = Matrix::workspace_in(queue, (count * n, n), true, &[&ready])?;
-    let (mut both, mut info) =
-        (Matrix::workspace(queue, count, 2, &[&ready])?, Vector::workspace(queue, count, &[&ready])?);
-    let (mut inverses, (mut own, mut of_inverses)) =
-        (inverses.view_mut().stack(count)?, both.view_mut().split_at_col(1)?);
-    let inverted = inverse(queue, a, inverses.view_mut(), &mut info, &[&ready])?;
-    let measured = norms(queue, norm, a, own.view_mut(), &inverted)?;
-    let measured = norms(queue, norm, inverses.view(), of_inverses.view_mut(), &measured)?;
-    Program::new(queue, &[])?.conditions(false, &own, &of_inverses, &mut out).run_items(queue, count, &[&measured])
-}
-
-/// `out ←` each member's largest singular value over its smallest. The members may have any shape with elements. `info`
-/// is [`svd`](super::svd)'s.
-#[track_caller]
-pub fn spectral_condition<T: Real>(
-    queue: &Queue,
-    a: StackRef<'_, T>,
-    mut out: impl AsVecMut<T>,
-    mut info: impl AsVecMut<i32>,
-    deps: &[&Event],
-) -> Result<Event> {
-    let (queue, mut out, info) = (&queue.call("batched::spectral_condition"), out.as_mat_mut(), info.as_mat_mut());
-    let (count, rows, cols) = a.shape();
+    let (queue, mut out, (count, rows, cols)) = (&queue.call("batched::condition"), out.as_mat_mut(), a.shape());
     expect_table(queue, ("the output", out.view()), a, 1)?;
     if count > 0 && !a.has_elements() {
         return Err(queue.site().shape(format!("A is {a}, and an empty matrix has no condition number")));
     }
-    let ready = queue.admit(&[a.access()], &[out.access(), info.access()], deps)?;
-    let mut values = Matrix::workspace_in(queue, (count, rows.min(cols).max(1)), true, &[&ready])?;
-    let found = svd_values(queue, a, &mut values, info.col(0)?, &[&ready])?;
-    let (largest, smallest) = (values.view().col(0)?, values.view().col(values.ncols() - 1)?);
-    Program::new(queue, &[])?.conditions(true, &largest, &smallest, &mut out).run_items(queue, count, &[&found])
+    let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
+    let table = |rows, cols| Matrix::workspace_in(queue, (rows, cols), true, &[&ready]);
+    let (info, is_spectral) = (Vector::workspace(queue, count, &[&ready])?, matches!(norm, Norm::Two | Norm::MinusTwo));
+    let mut figures = table(count, if is_spectral { rows.min(cols).max(1) } else { 2 })?;
+    let measured = if is_spectral {
+        svd_values(queue, a, &mut figures, info, &[&ready])?
+    } else {
+        let mut inverses = table(count * a.side("A", queue.site())?, cols)?;
+        let inverted = inverse(queue, a, inverses.view_mut().stack(count)?, info, &[&ready])?;
+        let measured = lange(queue, norm, a, figures.view_mut().col(0)?, &[&inverted])?;
+        lange(queue, norm, inverses.view().stack(count)?, figures.view_mut().col(1)?, &[&measured])?
+    };
+    let (first, last) = (figures.view().col(0)?, figures.view().col(figures.ncols() - 1)?);
+    let (own, other) = if norm == Norm::MinusTwo { (last, first) } else { (first, last) };
+    Program::new(queue, &[])?.conditions(is_spectral, &own, &other, &mut out).run_items(queue, count, &[&measured])
 }
 
 /// Counts each member's singular `values` that are above both `absolute`, and `relative` times its largest. Each of

@@ -30,7 +30,7 @@ mod solve;
 mod spectral;
 
 pub use factor::{cholesky, geqrf, getrf, potrf, qr};
-pub use figures::{check, condition, determinant, lange, rank, signed_log_determinant, spectral_condition};
+pub use figures::{check, condition, determinant, lange, rank, signed_log_determinant};
 pub use product::{copy, gemm};
 pub use solve::{getrs, inverse, potrs, solve, trsm};
 pub use spectral::{pseudoinverse, svd, svd_values, syevd, syevd_values};

@@ -1,4 +1,4 @@
-//! The part of the workload that launches the kernels of LU, QR, the SVD and stacks.
+//! The part of the workload that launches the kernels of LU, QR, the SVD, stacks and PCA.
 
 use super::workload::matrix;
 use crate::blas::Diag;
@@ -54,4 +54,11 @@ pub fn stacks<T: Real>(queue: &Queue) -> Result<()> {
     batched::pseudoinverse(queue, a, &numbers, x, &mut info, &[])?;
     batched::rank(queue, &values, &numbers, &numbers, pivots.view_mut().col(0)?, &[])?;
     batched::check(queue, &info, &[])
+}
+
+/// Two features that are equal but for a few ε, so that there is a second pass.
+pub fn components<T: Real>(queue: &Queue) -> Result<()> {
+    let x = ndarray::array![[1.0, 1.0], [-1.0, -1.0], [0.0, 8.0], [0.0, 0.0]];
+    let entry = |(i, j)| T::from_f64(x[(i, j)]) * if i == 2 { T::epsilon() } else { T::ONE };
+    crate::Pca::new().fit(queue, ndarray::Array2::from_shape_fn(x.dim(), entry)).map(drop)
 }

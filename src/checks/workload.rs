@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ShapeBuilder};
 
-use super::factorisations::{factors, stacks};
+use super::factorisations::{components, factors, stacks};
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag, Gram, Summation};
 use crate::diagnostics::speed;
@@ -12,18 +12,18 @@ use crate::ops::{self, Reduction};
 use crate::random::{self, Generator};
 use crate::stats::Rows;
 use crate::{
-    Batch, Batches, Event, Graph, LinearRegression, Matrix, Pca, Queue, Real, Result, Rung, Scalar, Uplo, Vector,
-    lapack,
+    Batch, Batches, Event, Graph, LinearRegression, Matrix, Queue, Real, Result, Rung, Scalar, Uplo, Vector, lapack,
 };
 
 pub type Case = fn(&Queue) -> Result<()>;
 
-pub fn cases<T: Real>() -> [Case; 8] {
+pub fn cases<T: Real>() -> [Case; 9] {
     [
         elements::<T>,
         products::<T>,
         factors::<T>,
         stacks::<T>,
+        components::<T>,
         binning::<T>,
         eigenvalues::<T>,
         regression::<T>,
@@ -104,7 +104,6 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     LinearRegression::new().ridge_path([0.1, 1.0]).rung(Rung::OnePassF32).fit(queue, &x, &y)?.score(queue, &x, &y)?;
     // Too many targets for one group to hold.
     LinearRegression::new().rung(Rung::OnePass).fit(queue, x.column(0), scattered::<T>(9, 16, true))?;
-    Pca::new().fit(queue, &x)?;
     let twin = x.column(0).to_owned();
     x.column_mut(1).assign(&twin);
     let mut source = Batches::split(&Batch::new(&x, &y).weights(&weights), 5)?;

@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
+use super::factorisations;
 use super::reference::{Data, N, distance, lower, scattered};
 use crate::array::{Matrix, Real, Scalar, Uplo, Vector};
 use crate::binning::{Binning, histogram};
@@ -92,6 +93,16 @@ pub(super) fn all<T: Real>() -> Vec<Case<T>> {
         })),
         ("syevd", eigenvectors),
         ("syevd_values", eigenvalues),
+        ("trmm", |d| d.in_b(d.factor.dot(&d.b), |q, b| blas::trmm(q, LOWER, Diag::NonUnit, T::ONE, d.matrix(&d.factor)?, b, &[]))),
+        ("symm", |d| d.in_b(d.definite.dot(&d.a), |q, c| blas::symm(q, LOWER, T::ONE, d.matrix(&d.definite)?, d.matrix(&d.a)?, T::ZERO, c, &[]))),
+        ("trtri", |d| {
+            let inverse = d.changed(&d.factor, |q, a| lapack::trtri(q, LOWER, Diag::NonUnit, a, &mut Scalar::new(q, 0)?, &[]))?;
+            Ok(distance(lower(&inverse).dot(&d.factor).view(), Array2::eye(N).view()))
+        }),
+        ("getrf, getrs", factorisations::lu),
+        ("qr", factorisations::qr),
+        ("svd", factorisations::svd),
+        ("batched", factorisations::stacks),
         ("random fills", random_fills),
         ("histogram", histograms),
         ("graph", |d| d.in_x(16.0 * &d.x, |q, x| {

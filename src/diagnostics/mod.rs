@@ -1,6 +1,7 @@
 //! Finding out whether clflow is right on a device, and how fast.
 
 mod cases;
+mod factorisations;
 mod reference;
 mod report;
 pub(crate) mod speed;

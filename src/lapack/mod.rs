@@ -17,6 +17,7 @@ mod triangular;
 
 pub(crate) use cholesky::factor_and_solve;
 pub use cholesky::{log_determinant, potrf, potri, potrs};
+pub(crate) use eigen::graded::Graded;
 pub(crate) use eigen::small::eigenpairs;
 pub use eigen::{syevd, syevd_values, sygvd};
 pub use info::check;

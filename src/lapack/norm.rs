@@ -1,17 +1,20 @@
-//! Norms of matrices that come from their entries.
+//! Norms of matrices.
 
+use super::svd_values;
 use crate::array::{AsMatMut, AsMatRef, MatMut, Matrix, Real, Scalar, StackRef};
 use crate::error::Result;
 use crate::kernels::shared::Gauge;
 use crate::kernels::stacks::Program;
 use crate::runtime::{Event, Queue};
 
-/// A measure of a matrix's entries. Each is 0 if there are none, and NaN if one is NaN.
+/// A measure of a matrix. Each is 0 if it has no elements, and NaN if one is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Norm {
     /// The largest sum of a column's magnitudes.
     One,
+    /// The largest singular value.
+    Two,
     /// The largest sum of a row's magnitudes.
     Infinity,
     /// The root of the sum of squares.
@@ -20,6 +23,8 @@ pub enum Norm {
     Largest,
     /// The smallest sum of a column's magnitudes, which NumPy calls the order −1.
     MinusOne,
+    /// The smallest singular value, which NumPy calls the order −2.
+    MinusTwo,
     /// The smallest sum of a row's magnitudes, which NumPy calls the order −∞.
     MinusInfinity,
 }
@@ -45,28 +50,37 @@ pub fn lange<T: Real>(
 ) -> Result<Event> {
     let (queue, a, out) = (&queue.call("lange"), a.as_mat_ref(), out.as_mat_mut());
     let ready = queue.admit(&[a.access()], &[out.access()], deps)?;
-    norms(queue, norm, a.repeat(1), out, &ready)
+    norms(queue, norm, a.repeat(1), out, &ready, |values| {
+        svd_values(queue, a, values.row(0)?, &mut Scalar::workspace(queue, &[&ready])?, &[&ready])
+    })
 }
 
-/// Writes each member's norm to the column `out`.
+/// Writes each member's norm to the column `out`. `decompose` writes a row of singular values for each, if they are needed.
 pub(crate) fn norms<T: Real>(
     queue: &Queue,
     norm: Norm,
     a: StackRef<'_, T>,
     mut out: MatMut<'_, T>,
     ready: &Event,
+    decompose: impl FnOnce(MatMut<'_, T>) -> Result<Event>,
 ) -> Result<Event> {
     let (a, within, among) = match norm {
         Norm::One => (a, Gauge::Sum, Gauge::Largest),
         Norm::Infinity => (a.t(), Gauge::Sum, Gauge::Largest),
         Norm::Frobenius => (a, Gauge::Length, Gauge::Length),
-        Norm::Largest => (a, Gauge::Largest, Gauge::Largest),
+        Norm::MinusTwo => (a, Gauge::Largest, Gauge::Smallest),
+        Norm::Largest | Norm::Two => (a, Gauge::Largest, Gauge::Largest),
         Norm::MinusOne => (a, Gauge::Sum, Gauge::Smallest),
         Norm::MinusInfinity => (a.t(), Gauge::Sum, Gauge::Smallest),
     };
-    let ((count, _, cols), program) = (a.shape(), Program::new(queue, &[])?);
-    let mut table = Matrix::workspace_in(queue, (count, cols), true, &[ready])?;
-    let measured = program.measure_columns(within, a.into(), &mut table).run_items(queue, count * cols, &[ready])?;
+    let ((count, rows, cols), program) = (a.shape(), Program::new(queue, &[])?);
+    let is_spectral = matches!(norm, Norm::Two | Norm::MinusTwo);
+    let mut table =
+        Matrix::workspace_in(queue, (count, if is_spectral { rows.min(cols) } else { cols }), true, &[ready])?;
+    let measured = match is_spectral {
+        true => decompose(table.view_mut())?,
+        false => program.measure_columns(within, a.into(), &mut table).run_items(queue, count * cols, &[ready])?,
+    };
     program.measure_columns(among, table.view().stack(count)?.t().into(), &mut out).run_items(
         queue,
         count,

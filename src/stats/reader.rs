@@ -63,6 +63,11 @@ impl<'a, T: Real> Reader<'a, T> {
         Self { team: Some(team), ..self }
     }
 
+    /// Whether no team shares the passes.
+    pub fn is_alone(&self) -> bool {
+        self.team.is_none()
+    }
+
     /// The number of features, once a pass has found a batch.
     pub fn features(&self) -> usize {
         self.widths.map_or(0, |(features, _)| features)

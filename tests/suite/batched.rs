@@ -224,7 +224,7 @@ for_each_real! {
         assert_eq!(read(&out, done), array![4.0, f64::INFINITY, 16.0]);
         let done = batched::lange(queue, Norm::Infinity, a.view(), &mut out, &[]);
         assert_eq!(read(&out, done), array![2.0, 2.0, 4.0]);
-        let done = batched::spectral_condition(queue, a.view(), &mut out, &mut info, &[]);
+        let done = batched::condition(queue, Norm::Two, a.view(), &mut out, &[]);
         let conditions = read(&out, done);
         assert!(conditions[0] == 4.0 && conditions[1] * epsilon::<T>() > 0.1 && conditions[2] == 16.0);
 

@@ -24,6 +24,8 @@ struct Operands<T> {
     index: Scalar<i64>,
     info: Scalar<i32>,
     pivots: Vector<i32>,
+    rank: Scalar<i32>,
+    size: Scalar<T>,
 }
 
 impl<T: Real> Operands<T> {
@@ -46,6 +48,8 @@ impl<T: Real> Operands<T> {
             index: Scalar::new(queue, -7).unwrap(),
             info: Scalar::new(queue, -7).unwrap(),
             pivots: Vector::zeros(queue, n).unwrap(),
+            rank: Scalar::new(queue, -7).unwrap(),
+            size: Scalar::new(queue, real(3.0)).unwrap(),
         };
         (operands, Event::join(written).unwrap())
     }
@@ -111,8 +115,8 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("getri", |q, o, deps| lapack::getri(q, &mut o.a, &o.pivots, deps)),
         ("determinant", |q, o, deps| lapack::determinant(q, &o.a, &o.pivots, &mut o.number, deps)),
         ("lange", |q, o, deps| lapack::lange(q, Norm::One, &o.a, &mut o.number, deps)),
-        ("gecon", |q, o, deps| lapack::gecon(q, &o.a, &o.x.element(5)?, &mut o.number, deps)),
-        ("lu_growth", |q, o, deps| lapack::lu_growth(q, &o.a, &o.x.element(5)?, &mut o.number, deps)),
+        ("gecon", |q, o, deps| lapack::gecon(q, &o.a, &o.size, &mut o.number, deps)),
+        ("lu_growth", |q, o, deps| lapack::lu_growth(q, &o.a, &o.size, &mut o.number, deps)),
         ("qr", |q, o, deps| lapack::qr(q, &o.a, &mut o.b, &mut o.c, &mut o.info, deps)),
         ("geqrf", |q, o, deps| lapack::geqrf(q, &mut o.b, &mut o.y, &mut o.info, deps)),
         ("orgqr", |q, o, deps| lapack::orgqr(q, &o.a, o.a.view().diagonal(), &mut o.c, deps)),
@@ -121,8 +125,9 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("svd_values", |q, o, deps| lapack::svd_values(q, &o.b, &mut o.y, &mut o.info, deps)),
         ("pseudoinverse", |q, o, deps| lapack::pseudoinverse(q, &o.a, T::ZERO, &mut o.c, &mut o.info, deps)),
         ("least_squares", |q, o, deps| {
-            let (a, x) = (o.a.view().block(.., ..5)?, o.c.view_mut().block(..5, ..)?);
-            let (values, rank) = (o.y.view_mut().slice(..5)?, &mut o.pivots.element(0)?);
+            let k = o.a.ncols() / 2;
+            let (a, x) = (o.a.view().block(.., ..k)?, o.c.view_mut().block(..k, ..)?);
+            let (values, rank) = (o.y.view_mut().slice(..k)?, &mut o.rank);
             lapack::least_squares(q, a, &o.b, T::ZERO, x, values, rank, &mut o.info, deps)
         }),
         ("batched gemm", |q, o, deps| {

@@ -144,8 +144,9 @@ for_each_real! {
     fn each_norm_has_its_value<T>(queue) {
         let unit = T::max_value().into_f64().sqrt().log2().round().exp2();
         let a = (array![[1.0, -2.0, 2.0], [0.0, 6.0, -2.0]] * unit).mapv(real::<T>);
-        let norms = [Norm::One, Norm::Infinity, Norm::Frobenius, Norm::Largest, Norm::MinusOne, Norm::MinusInfinity];
-        for (norm, expected) in norms.into_iter().zip([8.0, 8.0, 7.0, 6.0, 1.0, 5.0]) {
+        let norms = [Norm::One, Norm::Infinity, Norm::Frobenius, Norm::Largest, Norm::MinusOne, Norm::MinusInfinity, Norm::Two, Norm::MinusTwo];
+        let [two, minus_two] = [1.0, -1.0].map(|sign| ((49.0 + sign * 1985.0_f64.sqrt()) / 2.0).sqrt());
+        for (norm, expected) in norms.into_iter().zip([8.0, 8.0, 7.0, 6.0, 1.0, 5.0, two, minus_two]) {
             let of = |a: &Array2<T>| norm_of(queue, norm, a).get(queue, &[]).unwrap().into_f64();
             assert!((of(&a) / unit - expected).abs() <= 16.0 * epsilon::<T>(), "{norm:?}");
             assert!(of(&array![[T::ONE, T::nan()]]).is_nan() && of(&nans(0, 2)) == 0.0 && of(&nans(2, 0)) == 0.0);

@@ -42,6 +42,7 @@ mod mpi;
 mod oracle;
 mod passes;
 mod pca;
+mod pca_digits;
 mod pressure;
 #[cfg(all(feature = "cli", unix))]
 mod processes;

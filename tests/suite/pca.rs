@@ -145,17 +145,21 @@ fn degenerate_data_gives_finite_coordinates_and_bad_requests_name_their_cause() 
     assert!(model.inverse_transform(queue, &x).unwrap_err().to_string().contains("1 components"));
 }
 
-/// The fixture is a whitened first component of u = 1 + (15, −15, 0.8, −0.8) and v = 2 + (20, −20, −0.6, 0.6).
+/// Format 1 has a whitened first component of u = 1 + (15, −15, 0.8, −0.8) and v = 2 + (20, −20, −0.6, 0.6). Format 2
+/// has both whitened components of u = (1, 2, 3) and v = 20·u, scaled.
 #[test]
-fn a_file_of_format_1_still_opens_and_saves_as_it_was() {
+fn files_of_each_format_still_open() {
     let (bytes, folder) = (include_bytes!("../fixtures/pca-v1.clflow"), tempfile::tempdir().unwrap());
     PcaModel::<f64>::from_bytes(bytes).unwrap().save(folder.path().join("model")).unwrap();
     let model = PcaModel::<f64>::load(folder.path().join("model")).unwrap();
-    assert_eq!(
-        (&model.to_bytes()[..], model.feature_names().unwrap()),
-        (&bytes[..], &["u", "v"].map(String::from)[..])
-    );
+    assert_eq!(model.feature_names().unwrap(), ["u", "v"].map(String::from));
+    assert!(model.scales().iter().all(|&scale| scale == 1.0) && model.digits()[0] > 14.0);
     assert_near(&model.transform(queue(), array![[4.0, 6.0]]).unwrap(), &[5.0 / (1250.0_f64 / 3.0).sqrt()], 1e-14);
+    let scaled = PcaModel::<f64>::from_bytes(include_bytes!("../fixtures/pca-v2.clflow")).unwrap();
+    assert_eq!(scaled.to_bytes(), include_bytes!("../fixtures/pca-v2.clflow"));
+    assert_near(&scaled.scales(), &[1.0, 20.0], 1e-14);
+    assert_near(&scaled.transform(queue(), array![[3.0, 60.0]]).unwrap(), &[1.0, 0.0], 1e-14);
+    assert!(scaled.digits()[0] > 14.0 && scaled.digits()[1] == 0.0);
     for length in 0..bytes.len() {
         assert!(matches!(PcaModel::<f64>::from_bytes(&bytes[..length]), Err(Error::InvalidArgument { .. })));
     }

@@ -15,6 +15,10 @@ use crate::status::{Result, Status, unknown};
 pub const CLFLOW_WHITEN: u32 = 1;
 /// Leaves the means in: a truncated SVD.
 pub const CLFLOW_UNCENTRED: u32 = 2;
+/// Divides each feature by its standard deviation first.
+pub const CLFLOW_SCALE: u32 = 4;
+/// Finds a few components of wide data by subspace iteration, from a fixed random start.
+pub const CLFLOW_RANDOMISED: u32 = 8;
 
 /// Figures of a decomposition. The number of features.
 pub const CLFLOW_PCA_FEATURES: u32 = 1;
@@ -34,6 +38,10 @@ pub const CLFLOW_PCA_EXPLAINED_VARIANCE: u32 = 7;
 pub const CLFLOW_PCA_EXPLAINED_VARIANCE_RATIO: u32 = 8;
 /// The mean variance of the components that were left out.
 pub const CLFLOW_PCA_NOISE_VARIANCE: u32 = 9;
+/// One for each component: the correct digits of its variance, or 0 if it is only rounding.
+pub const CLFLOW_PCA_DIGITS: u32 = 10;
+/// One for each feature: what it is divided by.
+pub const CLFLOW_PCA_SCALES: u32 = 11;
 
 /// Fitted components. It lives on the host, so any handle can apply it, to either type of number.
 pub struct PcaModel {
@@ -70,15 +78,23 @@ impl PcaModel {
             CLFLOW_PCA_EXPLAINED_VARIANCE => model.explained_variance().to_vec(),
             CLFLOW_PCA_EXPLAINED_VARIANCE_RATIO => model.explained_variance_ratio().to_vec(),
             CLFLOW_PCA_NOISE_VARIANCE => vec![model.noise_variance()],
+            CLFLOW_PCA_DIGITS => model.digits().to_vec(),
+            CLFLOW_PCA_SCALES => model.scales().to_vec(),
             _ => return Err(unknown("figure", figure)),
         })
     }
 }
 
 fn decompose<T: Real>(queue: &Queue, batch: Batch<'_, T>, components: usize, flags: u32) -> Result<PcaModel> {
-    Ok(PcaModel::new(&match flags {
-        0 | CLFLOW_WHITEN => Pca::new().components(components).whiten(flags != 0).fit_batch(queue, batch)?,
-        CLFLOW_UNCENTRED => TruncatedSvd::new(components).fit_batch(queue, batch)?,
+    let (has, seed) = (|flag| flags & flag != 0, (flags & CLFLOW_RANDOMISED != 0).then_some(0));
+    Ok(PcaModel::new(&match flags & !CLFLOW_RANDOMISED {
+        rest if rest & !(CLFLOW_WHITEN | CLFLOW_SCALE) == 0 => {
+            let options = Pca::new().components(components).whiten(has(CLFLOW_WHITEN)).scale(has(CLFLOW_SCALE));
+            seed.into_iter().fold(options, Pca::randomised).fit_batch(queue, batch)?
+        }
+        CLFLOW_UNCENTRED => {
+            seed.into_iter().fold(TruncatedSvd::new(components), TruncatedSvd::randomised).fit_batch(queue, batch)?
+        }
         _ => return Err(unknown("flags", flags)),
     }))
 }

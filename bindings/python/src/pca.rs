@@ -5,16 +5,41 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::array::{Operand, either};
+use crate::array::{Operand, Rows, either};
 use crate::moments::Moments;
 use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
-#[derive(FromPyObject)]
+#[derive(Clone, Copy, FromPyObject)]
 enum Keep {
     Count(usize),
     Share(f64),
+}
+
+/// What to keep, and whether to centre, to whiten and to scale.
+#[derive(Clone, Copy, FromPyObject)]
+struct Options(Option<Keep>, bool, bool, bool);
+
+/// Evaluates `$body` with `$solver` as a `Pca` or a `TruncatedSvd`.
+macro_rules! with_solver {
+    ($options:expr, |$solver:ident| $body:expr) => {
+        match $options {
+            Options(Some(Keep::Count(count)), false, ..) => {
+                let $solver = TruncatedSvd::new(count);
+                $body
+            }
+            Options(keep, _, whiten, scale) => {
+                let $solver = match keep {
+                    None => Pca::new(),
+                    Some(Keep::Count(count)) => Pca::new().components(count),
+                    Some(Keep::Share(share)) => Pca::new().explaining(share),
+                };
+                let $solver = $solver.whiten(whiten).scale(scale);
+                $body
+            }
+        }
+    };
 }
 
 #[pyclass(frozen, module = "clflow._native")]
@@ -22,26 +47,42 @@ pub struct PcaModel(Typed<clflow::PcaModel<f32>, clflow::PcaModel<f64>>);
 
 #[pymethods]
 impl PcaModel {
+    /// `rows`, if they are given, are those of the moments, for a second pass.
     #[staticmethod]
-    fn principal(py: Python<'_>, queue: &Queue, keep: Option<Keep>, whiten: bool, moments: &Moments) -> PyResult<Self> {
-        let options = match keep {
-            None => Pca::new(),
-            Some(Keep::Count(count)) => Pca::new().components(count),
-            Some(Keep::Share(share)) => Pca::new().explaining(share),
-        };
+    fn of_moments(
+        py: Python<'_>,
+        queue: &Queue,
+        options: Options,
+        moments: &Moments,
+        rows: Option<Rows<'_>>,
+    ) -> PyResult<Self> {
         typed!(&*moments.moments, |moments, T| {
-            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, |queue| {
-                options.whiten(whiten).finalize(queue, moments)
-            })?)))
+            let rows = rows.as_ref().map(Rows::read_as::<T>);
+            let finalize = |queue: &clflow::Queue| {
+                with_solver!(options, |solver| match &rows {
+                    Some(rows) => rows.with_batch(|batch| solver.finalize_with(queue, moments, batch)),
+                    None => solver.finalize(queue, moments),
+                })
+            };
+            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, finalize)?)))
         })
     }
 
     #[staticmethod]
-    fn truncated(py: Python<'_>, queue: &Queue, count: usize, moments: &Moments) -> PyResult<Self> {
-        typed!(&*moments.moments, |moments, T| {
-            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, |queue| {
-                TruncatedSvd::new(count).finalize(queue, moments)
-            })?)))
+    fn randomised(
+        py: Python<'_>,
+        queue: &Queue,
+        options: Options,
+        rows: Rows<'_>,
+        is_wide: bool,
+        seed: u64,
+    ) -> PyResult<Self> {
+        typed!(width(is_wide), |(), T| {
+            let rows = rows.read_as::<T>();
+            let fit = |queue: &clflow::Queue| {
+                with_solver!(options, |solver| rows.with_batch(|batch| solver.randomised(seed).fit_batch(queue, batch)))
+            };
+            Ok(Self(T::wrap(run_until_signal(py, &queue.queue, fit)?)))
         })
     }
 
@@ -96,6 +137,8 @@ impl PcaModel {
             figures.set_item("explained_variance", model.explained_variance().into_pyarray(py))?;
             figures.set_item("explained_variance_ratio", model.explained_variance_ratio().into_pyarray(py))?;
             figures.set_item("noise_variance", model.noise_variance())?;
+            figures.set_item("scale", model.scales().into_pyarray(py))?;
+            figures.set_item("digits", model.digits().into_pyarray(py))?;
             figures.set_item("rows", model.rows())?;
         });
         Ok(figures)

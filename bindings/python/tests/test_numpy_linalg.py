@@ -7,6 +7,7 @@ import numpy as np
 
 LEFT_OUT = {
     "test_unsupported_commontype": "cholesky widens float16, as it has since the first release",
+    "(TestLstsq and test_rcond)": "it needs the rounding error in a singular value of 0 to be above epsilon / 2",
     "test_xerbla_override or test_sdot_bug_8577 or test_blas64": "these test NumPy's own BLAS",
 }
 

@@ -1,5 +1,7 @@
 """The estimators as scikit-learn sees them, and beside its own."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,3 +142,26 @@ def test_a_transform_can_give_a_named_frame(problem):
     frame = pd.DataFrame(problem[0], columns=list("abcdef"), index=np.arange(300) + 7)
     out = clflow.PCA(2).set_output(transform="pandas").fit_transform(frame)
     assert list(out.columns) == ["pca0", "pca1"] and out.index.equals(frame.index)
+
+
+def test_pca_scales_reports_digits_and_makes_a_second_pass_where_partial_fit_cannot():
+    z = np.random.default_rng(0).standard_normal((500, 3))
+    x = np.column_stack([1e9 * z[:, 0], z[:, 1], z[:, 1] + 1e-9 * z[:, 2]])
+    whole, streamed = clflow.PCA(whiten=True).fit(x), clflow.PCA(whiten=True).partial_fit(x)
+    np.testing.assert_allclose(whole.transform(x).std(axis=0, ddof=1), 1, rtol=1e-5)
+    assert (whole.digits_ > 4).all() and streamed.digits_[1] > 11 and streamed.digits_[2] == 0
+    scaled = clflow.PCA(2, scale=True).fit(x)
+    np.testing.assert_allclose(scaled.scale_, x.std(axis=0, ddof=1))
+    np.testing.assert_allclose(scaled.explained_variance_, np.linalg.eigvalsh(np.corrcoef(x.T))[:0:-1])
+
+
+@pytest.mark.parametrize("features, solver", [(300, "randomized"), (300_000, "auto")])
+def test_randomized_pca_finds_the_leading_components_of_wide_data(features, solver):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((40, 30)) * 0.5 ** np.arange(30) @ rng.standard_normal((30, features))
+    model = pickle.loads(pickle.dumps(clflow.PCA(3, svd_solver=solver, random_state=1).fit(x)))
+    centred = x - x.mean(0)
+    np.testing.assert_allclose(model.singular_values_**2, np.linalg.eigvalsh(centred @ centred.T)[:-4:-1])
+    np.testing.assert_allclose(model.transform(x).var(axis=0, ddof=1), model.explained_variance_)
+    with pytest.raises(ValueError, match="keeps no moments"):
+        model.partial_fit(x)

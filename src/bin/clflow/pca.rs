@@ -29,8 +29,14 @@ pub struct Arguments {
     /// Make the saved model scale each component to a variance of 1
     #[arg(long)]
     whiten: bool,
+    /// Divide each feature by its standard deviation first
+    #[arg(long)]
+    scale: bool,
+    /// Find a few components of wide data by subspace iteration, in several passes
+    #[arg(long)]
+    randomised: bool,
     /// Leave the means in: a truncated SVD
-    #[arg(long, conflicts_with = "whiten")]
+    #[arg(long, conflicts_with_all = ["whiten", "scale"])]
     uncentred: bool,
     /// The type that the data is held in [default: f64 if the device has it]
     #[arg(long)]
@@ -55,10 +61,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
     let mut files = Files::<T>::open(&Ranks::join(false)?, (&arguments.data, arguments.reading), Selection::default())?;
-    let count = arguments.components.get();
+    let (count, seed) = (arguments.components.get(), arguments.randomised.then_some(0).into_iter());
+    let options = Pca::new().components(count).whiten(arguments.whiten).scale(arguments.scale);
     let model = match arguments.uncentred {
-        true => TruncatedSvd::new(count).fit_source(queue, &mut files),
-        false => Pca::new().components(count).whiten(arguments.whiten).fit_source(queue, &mut files),
+        true => seed.fold(TruncatedSvd::new(count), TruncatedSvd::randomised).fit_source(queue, &mut files),
+        false => seed.fold(options, Pca::randomised).fit_source(queue, &mut files),
     };
     note_dropped(files.dropped);
     let model = model?.with_names(files.selection.features())?;
@@ -85,6 +92,8 @@ struct Report {
     explained_variance: Vec<f64>,
     explained_variance_ratio: Vec<f64>,
     noise_variance: f64,
+    scales: Vec<f64>,
+    digits: Vec<f64>,
 }
 
 impl Report {
@@ -99,6 +108,8 @@ impl Report {
             explained_variance: model.explained_variance().to_vec(),
             explained_variance_ratio: model.explained_variance_ratio().to_vec(),
             noise_variance: model.noise_variance(),
+            scales: model.scales().to_vec(),
+            digits: model.digits().to_vec(),
         }
     }
 }
@@ -114,6 +125,7 @@ impl fmt::Display for Report {
             line("Variance", &self.explained_variance),
             line("Share", shares),
             line("Cumulative", &(1..=shares.len()).map(|count| shares[..count].iter().sum()).collect::<Vec<_>>()),
+            ["Digits".to_owned()].into_iter().chain(self.digits.iter().map(|digits| format!("{digits:.1}"))).collect(),
         ];
         let loadings = (self.features.iter().enumerate())
             .map(|(j, name)| line(name, &self.components.iter().map(|component| component[j]).collect::<Vec<_>>()));

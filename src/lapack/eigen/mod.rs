@@ -2,6 +2,7 @@
 
 pub(super) mod divide;
 mod generalised;
+pub(super) mod graded;
 mod program;
 pub(super) mod small;
 mod tridiagonal;

@@ -65,7 +65,7 @@ impl<'a, T: Real> System<'a, T> {
     ) -> Result<Event> {
         let (Self { given, a, is_unit, alpha, pivots }, (count, n, cols)) = (self, b.shape());
         let (sides, pivots) = (cols.clamp(1, SIDES), pivots.unwrap_or(a.member(0)?.nothing()));
-        let batch = Batch::new(queue, count, room(&[(n, n), (n, 1), (n, sides)]), ready)?;
+        let batch = Batch::new(queue, count, room(&[(n, n), (2 * n, 1), (n, sides)]), ready)?;
         let (program, crews, sides, a, b) = (&batch.program, batch.crews(), sides as i32, a.into(), b.into());
         let solve = match &mut info {
             Some(info) => program.solve_members(crews, sides, a, b, info),

@@ -27,6 +27,11 @@ impl Keep {
         }
     }
 
+    /// Whether it is a count that is a small part of the `features`.
+    pub fn is_few_of(self, features: usize) -> bool {
+        matches!(self, Self::Count(count) if count <= features / 8)
+    }
+
     /// How many it does come to, given the `shares` of all that the rows allow.
     pub fn count(self, shares: &[f64], site: CallSite) -> Result<usize> {
         let possible = shares.len();

@@ -3,39 +3,10 @@
 use std::path::Path;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
-use serde::{Deserialize, Serialize};
 
+use super::record::{FORMAT, Record};
 use crate::array::Real;
 use crate::error::{CallSite, Error, Result};
-use crate::storage::{Contents, Format};
-
-const FORMAT: Format = Format { letter: b'P', name: "principal components", version: 1 };
-
-/// Everything about a model, as it is saved. A change here needs a new version of the format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub components: Vec<Vec<f64>>,
-    pub mean: Vec<f64>,
-    pub singular_values: Vec<f64>,
-    /// The roots of the explained variances, which stay in range when those do not.
-    pub deviations: Vec<f64>,
-    pub shares: Vec<f64>,
-    pub noise_variance: f64,
-    pub rows: usize,
-    pub is_centred: bool,
-    pub is_whitened: bool,
-    pub names: Option<Vec<String>>,
-}
-
-impl Contents for Record {
-    fn is_consistent(&self) -> bool {
-        let (count, features) = (self.components.len(), self.mean.len());
-        (1..=features).contains(&count)
-            && self.components.iter().all(|component| component.len() == features)
-            && [&self.singular_values, &self.deviations, &self.shares].iter().all(|figures| figures.len() == count)
-            && self.names.as_ref().is_none_or(|names| names.len() == features)
-    }
-}
 
 /// The result of a [`Pca`](super::Pca) or a [`TruncatedSvd`](super::TruncatedSvd). It lives on the host, so any queue
 /// can apply it.
@@ -61,6 +32,18 @@ impl<T: Real> PcaModel<T> {
     /// What is taken off each feature: its mean, or zero for a truncated SVD.
     pub fn mean(&self) -> ArrayView1<'_, T> {
         self.mean.view()
+    }
+
+    /// What each feature is then divided by: its standard deviation with [`scale`](super::Pca::scale), or else 1. That of
+    /// a constant feature is 1.
+    pub fn scales(&self) -> Array1<f64> {
+        self.record.scales.clone().into()
+    }
+
+    /// An estimate of the correct digits in each squared singular value. It is 0 for a component that is no more than
+    /// rounding, of the data or of the sums.
+    pub fn digits(&self) -> Array1<f64> {
+        self.record.digits.clone().into()
     }
 
     /// The singular values of the data less [`mean`](Self::mean), with each row scaled by the root of its weight.
@@ -132,9 +115,7 @@ impl<T: Real> PcaModel<T> {
         let list = |values: ArrayView1<'_, T>| values.mapv(T::into_f64).to_vec();
         let mut record = Record { mean: list(mean), ..self.record.clone() };
         record.components = components.rows().into_iter().map(list).collect();
-        for figures in [&mut record.singular_values, &mut record.deviations, &mut record.shares] {
-            figures.truncate(components.nrows());
-        }
+        record.keep(components.nrows());
         Ok(Self::new(record))
     }
 

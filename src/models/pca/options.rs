@@ -2,10 +2,13 @@
 
 use super::decompose::{Options, decompose};
 use super::keep::Keep;
-use super::model::{PcaModel, Record};
+use super::model::PcaModel;
+use super::projection::Projection;
+use super::record::Record;
+use super::sketch::sketch;
 use crate::array::Real;
 use crate::blas::Summation;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::Queue;
 use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, fit_across, in_wide};
 use crate::team::Team;
@@ -28,7 +31,7 @@ pub struct Pca(Options);
 
 impl Default for Pca {
     fn default() -> Self {
-        Self(Options { keep: Keep::All, centred: true, whitened: false })
+        Self(Options::new(Keep::All, true))
     }
 }
 
@@ -48,9 +51,15 @@ impl Pca {
         Self(Options { keep: Keep::Share(share), ..self.0 })
     }
 
-    /// Whether [`transform`](PcaModel::transform) scales each component to a variance of 1.
+    /// Whether [`transform`](PcaModel::transform) scales each component to a variance of 1. One that is only rounding
+    /// gives 0.
     pub fn whiten(self, whitened: bool) -> Self {
         Self(Options { whitened, ..self.0 })
+    }
+
+    /// Whether each feature is divided by its standard deviation first, which decomposes the correlations.
+    pub fn scale(self, scaled: bool) -> Self {
+        Self(Options { scaled, ..self.0 })
     }
 }
 
@@ -70,14 +79,22 @@ pub struct TruncatedSvd(Options);
 impl TruncatedSvd {
     /// Keeps that many `components`.
     pub fn new(components: usize) -> Self {
-        Self(Options { keep: Keep::Count(components), centred: false, whitened: false })
+        Self(Options::new(Keep::Count(components), false))
     }
 }
 
 macro_rules! fits {
     ($($type:ty),*) => {$(
         impl $type {
-            /// Decomposes `x` in one pass, and waits for the result. Host data never has to fit on the device whole.
+            /// Finds a few components of wide data by subspace iteration from a random start, in up to ten passes and
+            /// with no square matrix of the features. It needs a count of components, and data that can be read again.
+            /// A fit on one queue turns to it, with seed 0, if that square does not fit in memory.
+            pub fn randomised(self, seed: u64) -> Self {
+                Self(Options { seed: Some(seed), ..self.0 })
+            }
+
+            /// Decomposes `x`, and waits for the result. It takes a second pass only if nearly collinear features leave a
+            /// wanted component short of digits. Host data never has to fit on the device whole.
             #[track_caller]
             pub fn fit<T: Real>(&self, queue: &Queue, x: impl Data<T>) -> Result<PcaModel<T>> {
                 self.fit_batch(queue, Batch::unlabelled(&x))
@@ -89,7 +106,7 @@ macro_rules! fits {
                 self.0.read_and_fit(&queue.call("fit"), Reader::of_batch(batch))
             }
 
-            /// As [`fit`](Self::fit), for data that comes in batches. A stream is as good as any other source.
+            /// As [`fit`](Self::fit), for data that comes in batches. A stream gets no second pass.
             #[track_caller]
             pub fn fit_source<T: Real>(&self, queue: &Queue, source: &mut impl BatchSource<T>) -> Result<PcaModel<T>> {
                 self.0.read_and_fit(&queue.call("fit"), Reader::of_source(source))
@@ -104,7 +121,7 @@ macro_rules! fits {
                 source: &mut impl BatchSource<T>,
             ) -> Result<PcaModel<T>> {
                 let (queue, data) = (&team.queues()[0].call("fit"), Reader::of_source(source).allowing_no_targets());
-                let duties = [in_wide!(queue, W => Duty::of::<Gather<W>>())];
+                let duties = in_wide!(queue, W => [Duty::of::<Gather<W>>(), Duty::of::<Projection<W>>()]);
                 let lead = |data: Reader<'_, T>| Ok(self.0.read_and_fit(queue, data)?.record);
                 fit_across((team, queue), self, data, &duties, lead).map(PcaModel::new)
             }
@@ -112,8 +129,19 @@ macro_rules! fits {
             /// Decomposes the features that `moments` has seen. They can go on accumulating.
             #[track_caller]
             pub fn finalize<T: Real>(&self, queue: &Queue, moments: &Moments<T>) -> Result<PcaModel<T>> {
-                let queue = &queue.call("finalize");
-                in_wide!(queue, W => decompose::<T, W>(queue, self.0, moments.state(queue)?, moments.features()))
+                self.0.finalize(&queue.call("finalize"), moments, None)
+            }
+
+            /// As [`finalize`](Self::finalize), with a second pass over `batch` if that is needed. It must be the rows
+            /// that `moments` has seen.
+            #[track_caller]
+            pub fn finalize_with<T: Real>(&self, queue: &Queue, moments: &Moments<T>, batch: Batch<'_, T>) -> Result<PcaModel<T>> {
+                let queue = &queue.call("finalize_with");
+                if batch.widths().0 != moments.features() {
+                    let (given, seen) = (batch.widths().0, moments.features());
+                    return Err(queue.site().shape(format!("the batch has {given} features, but the moments have {seen}")));
+                }
+                self.0.finalize(queue, moments, Some(&mut Reader::of_batch(batch).allowing_no_targets()))
             }
         }
     )*};
@@ -121,11 +149,44 @@ macro_rules! fits {
 fits!(Pca, TruncatedSvd);
 
 impl Options {
+    fn new(keep: Keep, centred: bool) -> Self {
+        Self { keep, centred, whitened: false, scaled: false, seed: None }
+    }
+
+    fn finalize<T: Real>(
+        self,
+        queue: &Queue,
+        moments: &Moments<T>,
+        data: Option<&mut Reader<'_, T>>,
+    ) -> Result<PcaModel<T>> {
+        in_wide!(queue, W => decompose::<T, W>(queue, self, moments.state(queue)?, moments.features(), data))
+    }
+
     fn read_and_fit<T: Real>(self, queue: &Queue, data: Reader<'_, T>) -> Result<PcaModel<T>> {
         queue.require::<T>()?;
         let mut data = data.allowing_no_targets();
+        if let Some(seed) = self.seed {
+            return in_wide!(queue, W => sketch::<T, W>(queue, self, seed, &mut data));
+        }
+        match self.fit_exactly(queue, &mut data) {
+            Err(Error::OutOfMemory { .. })
+                if data.is_alone() && data.can_rewind && self.keep.is_few_of(data.features()) =>
+            {
+                in_wide!(queue, W => sketch::<T, W>(queue, self, 0, &mut data))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn fit_exactly<T: Real>(self, queue: &Queue, data: &mut Reader<'_, T>) -> Result<PcaModel<T>> {
         let summation = data.careful_summation(queue, None)?;
-        let mut fit = |summation| in_wide!(queue, W => decompose(queue, self, &data.moments::<W>(queue, summation)?, data.features()));
+        let mut fit = |summation| {
+            in_wide!(queue, W => {
+                let (moments, features) = (data.moments::<W>(queue, summation)?, data.features());
+                let again = (data.can_rewind && summation == Summation::Wide).then_some(&mut *data);
+                decompose(queue, self, &moments, features, again)
+            })
+        };
         match fit(summation)? {
             model if summation == Summation::Compensated && !suits_compensated_sums(&model) => fit(Summation::Wide),
             model => Ok(model),

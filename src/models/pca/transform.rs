@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2};
 
 use super::model::PcaModel;
+use super::record::Record;
 use crate::array::{AsMatMut, AsMatRef, Real};
 use crate::error::Result;
 use crate::models::affine::Affine;
@@ -50,23 +51,17 @@ impl<T: Real> PcaModel<T> {
         self.backward(queue)?.apply_checked(queue, z.as_mat_ref(), out.as_mat_mut(), deps)
     }
 
-    /// The length of a unit step in coordinate `c`. Whitening would only magnify rounding along a component with no
-    /// variance, so no deviation counts as less than ε times the first.
-    fn step(&self, c: usize) -> f64 {
-        let deviations = &self.record.deviations;
-        let floor = T::epsilon().into_f64() * deviations[0];
-        if self.record.is_whitened && floor > 0.0 { deviations[c].max(floor) } else { 1.0 }
-    }
-
     fn forward(&self, queue: &Queue) -> Result<Affine<T>> {
-        let (components, mean) = (&self.record.components, &self.record.mean);
-        let matrix = Array2::from_shape_fn((mean.len(), components.len()), |(j, c)| components[c][j] / self.step(c));
+        let Record { components, mean, scales, steps, .. } = &self.record;
+        let entry = |(j, c): (usize, usize)| if steps[c] > 0.0 { components[c][j] / steps[c] / scales[j] } else { 0.0 };
+        let matrix = Array2::from_shape_fn((mean.len(), components.len()), entry);
         Affine::new(queue, "features", mean, matrix.view(), Array1::zeros(components.len()).view())
     }
 
     fn backward(&self, queue: &Queue) -> Result<Affine<T>> {
-        let (components, mean) = (&self.record.components, &self.record.mean);
-        let matrix = Array2::from_shape_fn((components.len(), mean.len()), |(c, j)| components[c][j] * self.step(c));
+        let Record { components, mean, scales, steps, .. } = &self.record;
+        let matrix =
+            Array2::from_shape_fn((components.len(), mean.len()), |(c, j)| components[c][j] * steps[c] * scales[j]);
         Affine::new(queue, "components", &vec![0.0; components.len()], matrix.view(), mean.into())
     }
 }

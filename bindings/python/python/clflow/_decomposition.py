@@ -8,41 +8,78 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
 
 from . import _native
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
+from ._summary import Summary
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+    from ._native import _Decomposing, _Rows
+
+EXACT_SOLVERS = ("auto", "full", "covariance_eigh", "arpack")
+
 
 class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
-    _MODEL = _native.PcaModel
+    _MODEL: ClassVar[type[_native.PcaModel]] = _native.PcaModel
     _FEWEST_ROWS: ClassVar[int]
     _model: _native.PcaModel
     n_components: Any
+    # An estimator from an older pickle has none of these.
+    svd_solver: str = "auto"
+    random_state: Any = None
 
     components_: NDArray[Any]
     singular_values_: NDArray[Any]
     explained_variance_: NDArray[Any]
     explained_variance_ratio_: NDArray[Any]
+    digits_: NDArray[Any]
     n_components_: int
     n_samples_seen_: int
 
-    def _decompose(self, queue: _native.Queue, moments: _native.Moments) -> _native.PcaModel:
+    def _options(self) -> _Decomposing:
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Decomposes X in one pass. y is ignored."""
+        """Decomposes X, with a second pass only if nearly collinear features need one. y is ignored."""
+        if self.svd_solver not in (*EXACT_SOLVERS, "randomized"):
+            raise ValueError(f"svd_solver is {self.svd_solver!r}, but must be 'randomized' or one of {EXACT_SOLVERS}")
         with UnchangedOnFailure(self, afresh=True):
             handle, rows, summary = self._take(X, None, None, self._FEWEST_ROWS)
-            self._add(handle, rows, summary)
-            self._publish(self._decompose(handle._queue, self._summary.on(handle)))
+            if self.svd_solver == "randomized" or not self._has_summed(handle, rows, summary):
+                seed = 0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31))
+                self._summary = summary
+                self._publish(self._MODEL.randomised(handle._queue, self._options(), rows, summary.is_wide, seed))
+            else:
+                self._publish(self._MODEL.of_moments(handle._queue, self._options(), self._summary.on(handle), rows))
         return self
+
+    def _has_summed(self, handle: Handle, rows: _Rows, summary: Summary) -> bool:
+        """Gathers the moments, unless they do not fit in memory and the randomised solver can do without them."""
+        try:
+            self._add(handle, rows, summary)
+        except MemoryError:
+            if self.svd_solver == "auto" and isinstance(self.n_components, Integral):
+                return False
+            raise
+        return True
+
+    def _check_has_moments(self) -> None:
+        if hasattr(self, "_model") and not self._summary.held:
+            raise ValueError("a randomized fit keeps no moments, so it can neither take more rows nor be merged")
+
+    def merge(self, other: Self) -> Self:
+        """Adds the rows that `other` has seen, on any device, and fits them all with this estimator's parameters."""
+        for each in (self, other) if type(other) is type(self) else ():
+            each._check_has_moments()
+        return super().merge(other)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Adds rows, and decomposes all so far, exactly. It stays unfitted until there are enough of them."""
+        self._check_has_moments()
         with UnchangedOnFailure(self):
             handle, rows, summary = self._take(X, None, None)
             self._add(handle, rows, summary)
@@ -72,13 +109,14 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         moments = self._summary.on(handle)
         wanted = min(self._count(), self.n_features_in_) if isinstance(self.n_components, Integral) else 0
         if hasattr(self, "_model") or moments.rows(handle._queue) >= max(wanted, self._FEWEST_ROWS):
-            self._publish(self._decompose(handle._queue, moments))
+            self._publish(self._MODEL.of_moments(handle._queue, self._options(), moments, None))
 
     def _publish(self, model: _native.PcaModel) -> None:
         self._model, figures = model, model.figures()
         for name in ("components", "singular_values", "explained_variance", "explained_variance_ratio"):
             setattr(self, f"{name}_", figures[name].astype(self._summary.dtype, copy=False))
         self.n_components_, self.n_samples_seen_ = len(self.components_), figures["rows"]
+        self.digits_ = figures["digits"]
 
     @property
     def _n_features_out(self) -> int:
@@ -98,7 +136,14 @@ class PCA(_Decomposition):
     n_components : int, float or None
         How many to keep; or, between 0 and 1, the share of the variance to explain. By default, all.
     whiten : bool
-        Whether `transform` scales each component to a variance of 1.
+        Whether `transform` scales each component to a variance of 1. One that is only rounding gives 0.
+    scale : bool
+        Whether each feature is divided by its standard deviation first.
+    svd_solver : str
+        "randomized" finds a few components of wide data by subspace iteration. "auto" turns to it only if a square
+        matrix of the features does not fit in memory. scikit-learn's other names all mean the exact solver.
+    random_state : int, RandomState or None
+        Seeds the randomised solver. None is a fixed seed.
     handle : Handle, optional
         By default, that of X if it is a device array, or else the thread's own.
 
@@ -106,30 +151,45 @@ class PCA(_Decomposition):
     ----------
     components_, mean_, singular_values_, explained_variance_, explained_variance_ratio_, noise_variance_,
     n_components_, n_samples_ : as scikit-learn's
+    scale_ : what each feature is divided by
+    digits_ : the correct digits of each variance, or 0 for a component that is only rounding
     """
 
     _FEWEST_ROWS = 2
+    scale: bool = False
     mean_: NDArray[Any]
+    scale_: NDArray[Any]
     noise_variance_: float
     n_samples_: int
 
     def __init__(
-        self, n_components: float | None = None, *, whiten: bool = False, handle: Handle | None = None
+        self,
+        n_components: float | None = None,
+        *,
+        whiten: bool = False,
+        scale: bool = False,
+        svd_solver: str = "auto",
+        random_state: Any = None,
+        handle: Handle | None = None,
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
+        self.scale = scale
+        self.svd_solver = svd_solver
+        self.random_state = random_state
         self.handle = handle
 
-    def _decompose(self, queue: _native.Queue, moments: _native.Moments) -> _native.PcaModel:
+    def _options(self) -> _Decomposing:
         keep = self.n_components
         if keep is not None:
             keep = float(keep) if isinstance(keep, Real) and not isinstance(keep, Integral) else self._count()
-        return _native.PcaModel.principal(queue, keep, self.whiten, moments)
+        return keep, True, self.whiten, self.scale
 
     def _publish(self, model: _native.PcaModel) -> None:
         super()._publish(model)
         figures = model.figures()
         self.mean_, self.noise_variance_, self.n_samples_ = figures["mean"], figures["noise_variance"], figures["rows"]
+        self.scale_ = figures["scale"]
 
 
 class TruncatedSVD(_Decomposition):
@@ -137,9 +197,14 @@ class TruncatedSVD(_Decomposition):
 
     _FEWEST_ROWS = 1
 
-    def __init__(self, n_components: int = 2, *, handle: Handle | None = None) -> None:
+    def __init__(
+        self, n_components: int = 2, *, svd_solver: str = "auto", random_state: Any = None, handle: Handle | None = None
+    ) -> None:
+        """`svd_solver` and `random_state` are as `PCA`'s."""
         self.n_components = n_components
+        self.svd_solver = svd_solver
+        self.random_state = random_state
         self.handle = handle
 
-    def _decompose(self, queue: _native.Queue, moments: _native.Moments) -> _native.PcaModel:
-        return _native.PcaModel.truncated(queue, self._count(), moments)
+    def _options(self) -> _Decomposing:
+        return self._count(), False, False, False

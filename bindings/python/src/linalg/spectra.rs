@@ -75,24 +75,15 @@ pub fn ranks<T: Real>(
 
 /// By NumPy's `order`, where 0 stands for Frobenius's norm.
 pub fn conditions<T: Real>(queue: &Queue, a: StackRef<'_, T>, order: f64) -> Result<[Matrix<T>; 1]> {
-    let (mut out, mut info) = (table(queue, a.shape().0, 1)?, codes(queue, a.shape().0)?);
+    let mut out = table(queue, a.shape().0, 1)?;
     let norm = match order {
         0.0 => Norm::Frobenius,
         1.0 => Norm::One,
         -1.0 => Norm::MinusOne,
         f64::INFINITY => Norm::Infinity,
         f64::NEG_INFINITY => Norm::MinusInfinity,
-        _ => {
-            batched::spectral_condition(queue, a, out.view_mut().col(0)?, &mut info, &[])?;
-            batched::check(queue, &info, &[])?;
-            let mut reciprocals = table(queue, out.nrows(), 1)?;
-            ops::fill(queue, &mut reciprocals, T::ONE, &[])?;
-            return if order > 0.0 {
-                Ok([out])
-            } else {
-                ops::divide(queue, &out, &mut reciprocals, &[]).map(|_| [reciprocals])
-            };
-        }
+        -2.0 => Norm::MinusTwo,
+        _ => Norm::Two,
     };
     batched::condition(queue, norm, a, out.view_mut().col(0)?, &[]).map(|_| [out])
 }

@@ -15,6 +15,8 @@ from .._arrays import FLOATS, Array, DeviceArray, choose_handle, real_array, upl
 from .._handle import Handle
 
 Shape: TypeAlias = tuple[int, ...]
+WIDENED_ELEMENTS = 1024
+"""NumPy computes float32 in float64. So do we for host arrays this small, whose time is all in the launches."""
 
 
 class Call:
@@ -27,12 +29,14 @@ class Call:
         self.handle = choose_handle(handle, *given, dtypes=dtypes)
         self.is_on_device = any(isinstance(each, DeviceArray) for each in given)
         self.like = given[-1]
+        is_small = not (promotes or self.is_on_device) and all(a.size <= WIDENED_ELEMENTS for a in self.arrays)
         if promotes:
             self.dtype = working_type(self.handle, *self.arrays)
         elif odd := [dtype for dtype in dtypes if dtype.kind == "f" and dtype.itemsize not in (4, 8)]:
             raise TypeError(f"array type {odd[0].name} is unsupported in linalg")
         else:
             self.dtype = max(working_type(self.handle, a) for a in self.arrays)
+        self.working = FLOATS[1] if is_small and self.handle._queue.supports_f64 else self.dtype
 
     def matrices(self, index: int = 0, is_square: bool = False) -> Shape:
         """The shape of an argument that must be a stack of matrices."""
@@ -52,7 +56,7 @@ class Call:
     def stack(self, index: int = 0, batch: Shape | None = None) -> _native.Stack:
         """An argument, broadcast to the leading dimensions `batch`. A vector is one column."""
         a, queue = self.arrays[index], self.handle._queue
-        matrix, own = upload(a, self.dtype, self.handle), a.shape[:-2]
+        matrix, own = upload(a, self.working, self.handle), a.shape[:-2]
         members, count = math.prod(own), math.prod(own if batch is None else batch)
         if batch is not None and members not in (1, count):
             rows, cols = a.shape[-2:]
@@ -76,7 +80,7 @@ class Call:
         array: Array = DeviceArray._shaped(matrix, shape, self.handle)
         if self.is_on_device:
             return array
-        array = np.asarray(array)
+        array = np.asarray(array, self.dtype)
         return self.like.__array_wrap__(array, None, False) if wraps and is_subclass(self.like) else array[()]
 
     def each_member(self, values: Any, batch: Shape) -> Any:

@@ -147,5 +147,6 @@ def cond(x: ArrayLike, p: float | str | None = None, *, handle: Handle | None = 
     shape, stack = call.matrices(is_square=abs(order) != 2), call.stack()
     if 0 in shape[-2:]:
         raise LinAlgError("cond is not defined on empty arrays")
-    with numpys_errors(NO_SVD):
-        return call.result(stack.conditions(order)[0], shape[:-2], wraps=False)
+    if abs(order) == 2 and not stack.is_finite():
+        raise LinAlgError(f"{NO_SVD}: the matrix holds NaN or infinity")
+    return call.result(stack.conditions(order)[0], shape[:-2], wraps=False)
