@@ -22,8 +22,9 @@ import clflow
 ROUNDS = 3
 OUTCLASSED = 2.0
 """A peer that takes this many times the best peer's time is not timed again."""
-HOPELESS_SECONDS = 0.01
-"""A GPU library that takes this long for a hundredth of a stack calls its solver once for each member."""
+TRIAL_MEMBERS = 200
+TRIAL_SECONDS = 0.003
+"""A library that takes longer for that many members, and is outclassed there, calls its solver once for each."""
 
 
 @dataclass(frozen=True)
@@ -137,18 +138,26 @@ def checked(library: Library, problem: Problem, given: Sequence[Array], arrays: 
 
 def rivals(peers: Sequence[Library], problem: Problem, given: Sequence[Array], arrays: Arrays) -> list[Entry]:
     """Those that can do it, get it roughly right, and are near the fastest."""
-    entries, is_stack = [], len(problem.shape) > 2
-    for peer in peers:
-        if problem.work not in peer.works or (is_stack and peer.name == "SciPy"):
-            continue
-        try:
-            if is_stack and peer.name in ("PyTorch", "CuPy"):
-                trial = entry_of(peer, problem.work, [each[: len(each) // 100] for each in given])
-                if min(trial.time(), trial.time()) > HOPELESS_SECONDS:
-                    continue
-            entries.append(checked(peer, problem, given, arrays, 1e-2))
-        except Exception as error:
-            print(f"{problem.label}: {peer.name} failed: {error!s:.100}", file=sys.stderr)
+
+    def each_able(libraries: Sequence[Library], attempt: Callable[[Library], Entry]) -> Iterator[Entry]:
+        for peer in libraries:
+            try:
+                yield attempt(peer)
+            except Exception as error:
+                print(f"{problem.label}: {peer.name} failed: {error!s:.100}", file=sys.stderr)
+
+    def tried(peer: Library) -> Entry:
+        entry = entry_of(peer, problem.work, [each[:TRIAL_MEMBERS] for each in given])
+        entry.time(), entry.time()
+        return entry
+
+    is_stack = len(problem.shape) > 2
+    peers = [peer for peer in peers if problem.work in peer.works and not (is_stack and peer.name == "SciPy")]
+    if is_stack:
+        trials = list(each_able(peers, tried))
+        most = max(TRIAL_SECONDS, OUTCLASSED * min(trial.best for trial in trials))
+        peers = [trial.library for trial in trials if trial.best <= most]
+    entries = list(each_able(peers, lambda peer: checked(peer, problem, given, arrays, 1e-2)))
     least = min(entry.best for entry in entries if not entry.fault)
     return [entry for entry in entries if not entry.fault and entry.best < OUTCLASSED * least]
 

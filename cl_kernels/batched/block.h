@@ -66,11 +66,12 @@ INLINE StackLayout table_stack(ClflowLayout a) {
     return stack;
 }
 
-// Neighbours take neighbouring addresses, whichever way the members lie. It ends with a barrier.
+// Neighbours take neighbouring addresses, whichever way the members lie. It ends with a barrier, after which the
+// members may be overwritten.
 INLINE void load_block(const Crew *crew, Block to, const __global real *data, StackLayout from) {
     if (from.row_stride < from.col_stride) to = turned(to), from = turned_stack(from);
     FOR_SLOTS(to, crew->members) SLOT(to) = data[PLACE_IN(from, MEMBER_OF_SLOT, i, j)];
-    sync_crew();
+    if (GROUP > 1) sync_global();
 }
 
 // Stores the elements whose row less their column is at least `band`. The crews must have met since they wrote them.

@@ -1,6 +1,13 @@
 // Numbers that describe each member of a stack. A table has a row for each member.
 #include "include/stack.h"
 
+// Brings x into [1, 2) in magnitude, if it is finite and not zero, and adds what that takes to `exponent`.
+INLINE real fraction_of(real x, int *exponent) {
+    int own = x != 0 && isfinite(x) ? ilogb(x) : 0;
+    *exponent += own;
+    return ldexp(x, -own);
+}
+
 // det A = sign·exp(logarithm), from the factors. An output that is empty is left out. A work-item for each member.
 KERNEL void determinants(MATRICES(const, lu), MATRIX(const int, pivots), MATRIX(real, whole), MATRIX(real, signs),
                          MATRIX(real, logarithms)) {
@@ -8,11 +15,10 @@ KERNEL void determinants(MATRICES(const, lu), MATRIX(const int, pivots), MATRIX(
     if (k >= lu_members.count) return;
     // The exponent is kept apart, so that no partial product leaves the range.
     real fraction = 1;
-    int exponent = 0, own, carry;
+    int exponent = 0;
     for (long i = 0; i < lu_members.rows; i++) {
-        real pivot = frexp(MEMBER(lu, k, i, i), &own);
-        fraction = frexp(fraction * (AT(pivots, k, i) == i ? pivot : -pivot), &carry);
-        exponent += own + carry;
+        real pivot = fraction_of(MEMBER(lu, k, i, i), &exponent);
+        fraction = fraction_of(fraction * (AT(pivots, k, i) == i ? pivot : -pivot), &exponent);
     }
     if (LENGTH(whole) > 0) ITEM(whole, k) = fraction == 0 ? 0 : ldexp(fraction, exponent);
     if (LENGTH(signs) == 0) return;

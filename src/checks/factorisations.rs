@@ -7,7 +7,8 @@ use crate::{Matrix, Queue, Real, Result, Scalar, Uplo, Vector, batched};
 
 /// The fewest rows that a group does not hold in registers.
 fn too_tall<T>(queue: &Queue) -> usize {
-    (queue.capabilities().registers + 1) * 64 * 4 / size_of::<T>() + 1
+    let is_held = |rows: &usize| lapack::Strip::choose::<T>(queue.capabilities(), *rows, 1).is_some();
+    (10..).map(|bits| (1 << bits) + 1).find(|rows| !is_held(rows)).unwrap()
 }
 
 pub fn factors<T: Real>(queue: &Queue) -> Result<()> {

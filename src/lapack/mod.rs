@@ -27,11 +27,11 @@ pub(crate) use norm::norms;
 pub use norm::{Norm, lange};
 pub(crate) use qr::inner_sides;
 pub use qr::{geqrf, orgqr, ormqr, qr};
-#[cfg(test)]
-pub(crate) use svd::exercise_bidiagonal_svd;
 pub(crate) use svd::vector_counts;
 pub use svd::{least_squares, pseudoinverse, svd, svd_values};
 pub use triangular::trtri;
+#[cfg(test)]
+pub(crate) use {strip::Strip, svd::exercise_bidiagonal_svd};
 
 /// Whether a matrix that is held as factors, and so has no view to transpose, is used as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

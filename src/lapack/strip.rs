@@ -4,7 +4,7 @@ use crate::runtime::Capabilities;
 
 /// A work-item holds `own_rows` rows of the strip's `cols` columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Strip {
+pub(crate) struct Strip {
     own_rows: usize,
     pub cols: usize,
 }
@@ -13,7 +13,12 @@ impl Strip {
     /// The widest strip of `rows` that fits, if each row takes `spare_words` registers beside its elements.
     pub fn choose<T>(device: &Capabilities, rows: usize, spare_words: usize) -> Option<Self> {
         let own_rows = rows.div_ceil(device.group_size).next_power_of_two().max(4);
-        let room = (device.registers + 1) * 5 / 8;
+        // What is left once a step has the registers that it needs.
+        let room = match device.registers {
+            255.. => 160,
+            128.. => 64,
+            _ => 24,
+        };
         let fits = |cols: &usize| own_rows * (cols * size_of::<T>() / 4 + spare_words) <= room;
         [8, 4, 2].into_iter().find(fits).filter(|_| !device.is_serial()).map(|cols| Self { own_rows, cols })
     }

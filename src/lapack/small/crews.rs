@@ -2,7 +2,6 @@
 
 use crate::array::{Matrix, Real};
 use crate::error::Result;
-use crate::kernels::batched::Program;
 use crate::kernels::shared::{CREW_GROUP, Crewing, Crews};
 use crate::runtime::{Capabilities, Event, Launch, Queue};
 
@@ -52,7 +51,6 @@ impl Plan {
 
 /// One launch on `count` members, each of which needs so much `room`.
 pub(super) struct Batch<T> {
-    pub program: Program<T>,
     plan: Plan,
     scratch: Matrix<T>,
 }
@@ -61,7 +59,12 @@ impl<T: Real> Batch<T> {
     pub fn new(queue: &Queue, count: usize, room: usize, ready: &Event) -> Result<Self> {
         let plan = Plan::new::<T>(queue.capabilities(), count, room);
         let scratch = Matrix::workspace(queue, plan.scratch_reals.next_multiple_of(32), plan.groups, &[ready])?;
-        Ok(Self { program: Program::new(queue, &[("LOCAL_REALS", plan.local_reals)])?, plan, scratch })
+        Ok(Self { plan, scratch })
+    }
+
+    /// Those of the kernel's program.
+    pub fn parameters(&self) -> [(&'static str, usize); 1] {
+        [("LOCAL_REALS", self.plan.local_reals)]
     }
 
     pub fn crews(&self) -> Crews<'_, T> {

@@ -9,6 +9,7 @@ use crate::array::{MatMut, MatRef, Real, StackMut, StackRef};
 use crate::error::Result;
 pub(crate) use crate::kernels::shared::Given;
 use crate::kernels::stacks::Program;
+use crate::kernels::{batched_eigen, batched_qr, batched_solve, batched_svd};
 use crate::runtime::{Event, Queue};
 
 /// A solve holds this many right-hand sides at a time.
@@ -25,7 +26,8 @@ pub(crate) fn potrf<T: Real>(
 ) -> Result<Event> {
     let (count, n, _) = a.shape();
     let batch = Batch::new(queue, count, room(&[(n, n), (n, 1)]), ready)?;
-    batch.run(queue, batch.program.potrf_members(batch.crews(), cleared, a.into(), factors.into(), &mut info), ready)
+    let program = batched_solve::Program::new(queue, &batch.parameters())?;
+    batch.run(queue, program.potrf_members(batch.crews(), cleared, a.into(), factors.into(), &mut info), ready)
 }
 
 pub(crate) fn getrf<T: Real>(
@@ -37,7 +39,8 @@ pub(crate) fn getrf<T: Real>(
 ) -> Result<Event> {
     let (count, rows, cols) = a.shape();
     let batch = Batch::new(queue, count, room(&[(rows, cols), (rows, 1), (pivots.ncols(), 1)]), ready)?;
-    batch.run(queue, batch.program.getrf_members(batch.crews(), a.into(), &mut pivots, &mut info), ready)
+    let program = batched_solve::Program::new(queue, &batch.parameters())?;
+    batch.run(queue, program.getrf_members(batch.crews(), a.into(), &mut pivots, &mut info), ready)
 }
 
 /// `A·X = α·B`, from what `a` holds of A.
@@ -66,7 +69,8 @@ impl<'a, T: Real> System<'a, T> {
         let (Self { given, a, is_unit, alpha, pivots }, (count, n, cols)) = (self, b.shape());
         let (sides, pivots) = (cols.clamp(1, SIDES), pivots.unwrap_or(a.member(0)?.nothing()));
         let batch = Batch::new(queue, count, room(&[(n, n), (2 * n, 1), (n, sides)]), ready)?;
-        let (program, crews, sides, a, b) = (&batch.program, batch.crews(), sides as i32, a.into(), b.into());
+        let program = batched_solve::Program::new(queue, &batch.parameters())?;
+        let (crews, sides, a, b) = (batch.crews(), sides as i32, a.into(), b.into());
         let solve = match &mut info {
             Some(info) => program.solve_members(crews, sides, a, b, info),
             None => program.substitute_members(crews, given, is_unit, sides, alpha, a, &pivots, b),
@@ -87,7 +91,8 @@ pub(crate) fn qr<T: Real>(
     let ((count, rows, cols), mut tau) = (a.shape(), tau.unwrap_or(a.member(0)?.nothing().written()));
     let batch =
         Batch::new(queue, count, room(&[(cols.max(q.shape().2), rows), (cols, 1), (rows.min(cols), 1)]), ready)?;
-    batch.run(queue, batch.program.qr_members(batch.crews(), a.into(), q.into(), r.into(), &mut tau, &mut info), ready)
+    let program = batched_qr::Program::new(queue, &batch.parameters())?;
+    batch.run(queue, program.qr_members(batch.crews(), a.into(), q.into(), r.into(), &mut tau, &mut info), ready)
 }
 
 /// Of the lower triangles. `vectors` may be `a`.
@@ -101,11 +106,8 @@ pub(crate) fn syevd<T: Real>(
 ) -> Result<Event> {
     let ((count, n, _), vectors) = (a.shape(), vectors.unwrap_or(a.nothing()));
     let batch = Batch::new(queue, count, room(&[(n, n + 1), (4 * n, 1)]), ready)?;
-    batch.run(
-        queue,
-        batch.program.syevd_members(batch.crews(), a.into(), &mut values, vectors.into(), &mut info),
-        ready,
-    )
+    let program = batched_eigen::Program::new(queue, &batch.parameters())?;
+    batch.run(queue, program.syevd_members(batch.crews(), a.into(), &mut values, vectors.into(), &mut info), ready)
 }
 
 /// Of members that are not wide. `vectors` are U and V.
@@ -119,11 +121,8 @@ pub(crate) fn svd<T: Real>(
 ) -> Result<Event> {
     let ((count, rows, n), [u, v]) = (a.shape(), vectors.unwrap_or([a.nothing(), a.nothing()]));
     let batch = Batch::new(queue, count, room(&[(n.max(u.shape().2), rows), (n, v.shape().1), (2 * n, 1)]), ready)?;
-    batch.run(
-        queue,
-        batch.program.svd_members(batch.crews(), a.into(), u.into(), &mut values, v.into(), &mut info),
-        ready,
-    )
+    let program = batched_svd::Program::new(queue, &batch.parameters())?;
+    batch.run(queue, program.svd_members(batch.crews(), a.into(), u.into(), &mut values, v.into(), &mut info), ready)
 }
 
 /// `outputs` are the determinants, their signs and their logarithms. Sides may be zero.

@@ -1,0 +1,2 @@
+// The program behind the eigenpairs of stacks of small matrices.
+#include "batched/eigen.cl"
