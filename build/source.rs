@@ -34,7 +34,7 @@ impl Source {
     /// start at the kernel root. `#line` marks keep build logs pointing at the real files.
     fn include(&mut self, file: &str) -> Result<()> {
         let text = fs::read_to_string(Path::new(ROOT).join(file)).map_err(|error| format!("{ROOT}/{file}: {error}"))?;
-        let guard = format!("CLFLOW_{}", file.replace(['/', '.'], "_"));
+        let guard = format!("CLFLOW_{}", file.replace('/', "__").replace('.', "_"));
         writeln!(self.text, "#ifndef {guard}\n#define {guard}\n#line 1 \"{file}\"")?;
         for (index, line) in text.lines().enumerate() {
             match line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"')) {

@@ -1,7 +1,7 @@
 // The singular value decomposition of each member, which is not wide, by one-sided Jacobi rotations. Those make the
 // columns of A·V orthogonal. U is then the Q of that product, so it is complete whatever the rank.
-#include "lapack/svd/jacobi.h"
 #include "batched/reflect.h"
+#include "lapack/svd/jacobi.h"
 
 INLINE void turn_columns(Block a, int p, int q, Turn turn) {
     #pragma unroll 4
