@@ -158,6 +158,8 @@ def rivals(peers: Sequence[Library], problem: Problem, given: Sequence[Array], a
         most = max(TRIAL_SECONDS, OUTCLASSED * min(trial.best for trial in trials))
         peers = [trial.library for trial in trials if trial.best <= most]
     entries = list(each_able(peers, lambda peer: checked(peer, problem, given, arrays, 1e-2)))
+    for fault in filter(None, (entry.fault for entry in entries)):
+        print(f"{problem.label}: {fault}", file=sys.stderr)
     least = min(entry.best for entry in entries if not entry.fault)
     return [entry for entry in entries if not entry.fault and entry.best < OUTCLASSED * least]
 

@@ -206,6 +206,14 @@ impl<T: Element> Matrix<T> {
     }
 }
 
+impl<T: Element> MatMut<'_, T> {
+    /// Its first element as a scalar that shares the memory, unless that is only borrowed.
+    pub(crate) fn first(&self) -> Option<Scalar<T>> {
+        let layout = Layout { rows: 1, cols: 1, ..self.layout() };
+        self.0.allocation.handle().map(|allocation| Scalar(Matrix::over(allocation, layout)))
+    }
+}
+
 impl<T: Real> Matrix<T> {
     /// The `n`×`n` identity.
     #[track_caller]

@@ -1,6 +1,6 @@
 //! Cholesky, LU and QR of each member.
 
-use super::route::{Route, expect_table, rows, with_info};
+use super::route::{Route, code_of, expect_table, rows};
 use crate::array::{AsMatMut, AsVecMut, Real, StackMut, StackRef, Uplo};
 use crate::error::Result;
 use crate::lapack::{self, inner_sides, small};
@@ -27,11 +27,7 @@ pub fn potrf<T: Real>(
             let a = a.members(members.clone());
             small::potrf(queue, a, a.written(), false, rows(&info, &members)?, ready)
         },
-        |k, deps| {
-            with_info(queue, (&info, k), deps, |info| {
-                lapack::potrf(queue, Uplo::Lower, a.member(k)?.written(), info, deps)
-            })
-        },
+        |k, deps| lapack::potrf(queue, Uplo::Lower, a.member(k)?.written(), &mut code_of(&info, k)?, deps),
     )
 }
 
@@ -60,7 +56,7 @@ pub fn cholesky<T: Real>(
             let mut factor = out.member(k)?.written();
             let copied = copy(queue, a.member(k)?, &mut factor, deps)?;
             let cleared = keep_triangle(queue, Uplo::Lower, &mut factor, &[&copied])?;
-            with_info(queue, (&info, k), deps, |info| lapack::potrf(queue, Uplo::Lower, factor, info, &[&cleared]))
+            lapack::potrf(queue, Uplo::Lower, factor, &mut code_of(&info, k)?, &[&cleared])
         },
     )
 }
@@ -87,7 +83,7 @@ pub fn getrf<T: Real>(
         },
         |k, deps| {
             let (a, pivots) = (a.member(k)?.written(), pivots.share().row(k)?);
-            with_info(queue, (&info, k), deps, |info| lapack::getrf(queue, a, pivots, info, deps))
+            lapack::getrf(queue, a, pivots, &mut code_of(&info, k)?, deps)
         },
     )
 }
@@ -120,7 +116,7 @@ pub fn qr<T: Real>(
         },
         |k, deps| {
             let (a, q, r) = (a.member(k)?, factors[0].member(k)?.written(), factors[1].member(k)?.written());
-            with_info(queue, (&info, k), deps, |info| lapack::qr(queue, a, q, r, info, deps))
+            lapack::qr(queue, a, q, r, &mut code_of(&info, k)?, deps)
         },
     )
 }
@@ -147,7 +143,7 @@ pub fn geqrf<T: Real>(
         },
         |k, deps| {
             let (a, tau) = (a.member(k)?.written(), tau.share().row(k)?);
-            with_info(queue, (&info, k), deps, |info| lapack::geqrf(queue, a, tau, info, deps))
+            lapack::geqrf(queue, a, tau, &mut code_of(&info, k)?, deps)
         },
     )
 }

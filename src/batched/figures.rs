@@ -14,20 +14,18 @@ use crate::runtime::{Event, Queue};
 #[track_caller]
 pub fn check(queue: &Queue, info: impl AsVecRef<i32>, deps: &[&Event]) -> Result<()> {
     let queue = &queue.call("batched::check");
-    let (info, mut first) = (info.as_mat_ref(), Matrix::workspace(queue, 1, 1, deps)?);
-    let found = first_failure(queue, info, &mut first, deps)?;
-    verdict(first.get(queue, (0, 0), &[&found])?, queue.site())
+    verdict(first_failure(queue, info.as_mat_ref(), deps)?, queue.site())
 }
 
-/// Folds runs of codes to their first failures, until one is left.
-fn first_failure(queue: &Queue, codes: MatRef<'_, i32>, out: &mut Matrix<i32>, deps: &[&Event]) -> Result<Event> {
-    let (groups, program) = (codes.nrows().div_ceil(FAILURE_RUN), Program::<f32>::new(queue, &[])?);
-    if groups <= 1 {
-        return program.first_failures(&codes, out).run(queue, 1, deps);
+/// Folds runs of codes to their first failures, until few enough are left to download.
+fn first_failure(queue: &Queue, codes: MatRef<'_, i32>, deps: &[&Event]) -> Result<i32> {
+    if codes.nrows() <= FAILURE_RUN {
+        return Ok(codes.to_ndarray(queue, deps)?.into_iter().find(|&code| code != 0).unwrap_or(0));
     }
-    let mut firsts = Matrix::workspace(queue, groups, 1, deps)?;
+    let mut firsts = Matrix::workspace(queue, codes.nrows().div_ceil(FAILURE_RUN), 1, deps)?;
+    let (groups, program) = (firsts.nrows(), Program::<f32>::new(queue, &[])?);
     let folded = program.first_failures(&codes, &mut firsts).run(queue, groups, deps)?;
-    first_failure(queue, firsts.view(), out, &[&folded])
+    first_failure(queue, firsts.view(), &[&folded])
 }
 
 /// [`lapack::determinant`](crate::lapack::determinant) of each member.

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::array::{Element, MatMut, MatRef, Scalar, StackRef};
 use crate::error::Result;
-use crate::ops::copy;
 use crate::runtime::{Event, Queue};
 
 /// Members with no longer side always share a launch.
@@ -69,16 +68,9 @@ pub(super) fn rows<'a, T: Element>(table: &MatMut<'a, T>, members: &Range<usize>
     table.share().block(members.clone(), ..)
 }
 
-/// Runs a routine on member `k`, and puts its code in `info`.
-pub(super) fn with_info(
-    queue: &Queue,
-    (info, k): (&MatMut<'_, i32>, usize),
-    deps: &[&Event],
-    routine: impl FnOnce(&mut Scalar<i32>) -> Result<Event>,
-) -> Result<Event> {
-    let mut own = Scalar::workspace(queue, deps)?;
-    let done = routine(&mut own)?;
-    copy(queue, &own, rows(info, &(k..k + 1))?, &[&done])
+/// Member `k`'s code in `info`.
+pub(super) fn code_of(info: &MatMut<'_, i32>, k: usize) -> Result<Scalar<i32>> {
+    Ok(rows(info, &(k..k + 1))?.first().expect("only the host's memory is borrowed, and that is never written"))
 }
 
 /// Checks that `table`, called `name`, has a row of `cols` for each member of `a`.

@@ -1,8 +1,8 @@
 //! Solves and inverses of each member.
 
 use super::copy;
-use super::route::{Route, expect_table, rows, with_info};
-use crate::array::{AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, StackMut, StackRef, Uplo, Vector};
+use super::route::{Route, code_of, expect_table, rows};
+use crate::array::{AsMatRef, AsVecMut, MatMut, MatRef, Matrix, Real, Scalar, StackMut, StackRef, Uplo, Vector};
 use crate::blas::{self, Diag};
 use crate::error::Result;
 use crate::lapack::small::{Given, System};
@@ -71,7 +71,7 @@ pub fn solve<T: Real>(
     let (queue, info) = (&queue.call("batched::solve"), info.as_mat_mut());
     expect_table(queue, ("info", info.view()), a, 1)?;
     solve_each(queue, System::new(Given::Lu, a), b, Some(&info), deps, |k, b, deps| {
-        let (lu, pivots, factored) = factor_copy(queue, a.member(k)?, (&info, k), deps)?;
+        let (lu, pivots, factored) = factor_copy(queue, a.member(k)?, code_of(&info, k)?, deps)?;
         lapack::getrs(queue, Trans::No, &lu, &pivots, b, &[&factored])
     })
 }
@@ -99,13 +99,13 @@ pub fn inverse<T: Real>(
 fn factor_copy<T: Real>(
     queue: &Queue,
     a: MatRef<'_, T>,
-    info: (&MatMut<'_, i32>, usize),
+    mut info: Scalar<i32>,
     deps: &[&Event],
 ) -> Result<(Matrix<T>, Vector<i32>, Event)> {
     let (mut lu, mut pivots) =
         (Matrix::padded_workspace(queue, a.nrows(), a.nrows(), deps)?, Vector::workspace(queue, a.nrows(), deps)?);
     let copied = crate::ops::copy(queue, a, &mut lu, deps)?;
-    let factored = with_info(queue, info, deps, |info| lapack::getrf(queue, &mut lu, &mut pivots, info, &[&copied]))?;
+    let factored = lapack::getrf(queue, &mut lu, &mut pivots, &mut info, &[&copied])?;
     Ok((lu, pivots, factored))
 }
 

@@ -2,7 +2,7 @@
 
 use super::figures::per_member;
 use super::gemm;
-use super::route::{Route, expect_table, rows, with_info};
+use super::route::{Route, code_of, expect_table, rows};
 use crate::array::{AsMatMut, AsVecMut, AsVecRef, MatMut, Matrix, Real, StackMut, StackRef, Uplo};
 use crate::error::Result;
 use crate::lapack::{self, small, vector_counts};
@@ -50,7 +50,8 @@ fn diagonalise<T: Real>(
         true => queue.admit(&[], &[a.written().access(), values.access(), info.access()], deps)?,
         false => queue.admit(&[a.access()], &[values.access(), info.access()], deps)?,
     };
-    Route::new(queue, a, (n, n), 8.0).run(
+    // The iteration is serial, so it pays only side by side.
+    Route::new(queue, a, (n, n), 8.0).unless(a.len() == 1 && (n > 16 || !queue.capabilities().is_serial())).run(
         ready,
         |members, ready| {
             let (a, values, info) = (a.members(members.clone()), rows(&values, &members)?, rows(&info, &members)?);
@@ -58,10 +59,10 @@ fn diagonalise<T: Real>(
         },
         |k, deps| {
             let (a, values) = (a.member(k)?, values.share().row(k)?);
-            with_info(queue, (&info, k), deps, |info| match is_written {
-                true => lapack::syevd(queue, uplo, a.written(), values, info, deps),
-                false => lapack::syevd_values(queue, uplo, a, values, info, deps),
-            })
+            match is_written {
+                true => lapack::syevd(queue, uplo, a.written(), values, &mut code_of(&info, k)?, deps),
+                false => lapack::syevd_values(queue, uplo, a, values, &mut code_of(&info, k)?, deps),
+            }
         },
     )
 }
@@ -113,7 +114,8 @@ fn decompose<T: Real>(
     let outputs: Vec<_> =
         vectors.iter().flatten().map(|it| it.written().access()).chain([values.access(), info.access()]).collect();
     let ready = queue.admit(&[a.access()], &outputs, deps)?;
-    Route::new(queue, a, (m, vectors.map_or(n, |[u, _]| u.sides().1)), 40.0).run(
+    // A member's sweeps take as long as many bidiagonal forms.
+    Route::new(queue, a, (m, vectors.map_or(n, |[u, _]| u.sides().1)), 40.0).unless(n > 32 && 8 * a.len() < n).run(
         ready,
         |members, ready| {
             let vectors = vectors.map(|both| both.map(|it| it.members(members.clone()).written()));
@@ -122,12 +124,18 @@ fn decompose<T: Real>(
         },
         |k, deps| {
             let (a, values) = (a.member(k)?, values.share().row(k)?);
-            with_info(queue, (&info, k), deps, |info| match vectors {
-                Some([u, v]) => {
-                    lapack::svd(queue, a, u.member(k)?.written(), values, v.member(k)?.t().written(), info, deps)
-                }
-                None => lapack::svd_values(queue, a, values, info, deps),
-            })
+            match vectors {
+                Some([u, v]) => lapack::svd(
+                    queue,
+                    a,
+                    u.member(k)?.written(),
+                    values,
+                    v.member(k)?.t().written(),
+                    &mut code_of(&info, k)?,
+                    deps,
+                ),
+                None => lapack::svd_values(queue, a, values, &mut code_of(&info, k)?, deps),
+            }
         },
     )
 }

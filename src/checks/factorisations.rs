@@ -2,6 +2,7 @@
 
 use super::workload::matrix;
 use crate::blas::Diag;
+use crate::kernels::shared::FAILURE_RUN;
 use crate::lapack::{self, Norm, Trans};
 use crate::{Matrix, Queue, Real, Result, Scalar, Uplo, Vector, batched};
 
@@ -54,7 +55,7 @@ pub fn stacks<T: Real>(queue: &Queue) -> Result<()> {
     batched::condition(queue, Norm::One, a, &mut numbers, &[])?;
     batched::pseudoinverse(queue, a, &numbers, x, &mut info, &[])?;
     batched::rank(queue, &values, &numbers, &numbers, pivots.view_mut().col(0)?, &[])?;
-    batched::check(queue, &info, &[])
+    batched::check(queue, &info, &[]).and(batched::check(queue, Vector::zeros(queue, FAILURE_RUN + 1)?, &[]))
 }
 
 /// Two features that are equal but for a few ε, so that there is a second pass.

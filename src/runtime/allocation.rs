@@ -84,7 +84,7 @@ impl Allocation {
     }
 
     /// A handle that keeps it alive, unless it is only borrowed.
-    pub(super) fn handle(&self) -> Option<Arc<Self>> {
+    pub fn handle(&self) -> Option<Arc<Self>> {
         self.this.upgrade()
     }
 

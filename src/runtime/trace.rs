@@ -60,9 +60,11 @@ pub struct Span {
 }
 
 impl Trace {
-    /// Reads the times of `records`, which have all ended.
+    /// Reads the times of `records`, which have all ended. A driver may not say so of each until it is waited for.
     pub(super) fn new(records: &[Record]) -> Result<Self> {
-        let times = records.iter().map(|Record { command, .. }| command.times().during(command.site));
+        let times = records
+            .iter()
+            .map(|Record { command, .. }| command.raw.wait().and_then(|()| command.times()).during(command.site));
         let times = times.collect::<Result<Vec<_>>>()?;
         let origin = times.iter().map(|time| time.start).min().unwrap_or(0);
         let since_origin = |time: u64| Duration::from_nanos(time.saturating_sub(origin));
