@@ -113,14 +113,20 @@ fn too_many_columns_are_refused_with_the_bytes_that_they_need() {
     let is_cpu = Device::preferred().unwrap().kind() == clflow::DeviceKind::Cpu;
     let (limit, columns) = if is_cpu { ("4000000", 20_000) } else { ("unlimited", 99_999) };
     let folder = folder_with_data(3, columns);
-    for arguments in [SAVE, "pca data --components 1"] {
+    let within_limit = |arguments: &str| {
         let mut limited = with_test_cache(Command::new("bash"));
         limited.current_dir(&folder).args(["-c", &format!("ulimit -v {limit}; exec \"$0\" {arguments}")]);
         // Each of PoCL's threads takes address space.
         limited.arg(clflow().get_program()).env("POCL_MAX_PTHREAD_COUNT", "2");
-        let bytes = 6 * columns * columns * if crate::support::has_f64() { 8 } else { 4 };
-        run(&mut limited, "").assert_refused(1, &format!("{bytes} bytes"));
+        run(&mut limited, "")
+    };
+    let bytes = 6 * columns * columns * if crate::support::has_f64() { 8 } else { 4 };
+    for arguments in [SAVE, &format!("pca data --components {}", columns / 2)] {
+        within_limit(arguments).assert_refused(1, &format!("{bytes} bytes"));
     }
+    // A few components need no square of the features.
+    let few = within_limit("pca data --components 1");
+    assert_eq!(few.status, Some(0), "{}", few.err);
 }
 
 #[test]
