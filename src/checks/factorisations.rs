@@ -55,7 +55,11 @@ pub fn stacks<T: Real>(queue: &Queue) -> Result<()> {
     batched::condition(queue, Norm::One, a, &mut numbers, &[])?;
     batched::pseudoinverse(queue, a, &numbers, x, &mut info, &[])?;
     batched::rank(queue, &values, &numbers, &numbers, pivots.view_mut().col(0)?, &[])?;
-    batched::check(queue, &info, &[]).and(batched::check(queue, Vector::zeros(queue, FAILURE_RUN + 1)?, &[]))
+    batched::check(queue, &info, &[]).and(batched::check(
+        queue,
+        Vector::from_ndarray(queue, &[0; FAILURE_RUN + 1])?,
+        &[],
+    ))
 }
 
 /// Two features that are equal but for a few ε, so that there is a second pass.

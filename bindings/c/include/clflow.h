@@ -67,6 +67,12 @@
 // Leaves the means in: a truncated SVD.
 #define CLFLOW_UNCENTRED 2
 
+// Divides each feature by its standard deviation first.
+#define CLFLOW_SCALE 4
+
+// Finds a few components of wide data by subspace iteration, from a fixed random start.
+#define CLFLOW_RANDOMISED 8
+
 // Figures of a decomposition. The number of features.
 #define CLFLOW_PCA_FEATURES 1
 
@@ -93,6 +99,12 @@
 
 // The mean variance of the components that were left out.
 #define CLFLOW_PCA_NOISE_VARIANCE 9
+
+// One for each component: the correct digits of its variance, or 0 if it is only rounding.
+#define CLFLOW_PCA_DIGITS 10
+
+// One for each feature: what it is divided by.
+#define CLFLOW_PCA_SCALES 11
 
 // Flags of a regression. Fits through the origin.
 #define CLFLOW_NO_INTERCEPT 1

@@ -87,7 +87,7 @@ def test_a_model_of_one_type_predicts_data_of_the_other_in_the_wider(problem):
         (lambda x, y: clflow.PCA(2).inverse_transform(x), ValueError, "not fitted"),
         (lambda x, y: clflow.PCA(2).fit(x).inverse_transform(x), ValueError, "2 components"),
         (lambda x, y: clflow.to_device(x * 1j), TypeError, "real numbers"),
-        (lambda x, y: clflow.to_device(x[None]), ValueError, "3 dimensions"),
+        (lambda x, y: clflow.to_device(x[0, 0]), ValueError, "0 dimensions"),
         (lambda x, y: clflow.Handle("no such device"), ValueError, "no OpenCL device matches"),
         (lambda x, y: clflow.Handle(seed=-1), ValueError, "seed"),
         (lambda x, y: clflow.random.uniform(size=(2**31, 2**31)), MemoryError, "larger than any memory"),

@@ -87,7 +87,14 @@ impl<W: Real> Projection<W> {
         done = gemm(queue, W::ONE, x, &self.directions, W::ZERO, &mut along, &[&done])?;
 
         let (height, width) = if is_gram { (count, count) } else { (features + 2, count + 2) };
-        let mut sums = total.take().map_or_else(|| Matrix::zeros(queue, height, width), |earlier| Ok(earlier.sums))?;
+        let mut sums = match total.take() {
+            Some(earlier) => earlier.sums,
+            None => {
+                let mut sums = Matrix::workspace(queue, height, width, &[&ready])?;
+                done = sums.zero(queue, &[&done])?;
+                sums
+            }
+        };
         if is_gram {
             done = syrk(queue, Uplo::Lower, W::ONE, along.t(), W::ONE, &mut sums, &[&done])?;
         } else {
