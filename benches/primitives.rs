@@ -31,6 +31,7 @@ struct Arrays<T> {
     total: Scalar<T>,
     index: Scalar<i64>,
     info: Scalar<i32>,
+    codes: Vector<i32>,
 }
 
 impl<T: Real> Arrays<T> {
@@ -50,6 +51,7 @@ impl<T: Real> Arrays<T> {
             y: Vector::zeros(queue, N)?,
             total: Scalar::new(queue, T::ZERO)?,
             index: Scalar::new(queue, 0)?,
+            codes: Vector::zeros(queue, N)?,
             a,
             factor,
             info,
@@ -86,6 +88,14 @@ fn calls<T: Real>() -> Vec<(&'static str, Call<T>)> {
         ("log_determinant", |q, x| lapack::log_determinant(q, &x.factor, &mut x.total, &[])),
         ("syevd", |q, x| lapack::syevd(q, Lower, &mut x.c, &mut x.y, &mut x.info, &[])),
         ("syevd_values", |q, x| lapack::syevd_values(q, Lower, &x.a, &mut x.y, &mut x.info, &[])),
+        ("getrf", |q, x| lapack::getrf(q, &mut x.c, &mut x.codes, &mut x.info, &[])),
+        ("geqrf", |q, x| lapack::geqrf(q, &mut x.c, &mut x.y, &mut x.info, &[])),
+        ("svd_values", |q, x| lapack::svd_values(q, &x.a, &mut x.y, &mut x.info, &[])),
+        ("batched syevd_values", |q, x| {
+            let values = x.c.view_mut().block(..N / 16, ..16)?;
+            let members = x.a.view().block(.., ..16)?.stack(N / 16)?;
+            clflow::batched::syevd_values(q, Lower, members, values, x.codes.view_mut().slice(..N / 16)?, &[])
+        }),
         ("fill", |q, x| ops::fill(q, &mut x.c, T::ONE, &[])),
         ("copy", |q, x| ops::copy(q, &x.a, &mut x.c, &[])),
         ("copy, transposing", |q, x| ops::copy(q, x.a.t(), &mut x.c, &[])),

@@ -3,5 +3,6 @@
 #include "lapack/svd/reduce/cpu.cl"
 #else
 #include "lapack/svd/reduce/gpu.cl"
+#include "lapack/svd/reduce/held.cl"
 #endif
 #include "lapack/svd/ends.cl"

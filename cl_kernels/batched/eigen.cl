@@ -45,6 +45,7 @@ INLINE number chase_bulge(Block diagonal, Block couplings, int from, Block cosin
     int n = diagonal.rows;
     number top = n - 1, end = n - 1, split = n - 1, corner = 0, next = 0, first = 1, last = 0;
     number below = EL(diagonal, n - 1, 0), at_split = below;
+    #pragma unroll 4
     for (int i = n - 2; i >= from; i--) {
         number own = EL(diagonal, i, 0), coupling = EL(couplings, i, 0);
         truth splits = is_negligible(coupling, own, below);
@@ -56,17 +57,23 @@ INLINE number chase_bulge(Block diagonal, Block couplings, int from, Block cosin
     number shift = corner - first * first / (gap + copysign(sqrt(fma(gap, gap, first * first)), gap));
     number lead = last - shift, c = 1, s = 1, moved = 0;
     int lowest = least_lane(top);
-    for (int i = n - 2; i >= lowest; i--) {
-        truth within = top <= (real)i && (real)i < end;
-        number bulge = s * EL(couplings, i, 0), kept = c * EL(couplings, i, 0);
+    // Each rotation waits for the last, so it should not wait for its reads as well.
+    number own = EL(diagonal, n - 1, 0), coupling = 0;
+    number next_own = EL(diagonal, max(n - 2, 0), 0), next_coupling = EL(couplings, max(n - 2, 0), 0);
+    real row = n - 2;
+    for (int i = n - 2; i >= lowest; i--, row--) {
+        number lower = own - moved, coupling_below = coupling;
+        own = next_own, coupling = next_coupling;
+        next_own = EL(diagonal, max(i - 1, 0), 0), next_coupling = EL(couplings, max(i - 1, 0), 0);
+        truth within = top <= row && row < end;
+        number bulge = s * coupling, kept = c * coupling;
         number squares = fma(bulge, bulge, lead * lead), inverse = rsqrt(squares);
         truth turns = within && squares > SMALLEST_NORMAL / EPSILON;
         number cosine = EL(cosines, i, 0) = PICK(turns, lead * inverse, 1);
         number sine = EL(sines, i, 0) = PICK(turns, bulge * inverse, 0);
-        number lower = EL(diagonal, i + 1, 0) - moved;
-        number mixed = fma(EL(diagonal, i, 0) - lower, sine, 2 * cosine * kept);
-        number left = PICK(turns && (real)(i + 1) < end, squares * inverse, 0);
-        EL(couplings, i + 1, 0) = PICK(within, left, PICK(top == (real)(i + 1), lead, EL(couplings, i + 1, 0)));
+        number mixed = fma(own - lower, sine, 2 * cosine * kept);
+        number left = PICK(turns && row + 1 < end, squares * inverse, 0);
+        EL(couplings, i + 1, 0) = PICK(within, left, PICK(top == row + 1, lead, coupling_below));
         moved = PICK(within, sine * mixed, 0);
         EL(diagonal, i + 1, 0) = lower + moved;
         lead = PICK(within, fma(cosine, mixed, -kept), lead), c = PICK(within, cosine, 1), s = PICK(within, sine, 1);

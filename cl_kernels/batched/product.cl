@@ -62,3 +62,41 @@ KERNEL void multiply_members(real alpha, MATRICES(const, a), MATRICES(const, b),
         multiply_one(TINY_PRODUCT);
     }
 }
+
+#if GROUP > 1
+// As `multiply_members`, for members with enough columns that a work-item can take TINY_ROWS of those too. Its rows
+// and columns are dealt out cyclically, so that neighbours read neighbouring addresses.
+KERNEL void multiply_member_tiles(real alpha, MATRICES(const, a), MATRICES(const, b), real beta, MATRICES(, c)) {
+    uint rows = c_members.rows, cols = c_members.cols;
+    uint down = (rows + TINY_ROWS - 1) / TINY_ROWS, across = (cols + TINY_ROWS - 1) / TINY_ROWS;
+    uint line = (uint)GLOBAL_ID / across, j = (uint)GLOBAL_ID - line * across, k = line / down, i = line - k * down;
+    if (k >= c_members.count) return;
+    const __global real *left[TINY_ROWS], *right[TINY_ROWS];
+    #pragma unroll
+    for (int e = 0; e < TINY_ROWS; e++) {
+        left[e] = &MEMBER(a, k, min(i + e * down, rows - 1), 0);
+        right[e] = &MEMBER(b, k, 0, min(j + e * across, cols - 1));
+    }
+    real sums[TINY_ROWS][TINY_ROWS] = {{0}};
+    int terms = alpha == 0 ? 0 : a_members.cols;
+    #pragma unroll 4
+    for (int term = 0; term < terms; term++) {
+        real x[TINY_ROWS], y[TINY_ROWS];
+        #pragma unroll
+        for (int e = 0; e < TINY_ROWS; e++)
+            x[e] = left[e][term * a_members.col_stride], y[e] = right[e][term * b_members.row_stride];
+        #pragma unroll
+        for (int r = 0; r < TINY_ROWS; r++)
+            #pragma unroll
+            for (int e = 0; e < TINY_ROWS; e++) sums[r][e] = fma(x[r], y[e], sums[r][e]);
+    }
+    #pragma unroll
+    for (int r = 0; r < TINY_ROWS; r++)
+        #pragma unroll
+        for (int e = 0; e < TINY_ROWS; e++) {
+            if (i + r * down >= rows || j + e * across >= cols) continue;
+            __global real *to = &MEMBER(c, k, i + r * down, j + e * across);
+            *to = beta == 0 ? alpha * sums[r][e] : fma(alpha, sums[r][e], beta * *to);
+        }
+}
+#endif

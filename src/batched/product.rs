@@ -85,7 +85,12 @@ pub fn gemm<T: Real>(
             return Stacks { a, b, c }.multiply(queue, alpha, beta, ready);
         }
         let (a, b, c) = if c.rows_are_fastest() { (b.t(), a.t(), c.t()) } else { (a, b, c) };
-        let multiply = Program::new(queue, &[])?.multiply_members(alpha, a.into(), b.into(), beta, c.written().into());
-        multiply.run(queue, groups(queue, c), &[ready])
+        let (program, (count, rows, cols)) = (Program::new(queue, &[])?, c.shape());
+        if device.is_serial() || cols <= 2 * TINY_ROWS {
+            let multiply = program.multiply_members(alpha, a.into(), b.into(), beta, c.written().into());
+            return multiply.run(queue, groups(queue, c), &[ready]);
+        }
+        let multiply = program.multiply_member_tiles(alpha, a.into(), b.into(), beta, c.written().into());
+        multiply.run_items(queue, count * rows.div_ceil(TINY_ROWS) * cols.div_ceil(TINY_ROWS), &[ready])
     })
 }

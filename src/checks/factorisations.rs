@@ -55,6 +55,11 @@ pub fn stacks<T: Real>(queue: &Queue) -> Result<()> {
     batched::condition(queue, Norm::One, a, &mut numbers, &[])?;
     batched::pseudoinverse(queue, a, &numbers, x, &mut info, &[])?;
     batched::rank(queue, &values, &numbers, &numbers, pivots.view_mut().col(0)?, &[])?;
+    let (square, mut product) = (matrix::<T>(queue, 9, 9, true)?, blank(27, 9)?);
+    let (wide, mut sides) = (square.view().repeat(3), blank(18, 1)?);
+    batched::gemm(queue, T::ONE, wide, wide, T::ZERO, product.view_mut().stack(3)?, &[])?;
+    crate::ops::fill(queue, &mut sides, T::ONE, &[])?;
+    batched::solve(queue, square.view().block(..6, ..6)?.repeat(3), sides.view_mut().stack(3)?, &mut info, &[])?;
     batched::check(queue, &info, &[]).and(batched::check(
         queue,
         Vector::from_ndarray(queue, &[0; FAILURE_RUN + 1])?,

@@ -115,6 +115,22 @@ for_each_real! {
 }
 
 for_each_real! {
+    fn a_few_right_hand_sides_are_solved_as_many_are<T>(queue) {
+        for (n, sides, by_rows) in [(6, 1, true), (8, 3, false), (13, 2, true), (32, 1, true)] {
+            let (all, mut info, mut expected) = (members::<T>((n, n), 37), codes(queue, 37), codes(queue, 37));
+            let b: Vec<_> = all.iter().map(|a| a.dot(&random::<T>(n, sides, 1))).collect();
+            let (mut a, mut x) = (Stack::new(queue, &all, by_rows), Stack::new(queue, &b, !by_rows));
+            let solved = batched::solve(queue, a.view(), x.view_mut(), &mut info, &[]).unwrap();
+            let pivots = Matrix::zeros(queue, 37, n).unwrap();
+            let factored = batched::getrf(queue, a.view_mut(), pivots, &mut expected, &[&solved]).unwrap();
+            let (x, found) = (x.read(queue, &solved), info.to_ndarray(queue, &[&solved]).unwrap());
+            assert_eq!(found, expected.to_ndarray(queue, &[&factored]).unwrap());
+            (0..37).filter(|&k| found[k] == 0).for_each(|k| assert_solves("solve", all[k].view(), &x[k], &b[k]));
+        }
+    }
+}
+
+for_each_real! {
     fn lu_factors_and_solves_each_member<T>(queue) {
         for (case, (shape @ (n, cols), count)) in shapes().enumerate() {
             let all = members::<T>(shape, count);

@@ -1,7 +1,7 @@
 //! Choosing a product's tile and how its terms are split, from the device's capabilities and the shape alone.
 
 use super::tiles::{Role, Tile};
-use crate::runtime::Capabilities;
+use crate::runtime::{Capabilities, Variant};
 
 /// A kernel counts a tile's rows and columns, and a split's terms, in an `int`.
 const MAX_TILE_SIDE: usize = 1 << 27;
@@ -84,29 +84,32 @@ impl Plan {
 }
 
 /// The role whose tile would finish first on a GPU.
-pub(super) fn choose_role(device: &Capabilities, shape: Shape, tile_for: impl Fn(Role) -> Tile) -> Role {
+pub(super) fn choose_role(
+    device: &Capabilities,
+    variant: Variant,
+    shape: Shape,
+    tile_for: impl Fn(Role) -> Tile,
+) -> Role {
     /// The kernel that adds splits up takes about as long as this many multiplications on one core.
     const ADDING_SPLITS: f64 = 1e6;
 
     if shape.cols <= 16 && shape.rows >= 64 {
         return Role::Thin;
     }
-    // Each role's share of the best speed, and what starting and storing a tile costs, in terms.
-    let times =
-        [(Role::Large, 1.0, 48), (Role::Medium, 0.8, 16), (Role::Small, 0.45, 16)].map(|(role, speed, ends)| {
-            let plan = Plan::on_gpu(device, shape, tile_for(role));
-            let rounds = plan.busy_groups(shape).div_ceil(device.cores);
-            let work =
-                (rounds * plan.tile_rows * plan.tile_cols) as f64 * (plan.split_terms.min(shape.terms) + ends) as f64;
-            (role, work / speed + if plan.splits(shape) > 1 { ADDING_SPLITS } else { 0.0 })
-        });
-    times.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Role::Medium, |(role, _)| role)
+    let times = Role::all(variant).iter().filter_map(|&role| {
+        let (speed, ends) = role.cost()?;
+        let plan = Plan::on_gpu(device, shape, tile_for(role));
+        let rounds = plan.busy_groups(shape).div_ceil(device.cores);
+        let work =
+            (rounds * plan.tile_rows * plan.tile_cols) as f64 * (plan.split_terms.min(shape.terms) + ends) as f64;
+        Some((role, work / speed + if plan.splits(shape) > 1 { ADDING_SPLITS } else { 0.0 }))
+    });
+    times.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Role::Medium, |(role, _)| role)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::Variant;
 
     fn shape(rows: usize, cols: usize, terms: usize) -> Shape {
         Shape { rows, cols, terms, is_triangle: false }
@@ -117,10 +120,11 @@ mod tests {
         let device = Capabilities::example(Variant::NvidiaMma, 132);
         let tile = |role| Tile::candidates(&device, Variant::NvidiaMma, 8, role)[0];
         let choose = |shape| {
-            let role = choose_role(&device, shape, tile);
+            let role = choose_role(&device, Variant::NvidiaMma, shape, tile);
             (role, Plan::on_gpu(&device, shape, tile(role)).splits(shape))
         };
         assert_eq!(choose(shape(6000, 6000, 6000)), (Role::Large, 1));
+        assert_eq!(choose(shape(950, 1010, 700)), (Role::Oblong, 1));
         assert_eq!(choose(shape(200, 200, 200)), (Role::Small, 1));
         assert_eq!(choose(shape(500_000, 3, 50)), (Role::Thin, 1));
         assert!(matches!(choose(shape(50, 50, 5_000_000)), (Role::Medium, 500..=528)));

@@ -29,6 +29,7 @@ impl<T: Real> Problem<T> {
         let [m, n, k] = match role {
             Role::Large if queue.variant() == Variant::Cpu => square(512, 4),
             Role::Large => square(128, 8),
+            Role::Oblong => square(88, 1),
             Role::Medium => square(64, 2),
             Role::Small => square(32, 1),
             Role::Thin => [4096 * units - 8, 8, 64],

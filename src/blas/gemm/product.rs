@@ -86,7 +86,7 @@ impl<T: Real> Product<'_, T> {
             let role = if variant == Variant::Cpu {
                 Role::Large
             } else {
-                choose_role(queue.capabilities(), product.shape(), tile_for)
+                choose_role(queue.capabilities(), variant, product.shape(), tile_for)
             };
             product.store_with(queue, variant, tile_for(role), c.view_mut(), &ready)
         })

@@ -32,12 +32,11 @@ impl<'a, T: Real> Stacks<'a, T> {
         queue.or_portable(proof.work, |variant, is_tuned| {
             let tile_for = |role| Tile::chosen::<T>(device, variant, role, is_tuned);
             // The area that a role's tiles cover, over their share of the best speed.
-            let time = |(tile, speed): &(Tile, usize)| {
-                100 * rows.next_multiple_of(tile.rows) * cols.next_multiple_of(tile.cols) / speed
-            };
-            let roles = [(Role::Large, 100), (Role::Medium, 80), (Role::Small, 45)].into_iter();
-            let best = roles.map(|(role, speed)| (tile_for(role), speed)).min_by_key(time);
-            let tile = best.filter(|_| variant != Variant::Cpu).map_or_else(|| tile_for(Role::Large), |(tile, _)| tile);
+            let timed = Role::all(variant).iter().filter_map(|&role| {
+                let ((speed, _), tile) = (role.cost()?, tile_for(role));
+                Some((tile, (rows.next_multiple_of(tile.rows) * cols.next_multiple_of(tile.cols)) as f64 / speed))
+            });
+            let tile = timed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or_else(|| tile_for(Role::Large), |(tile, _)| tile);
             let (tile_rows, tile_cols) = match variant {
                 Variant::Cpu => (rows.next_multiple_of(tile.own_rows), cols.next_multiple_of(tile.own_cols)),
                 _ => (tile.rows, tile.cols),

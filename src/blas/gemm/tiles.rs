@@ -9,6 +9,8 @@ use crate::runtime::{Capabilities, Variant};
 pub(crate) enum Role {
     /// Those that fill the device many times over.
     Large,
+    /// Those with about half of a large tile for each core. Only the matrix units have this role.
+    Oblong,
     Medium,
     /// Those that would leave most of it idle.
     Small,
@@ -18,13 +20,29 @@ pub(crate) enum Role {
 
 impl Role {
     pub fn all(variant: Variant) -> &'static [Self] {
-        if variant == Variant::Cpu { &[Self::Large] } else { &[Self::Large, Self::Medium, Self::Small, Self::Thin] }
+        match variant {
+            Variant::Cpu => &[Self::Large],
+            Variant::NvidiaMma => &[Self::Large, Self::Oblong, Self::Medium, Self::Small, Self::Thin],
+            _ => &[Self::Large, Self::Medium, Self::Small, Self::Thin],
+        }
+    }
+
+    /// Its share of the best speed, and what starting and storing a tile costs, in terms. A thin product has no choice.
+    pub fn cost(self) -> Option<(f64, usize)> {
+        match self {
+            Self::Large => Some((1.0, 48)),
+            Self::Oblong => Some((0.85, 24)),
+            Self::Medium => Some((0.8, 16)),
+            Self::Small => Some((0.45, 16)),
+            Self::Thin => None,
+        }
     }
 
     /// Its name in a stored tuning.
     pub fn name(self) -> &'static str {
         match self {
             Self::Large => "large products",
+            Self::Oblong => "oblong products",
             Self::Medium => "medium products",
             Self::Small => "small products",
             Self::Thin => "thin products",
@@ -76,6 +94,7 @@ fn gpu_sizes(variant: Variant, registers: usize, is_f64: bool, role: Role) -> Ve
             [128, 64, 64, 32, 64],
             [128, 64, 64, 32, 32],
         ],
+        (_, Role::Oblong) => vec![[128, 64, 64, 32, 32], [128, 64, 64, 64, 32]],
         (Variant::NvidiaMma, Role::Medium) => vec![[64, 64, 128, 32, 32], [64, 64, 64, 32, 32], [64, 64, 128, 32, 16]],
         (Variant::NvidiaMma, Role::Small) => vec![[32, 32, 256, 16, 16], [32, 32, 128, 16, 16]],
         (Variant::NvidiaMma, Role::Thin) => vec![[128, 16, 64, 32, 16], [64, 16, 128, 16, 16], [64, 16, 64, 16, 16]],

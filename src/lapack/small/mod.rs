@@ -8,8 +8,9 @@ use crews::{Batch, room};
 use crate::array::{MatMut, MatRef, Real, StackMut, StackRef};
 use crate::error::Result;
 pub(crate) use crate::kernels::shared::Given;
+use crate::kernels::shared::HELD_ROWS;
 use crate::kernels::stacks::Program;
-use crate::kernels::{batched_eigen, batched_qr, batched_solve, batched_svd};
+use crate::kernels::{batched_eigen, batched_held, batched_qr, batched_solve, batched_svd};
 use crate::runtime::{Event, Queue};
 
 /// A solve holds this many right-hand sides at a time.
@@ -67,6 +68,11 @@ impl<'a, T: Real> System<'a, T> {
         ready: &Event,
     ) -> Result<Event> {
         let (Self { given, a, is_unit, alpha, pivots }, (count, n, cols)) = (self, b.shape());
+        if let (Some(info), Some(side)) = (&mut info, held_side::<T>(queue, n, cols)) {
+            let program = batched_held::Program::new(queue, &[("SIDE", side)])?;
+            let solve = program.solve_held_members(a.into(), b.into(), info);
+            return solve.run_groups(queue, count.div_ceil(HELD_ROWS / side), HELD_ROWS, &[ready]);
+        }
         let (sides, pivots) = (cols.clamp(1, SIDES), pivots.unwrap_or(a.member(0)?.nothing()));
         let batch = Batch::new(queue, count, room(&[(n, n), (2 * n, 1), (n, sides)]), ready)?;
         let program = batched_solve::Program::new(queue, &batch.parameters())?;
@@ -77,6 +83,14 @@ impl<'a, T: Real> System<'a, T> {
         };
         batch.run(queue, solve, ready)
     }
+}
+
+/// The side to which members of n rows are padded if a GPU's registers should hold them. That pays while the padding is
+/// slight, and the right-hand `sides`, which it takes one at a time, are few.
+fn held_side<T>(queue: &Queue, n: usize, sides: usize) -> Option<usize> {
+    let (device, side) = (queue.capabilities(), n.next_power_of_two());
+    let fits = (8..=32).contains(&side) && side * size_of::<T>() <= device.registers + 1;
+    (!device.is_serial() && fits && 4 * n >= 3 * side && (1..=3).contains(&sides)).then_some(side)
 }
 
 /// With `tau`, `r` takes the compact form, and may be `a`.

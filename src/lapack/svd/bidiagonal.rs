@@ -20,8 +20,9 @@ pub(super) struct Bidiagonal<T> {
 }
 
 impl<T: Real> Bidiagonal<T> {
-    /// Reduces `work`, which is of about unit size and has contiguous columns.
-    pub fn reduce(queue: &Queue, mut work: Matrix<T>, ready: &Event) -> Result<(Self, Event)> {
+    /// Reduces `work`, which is of about unit size and has contiguous columns. On a GPU, one group takes the last `rest`
+    /// of them.
+    pub fn reduce(queue: &Queue, mut work: Matrix<T>, rest: usize, ready: &Event) -> Result<(Self, Event)> {
         let (n, device) = (work.nrows(), queue.capabilities());
         let square = || Matrix::padded_workspace(queue, n, n, &[ready]);
         let (mut left, mut right, mut couplings) = (square()?, square()?, Vector::workspace(queue, 2 * n, &[ready])?);
@@ -48,7 +49,9 @@ impl<T: Real> Bidiagonal<T> {
                 (0, next) => (n - next).div_ceil(PASS_COLUMNS).max(1),
                 (_, next) => row_groups(n - next / 32 * 32, device.cores),
             };
-            program.bidiagonalise(from(0)).run_steps(queue, 0..steps, groups, &[&cleared])?
+            let shared = 2 * n.saturating_sub(rest);
+            let stepped = program.bidiagonalise(from(0)).run_steps(queue, 0..shared, groups, &[&cleared])?;
+            program.bidiagonalise_rest(from(shared)).run(queue, 1, &[&stepped])?
         };
         Ok((Self { couplings, left, right }, reduced))
     }

@@ -3,6 +3,7 @@
 use super::bidiagonal::{Bidiagonal, program};
 use crate::array::{MatMut, MatRef, Matrix, Real, Scalar, Tiles, Vector};
 use crate::error::Result;
+use crate::kernels::shared::BIDIAGONAL_REST;
 use crate::lapack::Trans;
 use crate::lapack::eigen::{bisect, divide, scale_to_unit};
 use crate::lapack::householder::Reflectors;
@@ -23,7 +24,7 @@ pub(super) fn decompose<T: Real>(
     let mut work = Matrix::padded_workspace(queue, n, n, &[ready])?;
     let copied = copy(queue, a, &mut work, &[ready])?;
     let (largest, scaled) = scale_to_unit(queue, work.view_mut(), info, &copied)?;
-    let (Bidiagonal { couplings, left, right }, reduced) = Bidiagonal::reduce(queue, work, &scaled)?;
+    let (Bidiagonal { couplings, left, right }, reduced) = Bidiagonal::reduce(queue, work, BIDIAGONAL_REST, &scaled)?;
 
     let (mut zeros, mut spectrum) =
         (Vector::workspace(queue, 2 * n, &[ready])?, Vector::workspace(queue, 2 * n, &[ready])?);
@@ -37,7 +38,7 @@ pub(super) fn decompose<T: Real>(
                 divide::solve(queue, tridiagonal, spectrum.view_mut().as_col(), pairs.view_mut(), &cleared)?;
             let [even, odd] = [0, 1].map(|row| pairs.view().block(row.., ..n).map(|rows| rows.every(2)));
             let found = transform_back(queue, even?, false, Reflectors(right.view()), v, &conquered)?;
-            transform_back(queue, odd?, true, Reflectors(left.view()), u, &found)?
+            Event::join([found, transform_back(queue, odd?, true, Reflectors(left.view()), u, &conquered)?])?
         }
     };
     program(queue)?.take_values(&largest, &spectrum, &mut values).run_items(queue, n, &[&solved])
@@ -71,6 +72,7 @@ pub(crate) fn exercise_bidiagonal_svd<T: Real>(
     info: &mut Scalar<i32>,
 ) -> Result<Event> {
     let (n, matrix) = (a.nrows(), |cols| Matrix::workspace(queue, a.nrows(), cols, &[]));
-    let (mut u, mut v) = (matrix(n)?, matrix(n)?);
+    let (mut u, mut v, (work, copied)) = (matrix(n)?, matrix(n)?, a.packed(queue, &[])?);
+    Bidiagonal::reduce(queue, work, 1, &copied)?;
     decompose(queue, a, matrix(1)?.view_mut(), Some([u.view_mut(), v.view_mut()]), info, &Event::default())
 }
