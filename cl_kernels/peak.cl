@@ -29,7 +29,8 @@ INLINE void never_store(const lanes *sums, MATRIX(real, never)) {
     if (IS_NEGATIVE(all)) VALUE(never) = 1;
 }
 
-/// Reads `x`, which is contiguous, aligned and not negative. It is cut into as many parts as there are chains and groups.
+/// Reads `x`, which is contiguous, aligned and not negative. It is cut into as many parts as there are chains and
+/// groups.
 PEAK_KERNEL void read_all(MATRIX(const real, x), MATRIX(real, never)) {
     long part = LENGTH(x) / (PEAK_CHAINS * GROUP_COUNT);
     const __global real *own = &ITEM(x, GROUP_ID * PEAK_CHAINS * part);

@@ -116,6 +116,16 @@ pub enum Error {
     #[non_exhaustive]
     NotConverged { message: String, at: CallSite },
 
+    /// The likelihood of a generalised linear model has no maximum: some combination of these `features`, counted from
+    /// 0, fits some rows perfectly, and their coefficients grow without bound.
+    #[error(
+        "{}: the rows are separated by the features {features:?}, counted from 0, so their coefficients have no finite \
+         estimates; drop them or the rows that they fit perfectly, or add a penalty (at {at})",
+        at.operation
+    )]
+    #[non_exhaustive]
+    Separated { features: Vec<usize>, at: CallSite },
+
     /// Cholesky was forced on features that are collinear to working precision.
     #[error(
         "{}: the features are collinear, so Cholesky cannot solve this fit; use the auto or spectral solver (at {at})",
@@ -178,6 +188,7 @@ impl Error {
             | Self::NotPositiveDefinite { at, .. }
             | Self::Singular { at, .. }
             | Self::NotConverged { at, .. }
+            | Self::Separated { at, .. }
             | Self::Collinear { at }
             | Self::NonFinite { at, .. }
             | Self::Rank { at, .. }

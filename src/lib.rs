@@ -17,6 +17,7 @@ mod runtime;
 mod stats;
 mod storage;
 mod team;
+mod text;
 
 pub use array::{
     AsMatMut, AsMatRef, AsVecMut, AsVecRef, Element, Lending, MatMut, MatRef, Matrix, Real, Scalar, StackMut, StackRef,
@@ -26,7 +27,9 @@ pub use array::{
 pub use cl_sys;
 pub use error::{CallSite, Error, Result};
 pub use models::{
-    Estimate, GroupFits, LinearModel, LinearRegression, Pca, PcaModel, RidgePath, Rung, Solver, TruncatedSvd,
+    Covariance, Estimate, Family, FixedEffects, Glm, GlmModel, GroupFits, Influence, Interval, LinearModel,
+    LinearRegression, Link, Pca, PcaModel, Penalty, PenaltyPath, Progress, RidgePath, Rung, Solver, Summary,
+    TruncatedSvd, WaldTest,
 };
 #[cfg(feature = "mpi")]
 pub use mpi;
@@ -36,7 +39,7 @@ pub use runtime::{
     Gate, Graph, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
     Variant,
 };
-pub use stats::{Batch, BatchSource, Batches, Converted, Data, Moments};
+pub use stats::{Batch, BatchSource, Batches, Codes, Converted, Data, Levels, Moments};
 #[cfg(feature = "mpi")]
 pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};

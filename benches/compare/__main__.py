@@ -7,7 +7,8 @@
 Runs need XGBoost and clflow's Python package: pip install xgboost-cpu ./bindings/python
 
 Fits of many kinds of data come first. They are timed through Python, and have names such as "Python fit 4e6x64 f32
-weighted portable". Factorisations and stacks follow, with names such as "linalg.qr 1024 f64". With --python-only those
+weighted portable". Factorisations and stacks follow, with names such as "linalg.qr 1024 f64", and then other models,
+such as "model.Poisson". On the CPU their peers are statsmodels, glum, pyfixest and R's fixest. With --python-only those
 are the whole run, which then needs neither CLBlast nor cargo.
 
 Every contender's result is checked against a float64 reference first. Then they take turns, and each one's best time
@@ -62,6 +63,7 @@ def outcomes(arrays: Arrays, worker: Worker, only: str) -> Iterator[Outcome]:
 def compare(arguments: argparse.Namespace, folder: Path) -> Run:
     # Imported here, so that the docs can be made without clflow's package.
     import linalg
+    import models
     import ordinary
 
     # These come before PyTorch, since loading CUDA can disturb the OpenCL variables.
@@ -78,7 +80,8 @@ def compare(arguments: argparse.Namespace, folder: Path) -> Run:
         run.fits.append(fit)
         announce(report.fit_line(fit))
     in_rust = () if arguments.python_only else outcomes(arrays, worker, arguments.only)
-    for outcome in itertools.chain(linalg.outcomes(arrays, handles, arguments.only), in_rust):
+    in_python = (family.outcomes(arrays, handles, arguments.only) for family in (linalg, models))
+    for outcome in itertools.chain(*in_python, in_rust):
         run.outcomes.append(outcome)
         announce(report.outcome_line(outcome))
     worker.stop()

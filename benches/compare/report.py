@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from case import PRECISIONS
 from datasets import ILL_CONDITIONED, ORDINARY
 from fits import PEER_TOLERANCE
-from results import LINALG, Fit, Outcome, Run, count_title, fit_name
+from results import APART, LINALG, MODELS, Fit, Outcome, Run, count_title, fit_name
 
 KINDS = ORDINARY + ILL_CONDITIONED
 REGION = re.compile(r"(<!-- benchmark (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -46,9 +47,9 @@ def markdown(names: Sequence[str], figures: Sequence[str], rows: Sequence[Sequen
 
 
 def lines(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
-    """For each label and peer, the worst outcome in each precision. linalg.py's cases have a table of their own."""
+    """For each label and peer, the worst outcome in each precision. Cases that stand apart have tables of their own."""
     worst: dict[tuple[str, str], dict[str, Outcome]] = {}
-    for outcome in (each for each in outcomes if not each.label.startswith(LINALG)):
+    for outcome in (each for each in outcomes if not each.label.startswith(APART)):
         line = worst.setdefault((outcome.label, outcome.peer), {})
         pair = line.get(outcome.precision, outcome), outcome
         line[outcome.precision] = min(pair, key=lambda each: (not each.fault, each.ratio))
@@ -67,11 +68,11 @@ def ratios(run: Run) -> str:
     return markdown(["Work", "Peer"], ["clflow, ms", "Peer, ms", "Ratio"], rows)
 
 
-def linalg_ratios(run: Run) -> str:
+def fastest_ratios(prefix: str, run: Run) -> str:
     cases: dict[str, dict[str, list[Outcome]]] = {}
     for outcome in sorted(run.outcomes, key=lambda each: each.precision):
-        if outcome.label.startswith(LINALG):
-            cases.setdefault(outcome.label.removeprefix(LINALG), {}).setdefault(outcome.detail, []).append(outcome)
+        if outcome.label.startswith(prefix):
+            cases.setdefault(outcome.label.removeprefix(prefix), {}).setdefault(outcome.detail, []).append(outcome)
     rows, has_portable = [], any("portable" in variants for variants in cases.values())
     for work, variants in cases.items():
         line = variants["default"]
@@ -150,13 +151,19 @@ def fit_costs(run: Run) -> str:
     return grid(run, [fit for fit in run.fits if fit.plain_seconds or (fit.fault and not fit.peer)], figure)
 
 
-TABLES = {"fits": fit_ratios, "costs": fit_costs, "ratios": ratios, "linalg": linalg_ratios}
+TABLES: dict[str, Callable[[Run], str]] = {
+    "fits": fit_ratios,
+    "costs": fit_costs,
+    "ratios": ratios,
+    "linalg": partial(fastest_ratios, LINALG),
+    "models": partial(fastest_ratios, MODELS),
+}
 
 
 def rewrite(page: Path, runs: Sequence[Run]) -> None:
     """Replaces the lines between each "<!-- benchmark TABLE: DEVICE -->" and the next "<!-- end -->".
 
-    TABLE is fits, costs, ratios or linalg, and DEVICE is part of the name of one device.
+    TABLE is fits, costs, ratios, linalg or models, and DEVICE is part of the name of one device.
     """
 
     def filled(region: re.Match[str]) -> str:

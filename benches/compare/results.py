@@ -9,7 +9,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 LINALG = "linalg."
-"""Starts the label of a case of linalg.py, whose detail is the variant and whose peer is the fastest one."""
+MODELS = "model."
+APART = LINALG, MODELS
+"""These start the labels of the cases of linalg.py and models.py, whose detail is the variant and whose peer is the
+fastest one."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def merged(paths: Iterable[Path]) -> list[Run]:
     for device in dict.fromkeys(run.device for run in runs):
         own = sorted((run for run in runs if run.device == device), key=lambda run: run.started)
         outcomes = {
-            (it.label, it.detail, it.precision, it.label.startswith(LINALG) or it.peer): it
+            (it.label, it.detail, it.precision, it.label.startswith(APART) or it.peer): it
             for run in own
             for it in run.outcomes
         }

@@ -48,14 +48,21 @@ typedef number slot __attribute__((aligned(sizeof(real))));
 
 /// A group takes `members` at a time, a power of two, and each has `pitch` numbers of workspace.
 typedef struct { int members, pitch; } Crewing;
-#define CREWS Crewing crewing, MATRIX(real, scratch)
+/// If `limit` has an element, only that many leading members count, and the others may be left alone.
+#define CREWS Crewing crewing, MATRIX(real, scratch), MATRIX(const int, limit)
+// PoCL miscompiles the barriers that follow an early return, so its crews work on every member.
+#if GROUP > 1 && defined(POCL_DEVICE_ADDRESS_BITS)
+#define IS_LIMITED false
+#else
+#define IS_LIMITED (LENGTH(limit) > 0)
+#endif
 
 // The group has the members from `first` on, of which `present` exist. The work-item is number `rank` of the `size`
 // that serve its own member, or members, from `own` on. It has taken `used` of their workspace.
 typedef struct {
     SPACE slot *space;
     __local int *vote;
-    long first;
+    long first, limit;
     int members, pitch, present, own, rank, size, used, votes;
 } Crew;
 
@@ -67,30 +74,35 @@ INLINE void sync_crew(void) {
 
 INLINE Crew crew_of(CREWS, SPACE slot *space, __local int *vote) {
     int crews = GROUP == 1 ? 1 : crewing.members;
-    Crew crew = {space, vote, GROUP_ID * crewing.members, GROUP == 1 ? LANES : crews, crewing.pitch, 0,
-                 LOCAL_ID & (crews - 1), LOCAL_ID >> (31 - clz(crews)), (GROUP == 1 ? 1 : CREW_GROUP) >> (31 - clz(crews)), 0, 0};
+    Crew crew = {space, vote, GROUP_ID * crewing.members, IS_LIMITED ? VALUE(limit) : LONG_MAX,
+                 GROUP == 1 ? LANES : crews, crewing.pitch, 0,
+                 LOCAL_ID & (crews - 1), LOCAL_ID >> (31 - clz(crews)),
+                 (GROUP == 1 ? 1 : CREW_GROUP) >> (31 - clz(crews)), 0, 0};
     if (LOCAL_ID == 0) *vote = 0;
     return crew;
 }
 
 // Declares `crew`, which must come first in a kernel.
 #if LOCAL_REALS
-#define OPEN_CREW(crew) \
-    __local slot space[LOCAL_REALS]; __local int vote; Crew crew = crew_of(crewing, PASS(scratch), space, &vote)
+#define CREW_SPACE __local slot space[LOCAL_REALS]
 #else
-#define OPEN_CREW(crew) \
-    __local int vote; Crew crew = crew_of(crewing, PASS(scratch), (__global slot *)&AT(scratch, 0, GROUP_ID), &vote)
+#define CREW_SPACE __global slot *space = (__global slot *)&AT(scratch, 0, GROUP_ID)
 #endif
+#define OPEN_CREW(crew)                                                   \
+    CREW_SPACE;                                                           \
+    __local int vote;                                                     \
+    if (IS_LIMITED && GROUP_ID * crewing.members >= VALUE(limit)) return; \
+    Crew crew = crew_of(crewing, PASS(scratch), PASS(limit), space, &vote)
 
 // A loop with barriers, which runs once even if `count` is 0. PoCL compiles all that follows such a loop twice if it
 // can be skipped, and so takes minutes over a few of them.
 #define FOR_STEPS(k, count) for (int k = 0, k##_remains = 1; k##_remains; k##_remains = ++k < (count))
 
 // Runs the next statement for each set of members that the group takes. With local memory there is only one.
-#define FOR_MEMBERS(crew, count)                                                        \
-    for (bool goes_on = true;                                                           \
-         crew.present = min((count) - crew.first, (long)crew.members), goes_on;         \
-         sync_crew(), crew.first += GROUP_COUNT * crew.members, goes_on = !LOCAL_REALS && crew.first < (count))
+#define FOR_MEMBERS(crew, count)                                                          \
+    for (bool goes_on = true;                                                             \
+         crew.present = min(min(count, crew.limit) - crew.first, (long)crew.members), goes_on; \
+         sync_crew(), crew.first += GROUP_COUNT * crew.members, goes_on = !LOCAL_REALS && crew.first < min(count, crew.limit))
 
 // Shares the indices from..to among a crew.
 #define FOR_OWN(i, from, to) for (int i = (from) + crew->rank; i < (to); i += crew->size)

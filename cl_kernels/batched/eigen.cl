@@ -39,8 +39,8 @@ INLINE int least_lane(number x) {
 }
 
 // One QL step with Wilkinson's shift, on the first unreduced block from row `from` on. Gives that block's first row, or
-// n - 1 if there is none. Rotation i, of rows i and i + 1, goes to `cosines` and `sines`; those outside the block change
-// nothing.
+// n - 1 if there is none. Rotation i, of rows i and i + 1, goes to `cosines` and `sines`; those outside the block
+// change nothing.
 INLINE number chase_bulge(Block diagonal, Block couplings, int from, Block cosines, Block sines) {
     int n = diagonal.rows;
     number top = n - 1, end = n - 1, split = n - 1, corner = 0, next = 0, first = 1, last = 0;

@@ -1,5 +1,5 @@
-// Solves A·X = B for each member on a GPU, with the same pivots and arithmetic as `solve_members`. A work-item holds one
-// row of A in registers. Rows never move: each remembers its place. Needs SIDE, a power of two, up to which A is
+// Solves A·X = B for each member on a GPU, with the same pivots and arithmetic as `solve_members`. A work-item holds
+// one row of A in registers. Rows never move: each remembers its place. Needs SIDE, a power of two, up to which A is
 // padded with the identity.
 #include "include/stack.h"
 #include "lapack/info.h"

@@ -11,8 +11,8 @@ INLINE Block upside_down(Block a) {
 }
 INLINE Block backwards(Block a) { return turned(upside_down(turned(upside_down(a)))); }
 
-// A crew shares out the rows. A row is divided only at the end, so that a step needs one barrier. The pivots' `inverses`
-// are found side by side.
+// A crew shares out the rows. A row is divided only at the end, so that a step needs one barrier. The pivots'
+// `inverses` are found side by side.
 INLINE void substitute(const Crew *crew, Block lower, bool is_unit, Block inverses, Block x) {
     FOR_OWN(i, 0, is_unit ? 0 : x.rows) EL(inverses, i, 0) = divisor_of(EL(lower, i, i)).inverse;
     sync_crew();

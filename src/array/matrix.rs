@@ -115,8 +115,8 @@ impl<T: Element> Matrix<T> {
         Self { allocation: Arc::clone(&self.allocation), ..*self }
     }
 
-    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read it
-    /// as a coefficient.
+    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read
+    /// it as a coefficient.
     #[track_caller]
     pub fn element(&self, (i, j): (usize, usize)) -> Result<Scalar<T>> {
         Ok(Scalar(Self { layout: self.layout.block(i..=i, j..=j, CallSite::here("element"))?, ..self.share() }))

@@ -46,8 +46,8 @@ impl<T: Element> Vector<T> {
         Self(self.0.share())
     }
 
-    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read it
-    /// as a coefficient.
+    /// One element as a scalar that [shares](Self::share) its memory, to give a reduction's result a place or to read
+    /// it as a coefficient.
     ///
     /// ```
     /// use clflow::{Queue, Vector, blas, ndarray::array};

@@ -78,6 +78,13 @@ impl<'a, T: Element> MatRef<'a, T> {
         MatRef::new(self.allocation, Layout::column_major(0, 0))
     }
 
+    /// A column's elements as rows of 32-bit words.
+    pub(crate) fn words(self) -> MatRef<'a, u32> {
+        let (Layout { offset, rows, row_stride, .. }, cols) = (self.layout, size_of::<T>() / size_of::<u32>());
+        let layout = Layout { offset: offset * cols, rows, cols, row_stride: row_stride * cols, col_stride: 1 };
+        MatRef::new(self.allocation, layout)
+    }
+
     /// The view to write through, where this one stands for a [`MatMut`].
     pub(crate) fn written(self) -> MatMut<'a, T> {
         MatMut(self)

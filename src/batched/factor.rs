@@ -25,7 +25,7 @@ pub fn potrf<T: Real>(
         ready,
         |members, ready| {
             let a = a.members(members.clone());
-            small::potrf(queue, a, a.written(), false, rows(&info, &members)?, ready)
+            small::potrf(queue, a, a.written(), false, (rows(&info, &members)?, None), ready)
         },
         |k, deps| lapack::potrf(queue, Uplo::Lower, a.member(k)?.written(), &mut code_of(&info, k)?, deps),
     )
@@ -50,7 +50,7 @@ pub fn cholesky<T: Real>(
         ready,
         |members, ready| {
             let (out, info) = (out.members(members.clone()).written(), rows(&info, &members)?);
-            small::potrf(queue, a.members(members), out, true, info, ready)
+            small::potrf(queue, a.members(members), out, true, (info, None), ready)
         },
         |k, deps| {
             let mut factor = out.member(k)?.written();

@@ -9,8 +9,8 @@ use crate::kernels::stacks::Program;
 use crate::lapack::{Norm, norms, small, verdict};
 use crate::runtime::{Event, Queue};
 
-/// Waits for `deps`, reads `info`, and fails as [`lapack::check`](crate::lapack::check) would for the first member whose
-/// code is not 0. To learn which have failed, download `info`.
+/// Waits for `deps`, reads `info`, and fails as [`lapack::check`](crate::lapack::check) would for the first member
+/// whose code is not 0. To learn which have failed, download `info`.
 #[track_caller]
 pub fn check(queue: &Queue, info: impl AsVecRef<i32>, deps: &[&Event]) -> Result<()> {
     let queue = &queue.call("batched::check");
@@ -78,8 +78,8 @@ pub fn lange<T: Real>(
     })
 }
 
-/// `out ← ‖A‖·‖A⁻¹‖` for each member. It is infinite for a singular member, and NaN for one with NaN. By [`Norm::Two`] and
-/// [`Norm::MinusTwo`] it is a ratio of singular values, and the members need not be square.
+/// `out ← ‖A‖·‖A⁻¹‖` for each member. It is infinite for a singular member, and NaN for one with NaN. By [`Norm::Two`]
+/// and [`Norm::MinusTwo`] it is a ratio of singular values, and the members need not be square.
 #[track_caller]
 pub fn condition<T: Real>(
     queue: &Queue,

@@ -19,8 +19,8 @@ pub(super) struct Route {
 }
 
 impl Route {
-    /// For members whose workspace has this `shape`, and that make about `work` times its area times its shorter side in
-    /// multiplications.
+    /// For members whose workspace has this `shape`, and that make about `work` times its area times its shorter side
+    /// in multiplications.
     pub fn new<T: Element>(queue: &Queue, a: StackRef<'_, T>, (rows, cols): (usize, usize), work: f64) -> Self {
         /// A shared launch runs at about this part of a product's speed.
         const SPEED: f64 = 0.02;

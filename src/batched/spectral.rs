@@ -55,7 +55,7 @@ fn diagonalise<T: Real>(
         ready,
         |members, ready| {
             let (a, values, info) = (a.members(members.clone()), rows(&values, &members)?, rows(&info, &members)?);
-            small::syevd(queue, a.with_lower(uplo), values, is_written.then(|| a.written()), info, ready)
+            small::syevd(queue, a.with_lower(uplo), values, is_written.then(|| a.written()), (info, None), ready)
         },
         |k, deps| {
             let (a, values) = (a.member(k)?, values.share().row(k)?);

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ShapeBuilder};
 
 use super::factorisations::{components, factors, stacks};
+use super::models::{generalised, groups, inference};
 use crate::binning::{Binning, histogram};
 use crate::blas::{self, Diag, Gram, Summation};
 use crate::diagnostics::speed;
@@ -17,7 +18,7 @@ use crate::{
 
 pub type Case = fn(&Queue) -> Result<()>;
 
-pub fn cases<T: Real>() -> [Case; 9] {
+pub fn cases<T: Real>() -> [Case; 12] {
     [
         elements::<T>,
         products::<T>,
@@ -27,6 +28,9 @@ pub fn cases<T: Real>() -> [Case; 9] {
         binning::<T>,
         eigenvalues::<T>,
         regression::<T>,
+        inference::<T>,
+        groups::<T>,
+        generalised::<T>,
         wide_passes::<T>,
     ]
 }
@@ -110,11 +114,7 @@ fn regression<T: Real>(queue: &Queue) -> Result<()> {
     LinearRegression::new().rung(Rung::SecondGram).fit_source(queue, &mut source)?;
 
     let uneven = Array1::from_shape_fn(9, |i| T::from_f64(if i == 0 { 1e-20 } else { 1.0 }));
-    LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&uneven))?;
-
-    let (x, y) = (Matrix::from_ndarray(queue, &x)?, Vector::from_ndarray(queue, &y)?);
-    let offsets = Vector::from_ndarray(queue, &[0, 4, 9])?;
-    LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[])?.1.wait()
+    LinearRegression::new().fit_batch(queue, Batch::new(&x, &y).weights(&uneven)).map(drop)
 }
 
 /// The passes on data of several panels, with a border.

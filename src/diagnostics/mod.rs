@@ -15,8 +15,8 @@ use crate::runtime::Queue;
 /// An error may be this many units in the last place of the largest element. A sound device stays under a tenth of it.
 const TOLERANCE: f64 = 1000.0;
 
-/// Runs every primitive and some fits against references on the host, in each type that the device has, and measures its
-/// speed. It takes about a minute, most of it in the compiler, and about 1 GB of the device's memory.
+/// Runs every primitive and some fits against references on the host, in each type that the device has, and measures
+/// its speed. It takes about a minute, most of it in the compiler, and about 1 GB of the device's memory.
 ///
 /// It makes a context of its own with the device and variant of `queue`, and [stops](Queue::cancel_when) when that is
 /// told to. A wrong result or a failed call is no error, but a line of the report.

@@ -8,8 +8,8 @@ use crate::runtime::{Event, Queue};
 /// are written go back to the device if it succeeds. Later calls follow it as they would a kernel with those arrays.
 ///
 /// If it fails or panics, its arrays are as they were, and waiting for it or for anything that comes after it gives
-/// [`Error::Task`] or [`Error::TaskPanicked`]. Later kernels still run, and later tasks do not. Once a wait has given the
-/// error, only calls that declare a dependency on the task, directly or not, get it again.
+/// [`Error::Task`] or [`Error::TaskPanicked`]. Later kernels still run, and later tasks do not. Once a wait has given
+/// the error, only calls that declare a dependency on the task, directly or not, get it again.
 ///
 /// ```
 /// use clflow::{Queue, Scalar, Vector, blas, host};

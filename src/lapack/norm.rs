@@ -55,7 +55,8 @@ pub fn lange<T: Real>(
     })
 }
 
-/// Writes each member's norm to the column `out`. `decompose` writes a row of singular values for each, if they are needed.
+/// Writes each member's norm to the column `out`. `decompose` writes a row of singular values for each, if they are
+/// needed.
 pub(crate) fn norms<T: Real>(
     queue: &Queue,
     norm: Norm,

@@ -17,6 +17,18 @@ const CENTRED_BYTES: usize = 32 << 20;
 /// Bounds the results that wait on the device for the host.
 const PART_BYTES: usize = 64 << 20;
 
+pub(super) type Take<'a, T> = &'a mut dyn FnMut(Rows<'_, T>, &Event) -> Result<Event>;
+
+/// Checks that the `array` has as many columns as the model has `things`.
+pub(super) fn check_columns(
+    queue: &Queue,
+    (array, given): (&str, usize),
+    (wanted, things): (usize, &str),
+) -> Result<()> {
+    let fault = || queue.site().shape(format!("{array} has {given} columns but the model has {wanted} {things}"));
+    if given == wanted { Ok(()) } else { Err(fault()) }
+}
+
 /// `offsets + (x − centre)·coefficients`. Centring first keeps the digits that a large mean would cancel.
 pub(super) struct Affine<T> {
     /// `[coefficients | centre]`, over a row of the negated offsets, so that one upload carries them all.
@@ -48,25 +60,37 @@ impl<T: Real> Affine<T> {
     }
 
     pub fn check_inputs(&self, queue: &Queue, given: usize) -> Result<()> {
-        match self.table.nrows() - 1 {
-            wanted if wanted == given => Ok(()),
-            wanted => {
-                Err(queue.site().shape(format!("X has {given} columns but the model has {wanted} {}", self.inputs)))
-            }
-        }
+        check_columns(queue, ("X", given), (self.table.nrows() - 1, self.inputs))
     }
 
     /// Maps data from anywhere, a part at a time, and waits for the result.
     pub fn apply_to_host(&self, queue: &Queue, x: impl Data<T>) -> Result<Array2<T>> {
-        let (x, outputs) = (Batch::unlabelled(&x), self.offsets.len());
-        self.check_inputs(queue, x.widths().0)?;
-        let mut all = host_array(x.len(), outputs, queue.site())?;
-        x.for_each_part(queue, (PART_BYTES / (outputs * size_of::<T>())).max(1), |first, Rows { x, .. }, ready| {
+        self.apply_to_batch(queue, &Batch::unlabelled(&x), Self::as_it_is)
+    }
+
+    pub fn as_it_is(rows: Rows<'_, T>, ready: &Event, take: Take<'_, T>) -> Result<Event> {
+        take(rows, ready)
+    }
+
+    /// The same for a batch. `finish` gets each part with the results in place of its features, and hands on the final
+    /// ones in that place.
+    pub fn apply_to_batch(
+        &self,
+        queue: &Queue,
+        batch: &Batch<'_, T>,
+        finish: impl Fn(Rows<'_, T>, &Event, Take<'_, T>) -> Result<Event>,
+    ) -> Result<Array2<T>> {
+        let outputs = self.offsets.len();
+        self.check_inputs(queue, batch.widths().0)?;
+        let mut all = host_array(batch.len(), outputs, queue.site())?;
+        batch.for_each_part(queue, (PART_BYTES / (outputs * size_of::<T>())).max(1), |first, rows, ready| {
             // By rows, as the result is.
-            let mut part = Matrix::workspace(queue, outputs, x.nrows(), &[ready])?;
-            let applied = self.apply(queue, x, part.view_mut().t(), ready)?;
-            all.slice_mut(s![first..first + x.nrows(), ..]).assign(&part.t().to_ndarray(queue, &[&applied])?);
-            Ok(applied)
+            let mut part = Matrix::workspace(queue, outputs, rows.len(), &[ready])?;
+            let applied = self.apply(queue, rows.x, part.view_mut().t(), ready)?;
+            finish(Rows { x: part.t(), y: rows.y.without_columns(), ..rows }, &applied, &mut |results, ready| {
+                all.slice_mut(s![first..first + rows.len(), ..]).assign(&results.x.to_ndarray(queue, &[ready])?);
+                Ok(ready.clone())
+            })
         })?;
         Ok(all)
     }

@@ -29,9 +29,9 @@ impl Queue {
     /// A handle on the same queue, whose calls fail with [`Error::Cancelled`] once `is_wanted` returns true.
     ///
     /// It is asked before each launch, on the calling thread. To stop within a second, calls through this handle wait
-    /// whenever the device is that far behind, primitives included; so give them no dependency that only the same thread
-    /// can complete. A kernel that is being compiled is finished first. The outputs of a cancelled call hold anything,
-    /// but moments are as they were, and the queue stays usable.
+    /// whenever the device is that far behind, primitives included; so give them no dependency that only the same
+    /// thread can complete. A kernel that is being compiled is finished first. The outputs of a cancelled call hold
+    /// anything, but moments are as they were, and the queue stays usable.
     ///
     /// ```
     /// use std::sync::Arc;

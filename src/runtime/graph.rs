@@ -98,8 +98,8 @@ impl Use {
     }
 }
 
-/// Calls that were recorded once, to be replayed many times for less than it costs to make them. Their checks, plans and
-/// workspace are made while recording, and a replay gives the same bits as the calls would.
+/// Calls that were recorded once, to be replayed many times for less than it costs to make them. Their checks, plans
+/// and workspace are made while recording, and a replay gives the same bits as the calls would.
 ///
 /// A graph keeps its arrays alive, and reads them as they are at each replay. Host numbers are fixed, so keep whatever
 /// changes in a [`Scalar`](crate::Scalar). Any thread may replay it, on any queue of its context.
@@ -132,7 +132,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Records the calls that `calls` makes with the queue that it is lent. Nothing runs, and what it returns is dropped.
+    /// Records the calls that `calls` makes with the queue that it is lent. Nothing runs, and what it returns is
+    /// dropped.
     ///
     /// A replay runs them one after another, so they need no dependencies on each other. One on an event from outside
     /// holds for every replay. An array that they make gets its values at each replay, and holds anything before the

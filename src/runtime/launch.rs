@@ -177,7 +177,8 @@ impl<'a> Launch<'a> {
             return self.record(queue, recorder, &kernel, [(global, local, self.draw.map(Varying::Draw))], deps);
         }
         let submit = || {
-            // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the kernel.
+            // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the
+            // kernel.
             let (_, event) = queue.submit(name, &self.accesses(), deps, |lane, waits| unsafe {
                 self.set_arguments(&kernel)?;
                 lane.launch(&kernel.raw, &global, &local, waits)

@@ -86,8 +86,8 @@ struct State {
 }
 
 impl Pool {
-    /// Blocks tried first at each end of a size's list: the newest are likeliest to precede the caller, the oldest to be
-    /// done.
+    /// Blocks tried first at each end of a size's list: the newest are likeliest to precede the caller, the oldest to
+    /// be done.
     const CANDIDATES: usize = 4;
     /// With this many blocks of a size lying unused, saving memory matters more than repeatable choices.
     const CROWD: usize = 32;

@@ -70,7 +70,8 @@ impl QueueBuilder {
         Self { hazards, ..self }
     }
 
-    /// Records device times for [`Event::duration`](crate::Event::duration). Off by default, since it slows every launch.
+    /// Records device times for [`Event::duration`](crate::Event::duration). Off by default, since it slows every
+    /// launch.
     pub fn timestamps(self, timestamps: bool) -> Self {
         Self { timestamps, ..self }
     }

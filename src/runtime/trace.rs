@@ -46,12 +46,13 @@ pub struct Trace {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Span {
-    /// The kernel's name, or `upload`, `download`, `fill` or `host task`. The library's own kernels may be renamed in any release.
+    /// The kernel's name, or `upload`, `download`, `fill` or `host task`. The library's own kernels may be renamed in
+    /// any release.
     pub name: String,
     /// The call that it served.
     pub call: CallSite,
-    /// Which of the queue's in-order OpenCL queues ran it. Host tasks have numbers above those, and share one only if they
-    /// do not overlap.
+    /// Which of the queue's in-order OpenCL queues ran it. Host tasks have numbers above those, and share one only if
+    /// they do not overlap.
     pub lane: usize,
     /// When it ran, on the device's clock, from the start of the trace.
     pub time: Range<Duration>,

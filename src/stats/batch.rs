@@ -8,11 +8,12 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::conversions::{Conversion, Conversions};
 use super::data::{Data, Place, Table};
+use super::labels::{Codes, Extras, MOST_CLUSTERS, MOST_FACTORS};
+use super::rows::Rows;
 use crate::array::{MatRef, Matrix, Real};
 use crate::error::{CallSite, Result};
-use crate::kernels::shared;
 use crate::ops::copy;
-use crate::runtime::{Event, Queue};
+use crate::runtime::{Access, Event, Queue};
 
 /// Rows of features and targets, and perhaps their weights. Each may be on the host or the device, in any layout.
 ///
@@ -33,43 +34,17 @@ pub struct Batch<'a, T> {
     x: Vec<Table<'a, T>>,
     y: Table<'a, T>,
     weights: Option<Table<'a, T>>,
+    offsets: Option<Table<'a, T>>,
+    clusters: Vec<Place<'a, u32>>,
+    factors: Vec<Place<'a, u32>>,
     deps: Vec<Event>,
 }
 
-/// Rows that kernels can read.
-#[derive(Clone, Copy)]
-pub(crate) struct Rows<'a, T> {
-    pub x: MatRef<'a, T>,
-    pub y: MatRef<'a, T>,
-    pub weights: Option<MatRef<'a, T>>,
-    pub conversions: Conversions,
-}
-
-impl<'a, T: Real> Rows<'a, T> {
-    pub fn new(x: MatRef<'a, T>, y: MatRef<'a, T>, weights: Option<MatRef<'a, T>>) -> Self {
-        Self { x, y, weights, conversions: Conversions::default() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.x.nrows()
-    }
-
-    /// The weights, or a matrix with no rows.
-    pub fn weights_or_none(&self) -> Result<MatRef<'a, T>> {
-        self.weights.map_or(self.x.block(..0, ..), Ok)
-    }
-
-    pub fn for_kernel(self) -> Result<shared::Batch<'a, T>> {
-        Ok(shared::Batch { x: self.x, y: self.y, weights: self.weights_or_none()? })
-    }
-
-    pub fn range(self, rows: Range<usize>) -> Result<Self> {
-        let weights = self.weights.map(|weights| weights.block(rows.clone(), ..)).transpose()?;
-        Ok(Self { x: self.x.block(rows.clone(), ..)?, y: self.y.block(rows, ..)?, weights, ..self })
-    }
-}
-
 impl<'a, T: Real> Batch<'a, T> {
+    fn of(x: Vec<Table<'a, T>>, y: Table<'a, T>, weights: Option<Table<'a, T>>) -> Self {
+        Self { x, y, weights, offsets: None, clusters: Vec::new(), factors: Vec::new(), deps: Vec::new() }
+    }
+
     /// The rows of the features `x` and the targets `y`.
     pub fn new(x: &'a impl Data<T>, y: &'a impl Data<T>) -> Self {
         Self::from_columns([x], y)
@@ -77,20 +52,20 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// As [`new`](Self::new), with the features in separate arrays of one or more columns each.
     pub fn from_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>, y: &'a impl Data<T>) -> Self {
-        Self { x: columns.into_iter().map(D::table).collect(), y: y.table(), weights: None, deps: Vec::new() }
+        Self::of(columns.into_iter().map(D::table).collect(), y.table(), None)
     }
 
     /// As [`new`](Self::new), for host views that are made on the spot, as a [`BatchSource`](crate::BatchSource) makes
     /// them of its buffer. `y` may have no columns, and `weights` has one.
     pub fn from_views(x: ArrayView2<'a, T>, y: ArrayView2<'a, T>, weights: Option<ArrayView2<'a, T>>) -> Self {
         let table = |view| Table::Own(Place::Host(view));
-        Self { x: vec![table(x)], y: table(y), weights: weights.map(table), deps: Vec::new() }
+        Self::of(vec![table(x)], table(y), weights.map(table))
     }
 
     /// As [`from_views`](Self::from_views), for blocks of device arrays.
     pub fn from_device_views(x: MatRef<'a, T>, y: MatRef<'a, T>, weights: Option<MatRef<'a, T>>) -> Self {
         let table = |view| Table::Own(Place::Device(view));
-        Self { x: vec![table(x)], y: table(y), weights: weights.map(table), deps: Vec::new() }
+        Self::of(vec![table(x)], table(y), weights.map(table))
     }
 
     /// Features with no targets, as [`Pca`](crate::Pca) takes.
@@ -102,13 +77,38 @@ impl<'a, T: Real> Batch<'a, T> {
     pub fn unlabelled_columns<D: Data<T> + 'a>(columns: impl IntoIterator<Item = &'a D>) -> Self {
         let x: Vec<_> = columns.into_iter().map(D::table).collect();
         let first = x.first().copied().unwrap_or(Table::Own(Place::Host(ArrayView1::from(&[]).insert_axis(Axis(1)))));
-        Self { x, y: first.without_columns(), weights: None, deps: Vec::new() }
+        Self::of(x, first.without_columns(), None)
     }
 
     /// Gives each row a weight, in inverse proportion to its variance. To a fit, a row of weight zero is as if
     /// absent, and may hold anything. A negative weight is an error.
     pub fn weights(self, weights: &'a impl Data<T>) -> Self {
         Self { weights: Some(weights.table()), ..self }
+    }
+
+    /// Adds a known number to each row's linear predictor in a [`Glm`](crate::Glm), such as the logarithm of its
+    /// exposure.
+    pub fn offset(self, offsets: &'a impl Data<T>) -> Self {
+        Self { offsets: Some(offsets.table()), ..self }
+    }
+
+    /// As [`offset`](Self::offset), for a host view that is made on the spot.
+    pub fn offset_view(self, offsets: ArrayView1<'a, T>) -> Self {
+        Self { offsets: Some(Table::Own(Place::Host(offsets.insert_axis(Axis(1))))), ..self }
+    }
+
+    /// Clusters the standard errors: rows with the same code may be correlated in any way. Call it twice for two-way
+    /// clusters.
+    pub fn cluster(mut self, codes: impl Into<Codes<'a>>) -> Self {
+        self.clusters.push(codes.into().0);
+        self
+    }
+
+    /// Gives each level of a factor an intercept of its own, without a column for it. Call it for each of up to three
+    /// factors. The codes should count from 0, since memory grows with the largest.
+    pub fn absorb(mut self, codes: impl Into<Codes<'a>>) -> Self {
+        self.factors.push(codes.into().0);
+        self
     }
 
     /// Names the events that are still writing the batch's device arrays.
@@ -126,7 +126,18 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     pub(super) fn is_on_device(&self) -> bool {
-        self.tables().any(|table| table.access().is_some())
+        self.accesses().next().is_some()
+    }
+
+    pub(crate) fn extras(&self) -> Extras {
+        Extras { clusters: self.clusters.len(), factors: self.factors.len(), has_offset: self.offsets.is_some() }
+    }
+
+    /// For work that would otherwise ignore them.
+    pub(crate) fn refuse_extras(&self, site: CallSite) -> Result<()> {
+        let message =
+            "this takes no clusters, absorbed factors or offset; those are for a fit that can read its rows again";
+        if self.extras() == Extras::default() { Ok(()) } else { Err(site.invalid(message)) }
     }
 
     /// The numbers of features and of targets.
@@ -140,43 +151,60 @@ impl<'a, T: Real> Batch<'a, T> {
             let other = if self.x[0].shape().0 == rows { "its first column" } else { "y" };
             return Err(site.shape(format!("X has {x_rows} rows but {other} has {rows}; they must be equal")));
         }
-        match self.weights.as_ref().map(Table::shape) {
-            Some((count, cols)) if (count, cols) != (rows, 1) => {
-                Err(site.shape(format!("the weights are {count}×{cols} but must be one for each of {rows} rows")))
-            }
-            _ => Ok(()),
+        if self.clusters.len() > MOST_CLUSTERS || self.factors.len() > MOST_FACTORS {
+            let most = format!("at most {MOST_CLUSTERS} columns of clusters and {MOST_FACTORS} factors");
+            return Err(site.shape(format!("there are {}, but there may be {most}", self.extras().describe())));
         }
+        let numbers = [("weights", self.weights), ("offsets", self.offsets)];
+        let numbers = numbers.into_iter().filter_map(|(name, table)| Some((name, table?.shape())));
+        let mut columns = numbers.chain(self.codes().map(|codes| ("labels", codes.shape())));
+        columns.find(|(_, shape)| *shape != (rows, 1)).map_or(Ok(()), |(name, (count, cols))| {
+            Err(site.shape(format!("the {name} are {count}×{cols} but must be one for each of {rows} rows")))
+        })
     }
 
     /// Some of the rows of a checked batch.
     pub(super) fn range(&self, rows: Range<usize>) -> Result<Self> {
-        self.map(|table| table.block(rows.clone(), 0..table.shape().1))
+        self.map(|table| table.block(rows.clone(), 0..table.shape().1), |codes| codes.block(rows.clone(), 0..1))
     }
 
     /// Every `step`th row.
     pub(crate) fn every(&self, step: usize, site: CallSite) -> Result<Self> {
         self.check(site)?;
-        self.map(|table| Ok(table.every(step)))
+        self.map(|table| Ok(table.every(step)), |codes| Ok(codes.every(step)))
     }
 
-    fn map(&self, part: impl Fn(&Table<'a, T>) -> Result<Table<'a, T>> + Copy) -> Result<Self> {
-        let x = self.x.iter().map(part).collect::<Result<_>>()?;
+    fn map(
+        &self,
+        part: impl Fn(&Table<'a, T>) -> Result<Table<'a, T>> + Copy,
+        of_codes: impl Fn(&Place<'a, u32>) -> Result<Place<'a, u32>> + Copy,
+    ) -> Result<Self> {
         Ok(Self {
-            x,
+            x: self.x.iter().map(part).collect::<Result<_>>()?,
             y: part(&self.y)?,
             weights: self.weights.as_ref().map(part).transpose()?,
+            offsets: self.offsets.as_ref().map(part).transpose()?,
+            clusters: self.clusters.iter().map(of_codes).collect::<Result<_>>()?,
+            factors: self.factors.iter().map(of_codes).collect::<Result<_>>()?,
             deps: self.deps.clone(),
         })
     }
 
     /// Applies the hazard policy to the device arrays.
     pub(crate) fn admit(&self, queue: &Queue) -> Result<Event> {
-        let accesses: Vec<_> = self.tables().filter_map(Table::access).collect();
-        queue.admit(&accesses, &[], &self.deps.iter().collect::<Vec<_>>())
+        queue.admit(&self.accesses().collect::<Vec<_>>(), &[], &self.deps.iter().collect::<Vec<_>>())
     }
 
     fn tables(&self) -> impl Iterator<Item = &Table<'a, T>> {
-        self.x.iter().chain([&self.y]).chain(&self.weights)
+        self.x.iter().chain([&self.y]).chain(&self.weights).chain(&self.offsets)
+    }
+
+    fn codes(&self) -> impl Iterator<Item = &Place<'a, u32>> {
+        self.clusters.iter().chain(&self.factors)
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access<'a>> {
+        self.tables().filter_map(Table::access).chain(self.codes().filter_map(Place::access))
     }
 
     /// Calls `work(first_row, rows, ready)` on successive parts of at most `most_rows`, and waits for the events that
@@ -217,6 +245,32 @@ impl<'a, T: Real> Batch<'a, T> {
         Ok(in_flight.pop_back().unwrap_or(ready))
     }
 
+    /// Runs `work` on a copy of the batch on the device, if it would otherwise be copied for each pass and there is
+    /// room for it twice over, and else on the batch itself.
+    pub(crate) fn while_resident<R>(&self, queue: &Queue, work: impl FnOnce(&Batch<'_, T>) -> Result<R>) -> Result<R> {
+        self.check(queue.site())?;
+        let bytes = self.len().saturating_mul((self.widths().0 + self.widths().1 + 2) * size_of::<T>());
+        let has_room = bytes <= queue.profile().max_allocation_bytes
+            && queue.check_room(bytes.saturating_mul(2), String::new).is_ok();
+        let is_plain = self.tables().all(|table| matches!(table, Table::Own(_)));
+        if !(has_room && is_plain && self.tables().any(|table| table.needs_upload(queue))) {
+            return work(self);
+        }
+        self.with_rows(queue, 0..self.len(), &self.admit(queue)?, |rows, ready| {
+            let (table, codes) = (
+                |view| Table::Own(Place::Device(view)),
+                |all: &[Option<_>]| all.iter().flatten().copied().map(Place::Device).collect(),
+            );
+            let batch = Batch::from_device_views(rows.x, rows.y, rows.weights).after(&[ready]);
+            work(&Batch {
+                offsets: rows.offsets.map(table),
+                clusters: codes(&rows.clusters),
+                factors: codes(&rows.factors),
+                ..batch
+            })
+        })
+    }
+
     /// Runs `work` on the rows in `range`, as the device sees them.
     pub(crate) fn with_rows<R>(
         &self,
@@ -225,21 +279,28 @@ impl<'a, T: Real> Batch<'a, T> {
         ready: &Event,
         work: impl FnOnce(Rows<'_, T>, &Event) -> Result<R>,
     ) -> Result<R> {
-        let conversions = self.conversions();
-        let with_features = |y: MatRef<'_, T>, weights: Option<MatRef<'_, T>>, ready: &Event| match &self.x[..] {
-            [x] => {
-                x.with_rows(queue, range.clone(), ready, |x, ready| work(Rows { x, y, weights, conversions }, ready))
+        let mut work = Some(work);
+        let columns: Vec<_> = [&self.y].into_iter().chain(&self.weights).chain(&self.offsets).collect();
+        let codes: Vec<_> = self.codes().collect();
+        on_device(queue, (&columns, &codes), &range, Default::default(), ready, &mut |(columns, codes), ready| {
+            let (clusters, factors) = codes.split_at(self.clusters.len());
+            let work = work.take().expect("the columns arrive once");
+            let with_features = |x: MatRef<'_, T>, ready: &Event| {
+                let rows = Rows {
+                    x,
+                    y: columns[0],
+                    weights: self.weights.map(|_| columns[1]),
+                    offsets: self.offsets.map(|_| columns[columns.len() - 1]),
+                    clusters: std::array::from_fn(|index| clusters.get(index).copied()),
+                    factors: std::array::from_fn(|index| factors.get(index).copied()),
+                    conversions: self.conversions(),
+                };
+                work(rows, ready)
+            };
+            match &self.x[..] {
+                [x] => x.with_rows(queue, range.clone(), ready, with_features),
+                _ => self.gather(queue, range.clone(), ready).and_then(|(x, ready)| with_features(x.view(), &ready)),
             }
-            _ => {
-                let (x, gathered) = self.gather(queue, range.clone(), ready)?;
-                work(Rows { x: x.view(), y, weights, conversions }, &gathered)
-            }
-        };
-        self.y.with_rows(queue, range.clone(), ready, |y, ready| match &self.weights {
-            Some(weights) => {
-                weights.with_rows(queue, range.clone(), ready, |it, ready| with_features(y, Some(it), ready))
-            }
-            None => with_features(y, None, ready),
         })
     }
 
@@ -259,6 +320,29 @@ impl<'a, T: Real> Batch<'a, T> {
                 (after, table.with_rows(queue, range.clone(), &copied, |from, ready| copy(queue, from, to, &[ready]))?);
         }
         Ok((x, copied))
+    }
+}
+
+/// Columns of numbers and of codes, as the device sees them.
+type Views<'a, T> = (Vec<MatRef<'a, T>>, Vec<MatRef<'a, u32>>);
+
+/// Adds the `range` of each of the columns in turn to the `views`, and then runs `work`.
+fn on_device<T: Real, R>(
+    queue: &Queue,
+    columns: (&[&Table<'_, T>], &[&Place<'_, u32>]),
+    range: &Range<usize>,
+    views: Views<'_, T>,
+    ready: &Event,
+    work: &mut dyn FnMut(Views<'_, T>, &Event) -> Result<R>,
+) -> Result<R> {
+    match columns {
+        ([next, rest @ ..], codes) => next.with_rows(queue, range.clone(), ready, |view, ready| {
+            on_device(queue, (rest, codes), range, ([&views.0[..], &[view]].concat(), views.1), ready, work)
+        }),
+        ([], [next, rest @ ..]) => next.block(range.clone(), 0..1)?.with_view(queue, |view| {
+            on_device(queue, (&[], rest), range, (views.0, [&views.1[..], &[view]].concat()), ready, work)
+        }),
+        ([], []) => work(views, ready),
     }
 }
 

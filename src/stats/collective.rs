@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::task::merge_in;
-use super::{Reader, Task};
+use super::{Demeaning, Extras, Reader, Task};
 use crate::array::Real;
 use crate::error::{CallSite, Result};
 use crate::runtime::Queue;
@@ -31,6 +31,7 @@ enum Order<M> {
 #[derive(Serialize, Deserialize)]
 struct Share<S> {
     widths: Widths,
+    extras: Option<Extras>,
     can_rewind: bool,
     sum: Option<S>,
 }
@@ -71,7 +72,10 @@ impl<T: Real> Duty<T> {
             name: K::NAME,
             run: |data, queue, ranks, parcel| {
                 let parcel = postcard::from_bytes(parcel).map_err(|_| queue.site().invalid("the task is damaged"));
-                let task = parcel.and_then(|parcel| K::unpack(queue, parcel));
+                let task = parcel.and_then(|(task, demeaning): (_, Option<_>)| {
+                    data.demeaning = demeaning.map(|parcel| Demeaning::unpack(queue, parcel)).transpose()?;
+                    K::unpack(queue, task)
+                });
                 data.gather_shares(queue, ranks, task.as_ref().map_err(Clone::clone)).map(drop)
             },
         }
@@ -142,11 +146,13 @@ impl<T: Real> Reader<'_, T> {
         ranks: Ranks<'_>,
         task: &K,
     ) -> Result<Option<K::Sum>> {
-        let parcel = postcard::to_allocvec(&task.pack(queue)?).expect("numbers, text and lists always encode");
+        let demeaning = self.demeaning.as_ref().map(|it| it.pack(queue)).transpose()?;
+        let parcel =
+            postcard::to_allocvec(&(task.pack(queue)?, demeaning)).expect("numbers, text and lists always encode");
         // Even if some rank has missed the order, the others will answer it.
         let ordered = ranks.broadcast(Ok(parcel), |parcel| Ok(Order::<()>::Sum { name: K::NAME.into(), parcel }));
         let all = self.gather_shares(queue, ranks, ordered.map(|_| task))?;
-        (self.widths, self.can_rewind) = (all.widths.get(), all.can_rewind);
+        (self.widths, self.extras, self.can_rewind) = (all.widths.get(), all.extras, all.can_rewind);
         Ok(all.sum)
     }
 
@@ -159,14 +165,22 @@ impl<T: Real> Reader<'_, T> {
         let own = ranks.guard(|| {
             let sum = self.own_sum(queue, task?)?;
             sum.iter().try_for_each(|sum| K::check(queue, sum, self.features()))?;
-            Ok(Share { widths: Widths::of(self, ranks), can_rewind: self.can_rewind, sum })
+            Ok(Share { widths: Widths::of(self, ranks), extras: self.extras, can_rewind: self.can_rewind, sum })
         });
-        let pack = |Share { widths, can_rewind, sum }: &Share<K::Sum>| {
+        let pack = |Share { widths, extras, can_rewind, sum }: &Share<K::Sum>| {
             let sum = sum.as_ref().map(|sum| sum.pack(queue)).transpose()?;
-            Ok(Share { widths: *widths, can_rewind: *can_rewind, sum })
+            Ok(Share { widths: *widths, extras: *extras, can_rewind: *can_rewind, sum })
         };
         ranks.reduce(own, pack, |own, theirs| {
+            if let Some((own, theirs)) = own.extras.zip(theirs.extras).filter(|(own, theirs)| own != theirs) {
+                return Err(queue.site().shape(format!(
+                    "one rank has {}, but another {}",
+                    own.describe(),
+                    theirs.describe()
+                )));
+            }
             Ok(Share {
+                extras: own.extras.or(theirs.extras),
                 widths: own.widths.agreeing_with(theirs.widths, queue.site())?,
                 can_rewind: own.can_rewind && theirs.can_rewind,
                 sum: merge_in::<T, K>(queue, own.sum, theirs.sum)?,

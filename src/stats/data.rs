@@ -5,7 +5,9 @@ use std::ops::Range;
 use ndarray::{ArrayBase, ArrayRef, Axis, Ix1, Ix2, Order, s};
 
 use super::conversions::Conversion;
-use crate::array::{AsMatRef, MatRef, Matrix, Real, VecRef, Vector, cast, is_readable_in_place, with_device_copy};
+use crate::array::{
+    AsMatRef, Element, MatRef, Matrix, Real, VecRef, Vector, cast, is_readable_in_place, with_device_copy,
+};
 use crate::error::Result;
 use crate::runtime::{Access, Event, Queue};
 
@@ -131,18 +133,12 @@ macro_rules! at_place {
 impl<'a, T: Real> Table<'a, T> {
     /// The table's `rows` and `cols`, which must be in range.
     pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
-        Ok(at_place!(map self, |place| match place {
-            Place::Host(array) => Place::Host(array.slice_move(s![rows, cols])),
-            Place::Device(view) => Place::Device(view.block(rows, cols)?),
-        }))
+        Ok(at_place!(map self, |place| place.block(rows, cols)?))
     }
 
     /// Every `step`th row.
     pub(super) fn every(self, step: usize) -> Self {
-        at_place!(map self, |place| match place {
-            Place::Host(array) => Place::Host(array.slice_move(s![..;step, ..])),
-            Place::Device(view) => Place::Device(view.every(step)),
-        })
+        at_place!(map self, |place| place.every(step))
     }
 
     pub(super) fn without_columns(self) -> Self {
@@ -153,15 +149,11 @@ impl<'a, T: Real> Table<'a, T> {
     }
 
     pub(crate) fn shape(&self) -> (usize, usize) {
-        at_place!(self, |place| match place {
-            Place::Host(array) => array.dim(),
-            Place::Device(view) => view.shape(),
-        })
+        at_place!(self, |place| place.shape())
     }
 
-    /// What is read of the device's memory, if it is there.
     pub(super) fn access(&self) -> Option<Access<'a>> {
-        at_place!(self, |place| if let Place::Device(view) = place { Some(view.access()) } else { None })
+        at_place!(self, |place| place.access())
     }
 
     pub(super) fn needs_upload(&self, queue: &Queue) -> bool {
@@ -197,14 +189,42 @@ impl<'a, T: Real> Table<'a, T> {
     }
 }
 
-impl<S: Real> Place<'_, S> {
-    fn with_view<R>(self, queue: &Queue, work: impl FnOnce(MatRef<'_, S>) -> Result<R>) -> Result<R> {
+impl<'a, S: Element> Place<'a, S> {
+    pub(super) fn with_view<R>(self, queue: &Queue, work: impl FnOnce(MatRef<'_, S>) -> Result<R>) -> Result<R> {
         match self {
             Self::Host(array) => with_device_copy(queue, array, work),
             Self::Device(view) => work(view),
         }
     }
 
+    pub(super) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
+        Ok(match self {
+            Self::Host(array) => Self::Host(array.slice_move(s![rows, cols])),
+            Self::Device(view) => Self::Device(view.block(rows, cols)?),
+        })
+    }
+
+    pub(super) fn every(self, step: usize) -> Self {
+        match self {
+            Self::Host(array) => Self::Host(array.slice_move(s![..;step, ..])),
+            Self::Device(view) => Self::Device(view.every(step)),
+        }
+    }
+
+    pub(super) fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::Host(array) => array.dim(),
+            Self::Device(view) => view.shape(),
+        }
+    }
+
+    /// What is read of the device's memory, if it is there.
+    pub(super) fn access(&self) -> Option<Access<'a>> {
+        if let Self::Device(view) = self { Some(view.access()) } else { None }
+    }
+}
+
+impl<S: Real> Place<'_, S> {
     fn cast<T: Real>(self, queue: &Queue, ready: &Event) -> Result<(Matrix<T>, Event)> {
         self.with_view(queue, |from| {
             let ((rows, cols), order) = (from.shape(), Order::column_major(from.layout.rows_are_fastest()));

@@ -4,26 +4,34 @@ mod batch;
 mod collective;
 mod conversions;
 mod data;
+mod demeaning;
+mod labels;
 mod moments;
 mod reader;
+mod rows;
 mod schedule;
 mod sharing;
 mod slab;
 mod source;
 mod state;
 mod task;
+mod total;
 
 pub use batch::Batch;
-pub(crate) use batch::Rows;
 pub(crate) use collective::{Duty, Widths, fit_across};
 pub(crate) use conversions::Conversions;
 pub use data::{Converted, Data};
+pub(crate) use demeaning::{Demeaning, Effects};
+pub(crate) use labels::Extras;
+pub use labels::{Codes, Levels};
 pub use moments::Moments;
 pub(crate) use reader::Reader;
+pub(crate) use rows::Rows;
 pub(crate) use slab::Method;
 pub use source::{BatchSource, Batches};
 pub(crate) use state::State;
-pub(crate) use task::{Gather, Task};
+pub(crate) use task::{Gather, Task, rows_in_hand};
+pub(crate) use total::Total;
 
 /// Evaluates `$body` with `$W` as the widest type that the queue's device computes in.
 macro_rules! in_wide {

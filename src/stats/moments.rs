@@ -111,8 +111,8 @@ impl<T: Real> Moments<T> {
         self.targets
     }
 
-    /// Adds a batch after `deps`. It does not wait for a batch that is on the device. Host data is only borrowed, so for
-    /// that it may block until `deps` are complete and the device has read it. To avoid that, send the data with
+    /// Adds a batch after `deps`. It does not wait for a batch that is on the device. Host data is only borrowed, so
+    /// for that it may block until `deps` are complete and the device has read it. To avoid that, send the data with
     /// [`host::upload`](crate::host::upload), and pass the device array and the upload's event.
     ///
     /// A batch with NaN, infinity or a bad weight is left out whole. That is reported by [`check`](Self::check), and
@@ -121,6 +121,7 @@ impl<T: Real> Moments<T> {
     pub fn update(&mut self, queue: &Queue, batch: Batch<'_, T>, deps: &[&Event]) -> Result<Event> {
         let queue = &queue.call("Moments::update");
         queue.refuse_recording()?;
+        batch.refuse_extras(queue.site())?;
         self.check_widths("batch", batch.widths(), queue)?;
         in_wide!(queue, W => self.update_in::<W>(queue, &batch.after(deps)))
     }

@@ -1,7 +1,8 @@
 //! Making passes over data.
 
 use super::sharing::Crew;
-use super::{Batch, BatchSource, Gather, Method, Rows, State, Task};
+use super::task::add_batch;
+use super::{Batch, BatchSource, Demeaning, Extras, Gather, Method, Rows, State, Task};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::{Error, Result};
@@ -14,6 +15,11 @@ pub(crate) struct Reader<'a, T> {
     pub(super) team: Option<&'a Team<'a>>,
     /// The numbers of features and targets, once a batch has been seen.
     pub widths: Option<(usize, usize)>,
+    /// What else its batches have, likewise.
+    pub(super) extras: Option<Extras>,
+    takes_extras: bool,
+    /// What every sum takes out of the rows first.
+    pub demeaning: Option<Demeaning>,
     /// The rows in a pass, once one has been made.
     rows: Option<usize>,
     needs_targets: bool,
@@ -35,6 +41,9 @@ impl<'a, T: Real> Reader<'a, T> {
             origin,
             team: None,
             widths: None,
+            extras: None,
+            takes_extras: false,
+            demeaning: None,
             rows: None,
             needs_targets: true,
             needs_rewind: false,
@@ -53,6 +62,15 @@ impl<'a, T: Real> Reader<'a, T> {
 
     pub fn allowing_no_targets(self) -> Self {
         Self { needs_targets: false, ..self }
+    }
+
+    pub fn taking_extras(self) -> Self {
+        Self { takes_extras: true, ..self }
+    }
+
+    /// What the batches have besides features, targets and weights, once a pass has found one.
+    pub fn extras(&self) -> Extras {
+        self.extras.unwrap_or_default()
     }
 
     pub fn refusing_streams(self) -> Self {
@@ -113,6 +131,14 @@ impl<'a, T: Real> Reader<'a, T> {
                     first.0, first.1
                 )));
             }
+            let first = *self.extras.get_or_insert(batch.extras());
+            if batch.extras() != first {
+                let (own, first) = (batch.extras().describe(), first.describe());
+                return Err(site.shape(format!("batch {index} has {own}, but the first had {first}")));
+            }
+            if !self.takes_extras {
+                batch.refuse_extras(site)?;
+            }
             if features == 0 && !self.needs_targets {
                 return Err(site.shape("X has no columns; it needs at least one"));
             }
@@ -172,14 +198,13 @@ impl<'a, T: Real> Reader<'a, T> {
 
     /// The sum over this process's rows, if it has any.
     pub(super) fn own_sum<K: Task<T>>(&mut self, queue: &Queue, task: &K) -> Result<Option<K::Sum>> {
+        let demeaning = self.demeaning.clone();
         let Some(team) = self.team else {
-            let mut sum = None;
-            self.pass(queue, task.most_rows(queue), |first, rows, ready| {
-                task.add(queue, &mut sum, first, rows, ready)
-            })?;
-            return Ok(sum);
+            let (mut sum, work) = (None, (task, demeaning.as_ref()));
+            let rows = self.for_each_batch(queue, |_, first, batch| add_batch(queue, work, &mut sum, first, batch))?;
+            return self.check_repeated(queue, rows).map(|()| sum);
         };
-        let mut crew = Crew::new(queue, &team.queues()[1..], task)?;
+        let mut crew = Crew::new(queue, &team.queues()[1..], task, demeaning.as_ref())?;
         let rows = self.for_each_batch(queue, |_, first_row, batch| crew.add(first_row, batch))?;
         self.check_repeated(queue, rows)?;
         team.note_rows(crew.rows());

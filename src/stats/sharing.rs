@@ -6,8 +6,8 @@ use std::time::Instant;
 use std::{panic, thread};
 
 use super::schedule::Schedule;
-use super::task::merge_in;
-use super::{Batch, Task};
+use super::task::{add_batch, merge_in};
+use super::{Batch, Demeaning, Task};
 use crate::array::Real;
 use crate::error::Result;
 use crate::runtime::{Event, Queue, lock};
@@ -27,16 +27,19 @@ struct Member<T, K: Task<T>> {
     queue: Queue,
     /// Its own copy, if it is not the first.
     task: Option<K>,
+    demeaning: Option<Demeaning>,
     sum: Option<K::Sum>,
     rows: usize,
 }
 
 impl<'a, T: Real, K: Task<T>> Crew<'a, T, K> {
-    pub fn new(first: &Queue, others: &[Queue], task: &'a K) -> Result<Self> {
-        let mut members = vec![Member { queue: first.clone(), task: None, sum: None, rows: 0 }];
+    pub fn new(first: &Queue, others: &[Queue], task: &'a K, demeaning: Option<&Demeaning>) -> Result<Self> {
+        let mut members =
+            vec![Member { queue: first.clone(), task: None, demeaning: demeaning.cloned(), sum: None, rows: 0 }];
         for other in others {
             let queue = other.serving(first.site());
-            members.push(Member { task: Some(task.moved(first, &queue)?), queue, sum: None, rows: 0 });
+            let demeaning = demeaning.map(|it| it.moved(first, &queue)).transpose()?;
+            members.push(Member { task: Some(task.moved(first, &queue)?), demeaning, queue, sum: None, rows: 0 });
         }
         Ok(Self { task, schedule: Mutex::new(Schedule::new(members.len())), members })
     }
@@ -89,8 +92,6 @@ impl<T: Real, K: Task<T>> Member<T, K> {
     fn add(&mut self, shared: &K, first_row: usize, batch: &Batch<'_, T>) -> Result<Event> {
         let (queue, task) = (&self.queue, self.task.as_ref().unwrap_or(shared));
         self.rows += batch.len();
-        batch.for_each_part(queue, task.most_rows(queue), |first, rows, ready| {
-            task.add(queue, &mut self.sum, first_row + first, rows, ready)
-        })
+        add_batch(queue, (task, self.demeaning.as_ref()), &mut self.sum, first_row, batch)
     }
 }

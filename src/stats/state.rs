@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::Rows;
 use super::conversions::Conversions;
+use super::rows::Rows;
 use super::slab::{Method, moments_of};
 use crate::array::{Matrix, Real, Tiles, Vector};
 use crate::blas::Gram;
@@ -154,9 +154,16 @@ impl<W: Real> State<W> {
 
     /// Waits, and gives the number of rows with weight. Fails if the moments met a bad value.
     pub fn checked_rows(&self, queue: &Queue, features: usize) -> Result<usize> {
+        self.checked_rows_by(queue, features, |row| row)
+    }
+
+    /// The same, with `number` to give a row's place in the data.
+    pub fn checked_rows_by(&self, queue: &Queue, features: usize, number: impl Fn(usize) -> usize) -> Result<usize> {
         let counts = self.counts.to_ndarray(queue, &[&self.ready])?;
         match usize::try_from(counts[FAULT_ROW_PLACE]) {
-            Ok(row) => Err(bad_value(row, counts[FAULT_COLUMN_PLACE] as usize, features, self.width(), queue.site())),
+            Ok(row) => {
+                Err(bad_value(number(row), counts[FAULT_COLUMN_PLACE] as usize, features, self.width(), queue.site()))
+            }
             Err(_) => Ok(counts[ROWS_PLACE] as usize),
         }
     }

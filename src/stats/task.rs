@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::batch::Rows;
+use super::batch::Batch;
+use super::demeaning::Demeaning;
+use super::rows::Rows;
 use super::slab::Method;
 use super::state::{Faulty, State};
 use crate::array::{Matrix, Real};
@@ -37,6 +39,33 @@ pub(crate) trait Task<T>: Portable {
     fn check(_queue: &Queue, _sum: &Self::Sum, _features: usize) -> Result<()> {
         Ok(())
     }
+}
+
+/// How many rows of `row_bytes` a pass may hold copies of at a time.
+pub(crate) fn rows_in_hand(queue: &Queue, row_bytes: usize) -> usize {
+    const CORE_BYTES: usize = 2 << 20;
+    const LEAST_BYTES: usize = 32 << 20;
+
+    ((CORE_BYTES * queue.capabilities().cores).max(LEAST_BYTES) / row_bytes.max(1)).max(1)
+}
+
+/// Adds a batch whose first row is number `first_row` to `sum`, less any fixed effects.
+pub(super) fn add_batch<T: Real, K: Task<T>>(
+    queue: &Queue,
+    (task, demeaning): (&K, Option<&Demeaning>),
+    sum: &mut Option<K::Sum>,
+    first_row: usize,
+    batch: &Batch<'_, T>,
+) -> Result<Event> {
+    let width = batch.widths().0 + batch.widths().1;
+    let copied = demeaning.map_or(usize::MAX, |_| rows_in_hand(queue, width * size_of::<T>()).max(2 * width));
+    batch.for_each_part(queue, task.most_rows(queue).min(copied), |first, rows, ready| {
+        let mut add = |rows: Rows<'_, T>, ready: &Event| task.add(queue, sum, first_row + first, rows, ready);
+        match demeaning {
+            Some(demeaning) => demeaning.subtract(queue, rows, ready, &mut add),
+            None => add(rows, ready),
+        }
+    })
 }
 
 /// The first pass, which gathers the moments.

@@ -81,7 +81,8 @@ impl Equations {
         plus_diagonal(&self.a, |j| big(alpha) * self.units[j].sqr())
     }
 
-    /// The shortest coefficients, after dropping the weakest direction among the features of each of the `dependencies`.
+    /// The shortest coefficients, after dropping the weakest direction among the features of each of the
+    /// `dependencies`.
     pub fn coefficients(&self, alpha: f64, dependencies: &[Vec<usize>]) -> Array1<f64> {
         let (features, lifted) = (self.a.len(), plus_diagonal(&self.a, |_| big(1e-100)));
         let within = |set: &[usize], vector: &[Big]| {

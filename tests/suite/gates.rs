@@ -94,6 +94,11 @@ fn primitives<T: Real>() -> Vec<(&'static str, Primitive<T>)> {
         ("reduce_cols", |q, o, deps| ops::reduce_cols(q, Reduction::Mean, &o.b, &mut o.y, deps)),
         ("diagonal_min", |q, o, deps| ops::diagonal_min(q, &o.b, &mut o.number, deps)),
         ("first_above", |q, o, deps| ops::first_above(q, &o.x, T::ZERO, &mut o.index, deps)),
+        ("sort", |q, o, deps| ops::sort(q, &o.x, &mut o.y, deps)),
+        ("segmented_sum", |q, o, deps| {
+            let segments = Vector::from_ndarray(q, &(0..o.b.nrows() as u32).map(|row| row % 3).collect::<Vec<_>>())?;
+            ops::segmented_sum(q, &o.b, &segments, &mut o.c, deps)
+        }),
         ("multiply_rows", |q, o, deps| ops::multiply_rows(q, &o.x, &mut o.c, deps)),
         ("multiply_cols", |q, o, deps| ops::multiply_cols(q, &o.x, &mut o.c, deps)),
         ("divide_rows", |q, o, deps| ops::divide_rows(q, &o.x, &mut o.c, deps)),

@@ -1,9 +1,10 @@
 //! Many small fits in one call.
 
-use clflow::ndarray::{Array2, s};
-use clflow::{Error, Gate, LinearRegression, Matrix, Rung, Solver, Vector};
+use clflow::ndarray::{Array1, Array2, Axis, s};
+use clflow::{Batch, Error, Gate, LinearRegression, Matrix, Rung, Solver, Vector};
 
 use crate::oracle::*;
+use crate::panel::{assert_each_near, assert_near, tolerance};
 use crate::support::*;
 
 for_each_real! {
@@ -99,9 +100,39 @@ for_each_real! {
         let (fits, fitted) = forced.fit_groups(queue, &twins, y.view().slice(..9).unwrap(), &thirds, &[]).unwrap();
         assert_eq!(fits.ranks().to_ndarray(queue, &[&fitted]).unwrap().to_vec(), [2, -1, 2]);
 
-        let too_wide =
-            LinearRegression::new().fit_groups(queue, Matrix::zeros(queue, 15, 33).unwrap(), &y, &offsets, &[]);
-        assert!(matches!(too_wide, Err(Error::Shape { .. })));
+        let no_features = LinearRegression::new().fit_groups(queue, Matrix::zeros(queue, 15, 0).unwrap(), &y, &offsets, &[]);
+        assert!(matches!(no_features, Err(Error::Shape { .. })));
         assert!(LinearRegression::new().ridge(1.0).fit_groups(queue, &x, &y, &offsets, &[]).is_err());
+    }
+}
+
+for_each_real! {
+    fn weighted_groups_of_any_width_and_length_have_the_errors_of_whole_fits<T>(queue) {
+        for (features, intercept) in [(3, true), (3, false), (35, true), (70, true)] {
+            // Group 0 is long, 1 is collinear, 2 has no rows, 3 is plain, and 4 has a negative weight.
+            let codes: Vec<u32> = (0..4200).map(|i| [1, 3, 4].get(i % 14).copied().unwrap_or(0)).collect();
+            let (mut x, y) = (random::<T>(4200, features, 1) + real::<T>(3.0), random::<T>(4200, 1, 2));
+            let mut weights = Array1::from_shape_fn(4200, |i| real::<T>((i % 5) as f64 * (1 + i / 1000) as f64));
+            weights[2] = -T::ONE;
+            x.rows_mut().into_iter().step_by(14).for_each(|mut row| row[1] = row[0]);
+            x.rows_mut().into_iter().step_by(5).for_each(|mut row| row.fill(T::nan()));
+            let options = LinearRegression::new().intercept(intercept);
+            let fits = options.fit_groups_by(queue, Batch::new(&x, &y).weights(&weights), &codes).unwrap();
+            let [slopes, errors] = [fits.coefficients(), fits.std_errors()].map(|it| it.to_ndarray(queue, &[]).unwrap().mapv(T::into_f64));
+            let [levels, level_errors] = [fits.intercepts(), fits.intercept_std_errors()].map(|it| it.to_ndarray(queue, &[]).unwrap());
+            let full = features as i32;
+            assert_eq!(fits.ranks().to_ndarray(queue, &[]).unwrap().to_vec(), [full, full - 1, -1, full, -1]);
+            for g in [0, 1, 3] {
+                let own: Vec<_> = (0..4200).filter(|&i| codes[i] as usize == g).collect();
+                let (x, y, weights) = (x.select(Axis(0), &own), y.select(Axis(0), &own), weights.select(Axis(0), &own));
+                let whole = options.fit_batch(crate::support::queue(), Batch::new(&x, &y).weights(&weights)).unwrap();
+                let (terms, level) = (whole.coefficient_estimates(), whole.intercept_estimates()[0]);
+                let expected: Vec<_> = terms.iter().map(|it| if it.is_estimable() { it.std_error() } else { f64::NAN }).collect();
+                assert_near(errors.row(g).to_vec(), &expected, tolerance::<T>());
+                assert_near(slopes.row(g).to_vec(), &terms.iter().map(|it| it.value()).collect::<Vec<_>>(), tolerance::<T>());
+                assert_near([levels[g], level_errors[g]].map(T::into_f64), &[level.value(), level.std_error()], 8.0 * tolerance::<T>());
+                assert_each_near([fits.residual_df().to_ndarray(queue, &[]).unwrap()[g] as f64], &[whole.residual_df()], 0.0);
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod absorbed;
 mod accuracy;
 mod allocators;
 mod arrays;
@@ -12,6 +13,10 @@ mod cancelling;
 mod cholesky;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod cli_glm;
+#[cfg(feature = "cli")]
+mod cli_inference;
 mod digits;
 mod eigen;
 mod elementwise;
@@ -25,6 +30,7 @@ mod faults;
 #[cfg(feature = "cli")]
 mod files;
 mod gates;
+mod glm;
 mod graphs;
 mod groups;
 mod histograms;
@@ -33,6 +39,7 @@ mod indirect;
 #[cfg(feature = "interop")]
 mod interop;
 mod kinds;
+mod lasso;
 mod load;
 mod lu;
 mod maps;
@@ -40,6 +47,7 @@ mod memory;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod oracle;
+mod panel;
 mod passes;
 mod pca;
 mod pca_digits;
@@ -55,6 +63,8 @@ mod reductions;
 mod registry;
 mod regression;
 mod ridge;
+mod robust;
+mod sorting;
 mod statistics;
 mod streaming;
 mod structured;

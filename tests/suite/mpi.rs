@@ -41,6 +41,7 @@ fn three_processes_fit_bin_and_fail_together() {
         assert!(all == [0, 1, 2].map(|rank| vec![rank; length]));
     }
     ranks::fits_equal_those_of_one_process_on_every_rung(&world);
+    ranks::clusters_and_effects_span_the_ranks(&world);
     ranks::all_get_the_cuts_of_all_of_the_rows(&world);
     ranks::bad_input_on_one_rank_is_an_error_on_all(&world);
     drop((world, std::mem::ManuallyDrop::into_inner(universe)));
@@ -72,6 +73,15 @@ fn the_command_shares_its_files_among_the_ranks() {
             assert!((ours / theirs - 1.0).abs() < 1e-14);
         }
     }
+    let panel = crate::cli_inference::csv();
+    for (name, half) in [("even", 0), ("odd", 1)] {
+        let lines = panel.lines().take(1).chain(panel.lines().skip(1 + half).step_by(2));
+        std::fs::write(folder.path().join(name), lines.collect::<Vec<_>>().join("\n")).unwrap();
+    }
+    let options = "even odd --features X1,X2 --absorb worker,year --cluster firm";
+    let [across, alone] =
+        [shared(options), fit(clflow(), options)].map(|fit| fit.json()["targets"][0]["std_errors"].clone());
+    crate::cli::assert_close(&across, &alone, 1e-10);
     for (files, words) in [("0 1 bad", "five"), ("0 absent", "absent")] {
         let refused = shared(files);
         refused.assert_refused(1, words);

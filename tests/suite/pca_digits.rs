@@ -31,8 +31,8 @@ fn most_digits<T: Real>() -> f64 {
 
 for_each_real! {
     fn every_component_is_found_whatever_the_units_even_from_a_stream<T>(queue) {
-        // Feature j is unit j times the sum of signs 0 to j, so variance j is that of unit j alone, but for the ratio of
-        // the units squared.
+        // Feature j is unit j times the sum of signs 0 to j, so variance j is that of unit j alone, but for the ratio
+        // of the units squared.
         let (step, count) = if size_of::<T>() == 4 { (14, 3) } else { (40, 7) };
         let unit = |j: usize| 2.0_f64.powi(20 - step * j as i32);
         let mut sums = signs(256, count);

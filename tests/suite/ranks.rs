@@ -7,11 +7,14 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use clflow::binning::Binning;
 use clflow::ndarray::{Array1, Array2, s};
-use clflow::{Batch, BatchSource, Batches, Communicator, Error, LinearRegression, Pca, Rung, Team, TruncatedSvd};
+use clflow::{
+    Batch, BatchSource, Batches, Communicator, Covariance, Error, LinearRegression, Pca, Rung, Team, TruncatedSvd,
+};
 
 use crate::accuracy::conditioned;
 use crate::binning::{expected_bins, rank_error, unkind};
 use crate::oracle::{error_of, least_squares};
+use crate::panel::{Panel, R, assert_each_near, codes, errors, numbers};
 use crate::support::*;
 
 struct Channels {
@@ -85,6 +88,22 @@ pub fn fits_equal_those_of_one_process_on_every_rung(ranks: &dyn Communicator) {
     }
 }
 
+pub fn clusters_and_effects_span_the_ranks(ranks: &dyn Communicator) {
+    let (panel, own, expected) = (Panel::<f64>::new(), shard(ranks, 400, 1), &R["absorbed"][3]);
+    let (x, y, weights) =
+        (panel.x.slice(s![own.clone(), ..]), panel.y.slice(s![own.clone()]), panel.weights.slice(s![own.clone()]));
+    let [workers, years, firms] = ["worker", "year", "firm"].map(|name| codes(name)[own.clone()].to_vec());
+    let fit = |kind, batch| {
+        let options = LinearRegression::new().covariance(kind);
+        options.fit_across(&team_of(ranks), &mut Batches::split(&batch, 70).unwrap()).unwrap()
+    };
+    let batch = Batch::new(&x, &y).weights(&weights);
+    let variances = numbers(&R["weighted"]["HC3"]);
+    assert_each_near(errors(&fit(Covariance::Hc3, batch.clone())), &[5, 10, 15].map(|at| variances[at].sqrt()), 1e-9);
+    let model = fit(Covariance::Clustered, batch.absorb(&workers).absorb(&years).cluster(&workers).cluster(&firms));
+    assert_each_near(errors(&model), &numbers(&expected["clustered"]), 1e-9);
+}
+
 pub fn all_get_the_cuts_of_all_of_the_rows(ranks: &dyn Communicator) {
     let (team, mut x) = (team_of(ranks), unkind::<f32>(60_000));
     x.column_mut(2).assign(&Array1::from_shape_fn(60_000, |i| (i / 6000) as f32));
@@ -154,6 +173,11 @@ pub fn bad_input_on_one_rank_is_an_error_on_all(ranks: &dyn Communicator) {
 fn five_threads_fit_and_bin_together() {
     on_threads(5, |ranks| fits_equal_those_of_one_process_on_every_rung(ranks));
     on_threads(5, |ranks| all_get_the_cuts_of_all_of_the_rows(ranks));
+}
+
+#[test]
+fn four_threads_share_clusters_and_effects() {
+    on_threads(4, |ranks| clusters_and_effects_span_the_ranks(ranks));
 }
 
 #[test]

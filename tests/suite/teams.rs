@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use clflow::ndarray::{Array1, Array2};
 use clflow::{
-    Allocator, Batch, Batches, Buffer, BufferRequest, Context, Device, LinearRegression, Matrix, Pca, Queue, Real,
-    Rung, Team,
+    Allocator, Batch, Batches, Buffer, BufferRequest, Context, Device, Family, Glm, LinearRegression, Matrix, Pca,
+    Penalty, Queue, Real, Rung, Team,
 };
 
 use crate::accuracy::conditioned;
 use crate::oracle::{error_of, least_squares};
+use crate::panel::{assert_each_near, assert_near, errors, tolerance};
 use crate::support::*;
 
 /// A queue on another device if there is one, and otherwise on another context.
@@ -35,6 +36,22 @@ fn every_rung_is_shared<T: Real>() {
         assert!(rung == Rung::OnePass || error_of(&model, &exact) <= 2.0 * epsilon::<T>());
         let rows = team.rows_by_queue();
         assert!(rows.iter().all(|&rows| rows > 0) && rows.iter().sum::<usize>() == 40_000, "{rows:?}");
+    }
+    let [firms, years] = [301, 7].map(|levels| (0..40_000).map(|row| row * row % 1009 % levels).collect::<Vec<u32>>());
+    let batch = Batch::new(&x, &y).absorb(&firms).absorb(&years).cluster(&firms);
+    let shared = LinearRegression::new().fit_across(&team, &mut Batches::new([batch.clone()])).unwrap();
+    let alone = LinearRegression::new().fit_batch(queue(), batch).unwrap();
+    assert_each_near(errors(&shared), &errors(&alone), 100.0 * tolerance::<T>());
+    let (events, lasso) =
+        (y.mapv(|it| real::<T>((it.into_f64() * 1e3).sin().abs())), Penalty::automatic_path(4, 0.1).folds(3));
+    let batch = Batch::new(&x, &events);
+    for (options, batch) in [
+        (Glm::new(Family::Binomial), batch.clone().cluster(&firms)),
+        (Glm::new(Family::Gaussian).penalty(lasso), batch),
+    ] {
+        let shared = options.fit_across(&team, &mut Batches::new([batch.clone()])).unwrap();
+        let alone = options.fit_batch(queue(), batch).unwrap().coefficients().mapv(T::into_f64);
+        assert_near(shared.coefficients().mapv(T::into_f64), alone.as_slice().unwrap(), 100.0 * tolerance::<T>());
     }
     let shared = Pca::new().fit_across(&team, &mut Batches::new([Batch::unlabelled(&x)])).unwrap();
     let ratios = shared.singular_values() / Pca::new().fit(queue(), &x).unwrap().singular_values();

@@ -9,11 +9,15 @@
 
 #[macro_use]
 mod call;
+#[macro_use]
+mod rows;
 
 mod allocator;
 mod batched;
 mod blas;
+mod glm;
 mod handle;
+mod inference;
 mod lapack;
 mod lu;
 mod matrix;
@@ -22,6 +26,7 @@ mod orthogonal;
 mod pca;
 mod pointers;
 mod regression;
+mod sorting;
 mod status;
 
 use std::ffi::c_void;

@@ -10,6 +10,8 @@ use crate::status::{Failure, Result, Status, unknown};
 pub const CLFLOW_F32: u32 = 1;
 pub const CLFLOW_F64: u32 = 2;
 pub const CLFLOW_I32: u32 = 3;
+pub const CLFLOW_U32: u32 = 4;
+pub const CLFLOW_I64: u32 = 5;
 
 /// Triangles, with the diagonal.
 pub const CLFLOW_LOWER: u32 = 1;
@@ -22,6 +24,7 @@ pub const CLFLOW_UPPER: u32 = 2;
 pub struct Matrix {
     pub buffer: cl_mem,
     /// CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`, pivots or a rank.
+    /// Codes are CLFLOW_U32, and indices CLFLOW_I64.
     pub element: u32,
     pub rows: usize,
     pub cols: usize,
@@ -78,6 +81,14 @@ impl Typed for f64 {
 
 impl Typed for i32 {
     const CODE: u32 = CLFLOW_I32;
+}
+
+impl Typed for u32 {
+    const CODE: u32 = CLFLOW_U32;
+}
+
+impl Typed for i64 {
+    const CODE: u32 = CLFLOW_I64;
 }
 
 /// One of a call's arrays, checked.

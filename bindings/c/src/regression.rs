@@ -3,12 +3,13 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use clflow::{Batch, Estimate, LinearRegression, Real, Solver};
+use clflow::{Batch, Covariance, Estimate, LinearRegression, Queue, Real, Solver};
 
 use crate::cl_event;
 use crate::handle::{Handle, with_handle};
-use crate::matrix::{Buffers, Matrix};
+use crate::matrix::Matrix;
 use crate::pointers::{answer, given, hand_over, list, offer, take_back, text};
+use crate::rows::optional;
 use crate::status::{Result, Status, unknown};
 
 /// Flags of a regression. Fits through the origin.
@@ -17,6 +18,13 @@ pub const CLFLOW_NO_INTERCEPT: u32 = 1;
 pub const CLFLOW_CHOLESKY: u32 = 2;
 /// Always takes the minimum-norm solution from an eigendecomposition.
 pub const CLFLOW_SPECTRAL: u32 = 4;
+/// At most one of these five chooses the standard errors. The classical ones are the default, but with this flag a
+/// model keeps its whole covariance however many features it has.
+pub const CLFLOW_CLASSICAL: u32 = 0x10000;
+pub const CLFLOW_HC0: u32 = 0x20000;
+pub const CLFLOW_HC1: u32 = 0x40000;
+pub const CLFLOW_HC2: u32 = 0x80000;
+pub const CLFLOW_HC3: u32 = 0x100000;
 /// The flags hold the correct digits wanted of the coefficients, from 1 to 17, as `digits << CLFLOW_DIGITS_SHIFT`. With
 /// 0 there, they are 6 for f32 data and 12 for f64. Fewer can save passes over the data, and more can add them.
 pub const CLFLOW_DIGITS_SHIFT: u32 = 24;
@@ -63,16 +71,36 @@ pub const CLFLOW_LINEAR_RESIDUAL_DF: u32 = 19;
 pub const CLFLOW_LINEAR_RANK_IN_DOUBT: u32 = 20;
 /// For each target, 1 if its residuals are no more than rounding.
 pub const CLFLOW_LINEAR_EXACT: u32 = 21;
+/// For each target, the square matrix of the intercept and then the coefficients.
+pub const CLFLOW_LINEAR_COVARIANCE: u32 = 22;
+/// 1 if a two-way clustered covariance was indefinite, and had its negative eigenvalues set to zero.
+pub const CLFLOW_LINEAR_COVARIANCE_REPAIRED: u32 = 23;
+/// The degrees of freedom of the tests and intervals.
+pub const CLFLOW_LINEAR_TEST_DF: u32 = 24;
+/// For each target, F and its p-value, in the test that every coefficient is zero.
+pub const CLFLOW_LINEAR_F_TESTS: u32 = 25;
+/// For each feature.
+pub const CLFLOW_LINEAR_VARIANCE_INFLATION: u32 = 26;
+/// The number of clusters in each column of them.
+pub const CLFLOW_LINEAR_CLUSTERS: u32 = 27;
+/// For each absorbed factor, one more than the largest code that was fitted.
+pub const CLFLOW_LINEAR_EFFECT_COUNTS: u32 = 28;
+/// By factor, code and target. NaN for a level with no row in the fit.
+pub const CLFLOW_LINEAR_EFFECTS: u32 = 29;
+/// One for each target, if effects were absorbed.
+pub const CLFLOW_LINEAR_WITHIN_R_SQUARED: u32 = 30;
+/// The rows that were dropped for being alone in a level.
+pub const CLFLOW_LINEAR_SINGLETONS: u32 = 31;
 
 /// A fitted regression. It lives on the host, so any handle can apply it, to either type of number.
 pub struct LinearModel {
-    wide: clflow::LinearModel<f64>,
+    pub(crate) wide: clflow::LinearModel<f64>,
     /// Whether it was fitted to f32 data.
     is_narrow: bool,
 }
 
 impl LinearModel {
-    fn new<T: Real>(model: &clflow::LinearModel<T>) -> Result<Self> {
+    pub(crate) fn new<T: Real>(model: &clflow::LinearModel<T>) -> Result<Self> {
         Ok(Self { wide: model.cast()?, is_narrow: size_of::<T>() == size_of::<f32>() })
     }
 
@@ -87,8 +115,8 @@ impl LinearModel {
         }
     }
 
-    fn figure(&self, figure: u32) -> Result<Vec<f64>> {
-        let model = &self.wide;
+    fn figure(&self, queue: &Queue, figure: u32) -> Result<Vec<f64>> {
+        let (model, effects) = (&self.wide, self.wide.fixed_effects().into_iter());
         let of_coefficients =
             |figure: fn(&Estimate) -> f64| model.coefficient_estimates().t().iter().map(figure).collect();
         Ok(match figure {
@@ -117,13 +145,38 @@ impl LinearModel {
             CLFLOW_LINEAR_RESIDUAL_DF => vec![model.residual_df()],
             CLFLOW_LINEAR_RANK_IN_DOUBT => vec![model.is_rank_in_doubt().into()],
             CLFLOW_LINEAR_EXACT => model.is_exact().mapv(f64::from).to_vec(),
+            CLFLOW_LINEAR_COVARIANCE => model.covariance_matrices(queue)?.into_iter().flatten().collect(),
+            CLFLOW_LINEAR_COVARIANCE_REPAIRED => vec![model.is_covariance_repaired().into()],
+            CLFLOW_LINEAR_TEST_DF => vec![model.test_df()],
+            CLFLOW_LINEAR_F_TESTS => model.f_tests().iter().flat_map(|it| [it.f_statistic(), it.p_value()]).collect(),
+            CLFLOW_LINEAR_VARIANCE_INFLATION => model.variance_inflation()?.to_vec(),
+            CLFLOW_LINEAR_CLUSTERS => model.clusters().iter().map(|&count| count as f64).collect(),
+            CLFLOW_LINEAR_EFFECT_COUNTS => effects.flat_map(|it| it.factors()).map(|it| it.nrows() as f64).collect(),
+            CLFLOW_LINEAR_EFFECTS => effects.flat_map(|it| it.factors()).flatten().copied().collect(),
+            CLFLOW_LINEAR_WITHIN_R_SQUARED => effects.flat_map(|it| it.within_r_squared()).collect(),
+            CLFLOW_LINEAR_SINGLETONS => vec![effects.map(|it| it.singletons() as f64).fold(0.0, f64::max)],
             _ => return Err(unknown("figure", figure)),
         })
     }
 }
 
-fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
-    let (digits, switches) = (flags >> CLFLOW_DIGITS_SHIFT, flags % (1 << CLFLOW_DIGITS_SHIFT));
+/// The one that the `flags` ask for, and the rest of them.
+pub fn covariance(flags: u32) -> Result<(Option<Covariance>, u32)> {
+    let asked = flags & (CLFLOW_CLASSICAL | CLFLOW_HC0 | CLFLOW_HC1 | CLFLOW_HC2 | CLFLOW_HC3);
+    let kind = match asked {
+        0 => None,
+        CLFLOW_CLASSICAL => Some(Covariance::Classical),
+        CLFLOW_HC0 => Some(Covariance::Hc0),
+        CLFLOW_HC1 => Some(Covariance::Hc1),
+        CLFLOW_HC2 => Some(Covariance::Hc2),
+        CLFLOW_HC3 => Some(Covariance::Hc3),
+        _ => return Err(unknown("flags", flags)),
+    };
+    Ok((kind, flags - asked))
+}
+
+pub fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
+    let (digits, (kind, switches)) = (flags >> CLFLOW_DIGITS_SHIFT, covariance(flags % (1 << CLFLOW_DIGITS_SHIFT))?);
     let solver = match switches & !CLFLOW_NO_INTERCEPT {
         0 => Solver::Auto,
         CLFLOW_CHOLESKY => Solver::Cholesky,
@@ -131,6 +184,7 @@ fn options(flags: u32, alphas: &[f64]) -> Result<LinearRegression> {
         _ => return Err(unknown("flags", flags)),
     };
     let options = LinearRegression::new().intercept(flags & CLFLOW_NO_INTERCEPT == 0).solver(solver);
+    let options = kind.into_iter().fold(options, LinearRegression::covariance);
     let options = if digits == 0 { options } else { options.digits(digits) };
     Ok(if alphas.is_empty() { options } else { options.ridge_path(alphas.iter().copied()) })
 }
@@ -155,9 +209,7 @@ pub unsafe extern "C" fn clflow_linear_fit(
     unsafe { offer(model, ptr::null_mut()) };
     typed_call!(handle, (wait_count, waits, event), [x, y], |call, T| {
         // SAFETY: the pointer is null or valid.
-        let weights =
-            (!weights.is_null()).then(|| unsafe { Buffers::<T>::new(call.queue.context()).take("weights", weights) });
-        let weights = weights.transpose()?;
+        let weights = unsafe { optional::<T>(&call, "weights", weights) }?;
         let weights = weights.as_ref().map(|weights| weights.vector()).transpose()?;
         let (x, y) = (x.matrix()?, y.matrix()?);
         let batch = weights.iter().fold(Batch::new(&x, &y), Batch::weights).after(&[&call.ready]);
@@ -200,7 +252,11 @@ pub unsafe extern "C" fn clflow_linear_get(
     count: *mut usize,
 ) -> Status {
     // SAFETY: the pointers are null or valid.
-    unsafe { with_handle(handle, |_| answer(&given("model", model)?.figure(figure)?, capacity, values, count)) }
+    unsafe {
+        with_handle(handle, |resources| {
+            answer(&given("model", model)?.figure(&resources.queue, figure)?, capacity, values, count)
+        })
+    }
 }
 
 /// Saves the model exactly. An old file at `path` stays whole until the new one is.

@@ -26,9 +26,10 @@ pub enum Status {
     Internal = 14,
     Singular = 15,
     NotConverged = 16,
+    Separated = 17,
 }
 
-const MEANINGS: [(Status, &CStr); 17] = [
+const MEANINGS: [(Status, &CStr); 18] = [
     (Status::Success, c"success"),
     (Status::NullPointer, c"a required pointer is null"),
     (Status::InvalidArgument, c"an argument cannot be used"),
@@ -46,6 +47,7 @@ const MEANINGS: [(Status, &CStr); 17] = [
     (Status::Internal, c"a fault in clflow"),
     (Status::Singular, c"the matrix is singular"),
     (Status::NotConverged, c"an iteration did not converge"),
+    (Status::Separated, c"the rows are separated, so the likelihood has no maximum"),
 ];
 
 /// What a `clflow_status` means, as a string that lives for ever.
@@ -85,6 +87,7 @@ impl From<Error> for Failure {
             Error::NotPositiveDefinite { .. } => Status::NotPositiveDefinite,
             Error::Singular { .. } => Status::Singular,
             Error::NotConverged { .. } => Status::NotConverged,
+            Error::Separated { .. } => Status::Separated,
             Error::Collinear { .. } => Status::Collinear,
             Error::NonFinite { .. } => Status::NonFinite,
             Error::NoRows { .. } => Status::NoRows,

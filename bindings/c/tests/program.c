@@ -398,6 +398,91 @@ static void the_allocator_follows_the_handle_to_a_queue_of_the_callers_own(Count
     clReleaseCommandQueue(first), clReleaseCommandQueue(second), clReleaseContext(own);
 }
 
+static clflow_matrix codes(size_t rows, const cl_uint *values) {
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, rows * sizeof(cl_uint), (void *)values, NULL);
+    return (clflow_matrix){buffer, CLFLOW_U32, rows, 1, 1, 1, 0};
+}
+
+static void rows_are_sorted_and_summed_by_segment(void) {
+    clflow_matrix x = matrix(3, 1, (double[]){3, -1, 2}), out = matrix(3, 1, NULL), in = codes(3, (cl_uint[]){2, 0, 2});
+    OK(clflow_sort(handle, &x, &out, NO_EVENTS));
+    CHECK(at(out, 0, 0) == -1 && at(out, 2, 0) == 3);
+    OK(clflow_segmented_sum(handle, &x, &in, &out, NO_EVENTS));
+    CHECK(at(out, 0, 0) == -1 && at(out, 1, 0) == 0 && at(out, 2, 0) == 5);
+    cl_long order[3];
+    out.element = CLFLOW_I64;
+    OK(clflow_argsort(handle, &x, &out, NO_EVENTS));
+    clEnqueueReadBuffer(queue, out.buffer, CL_TRUE, 0, sizeof order, order, NO_EVENTS);
+    CHECK(order[0] == 1 && order[1] == 2 && order[2] == 0);
+    clReleaseMemObject(x.buffer), clReleaseMemObject(out.buffer), clReleaseMemObject(in.buffer);
+}
+
+/* Within its two groups the slopes are 1.5 and 2.5. */
+static void errors_are_robust_and_groups_are_absorbed_or_fitted_apart(void) {
+    clflow_matrix x = matrix(6, 1, (double[]){-1, -1, 0, 0, 1, 1}), y = matrix(6, 1, (double[]){0, 7, 3, 11, 3, 12});
+    clflow_matrix groups = codes(6, (cl_uint[]){0, 1, 0, 1, 0, 1}), terms = matrix(2, 2, NULL);
+    clflow_rows rows = {.x = &x, .y = &y}, panel = {.x = &x, .y = &y, .clusters = &groups, .absorb = &groups};
+    clflow_linear_model *model;
+    double found[12];
+    OK(clflow_linear_fit_rows(handle, &rows, CLFLOW_HC0, &model, NO_EVENTS));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_COVARIANCE, 4, found, NULL));
+    NEAR(found[3], (16 + 9 + 25 + 16) / 16.0);
+    OK(clflow_linear_wald_test(handle, model, 1, (double[]){0, 1}, (double[]){1}, 2, found, NULL));
+    NEAR(found[0], 16 / 66.0);
+    OK(clflow_linear_apply(handle, model, &rows, CLFLOW_ROW_LEVERAGE, 0, 6, found, NULL, NO_EVENTS));
+    NEAR(found[0], 1 / 6.0 + 1 / 4.0);
+    OK(clflow_linear_apply(handle, model, &rows, CLFLOW_ROW_CONFIDENCE_INTERVALS, 0.9, 12, found, NULL, NO_EVENTS));
+    CHECK(found[0] < 4 && fabs(found[0] + found[1] - 8) < 1e-12);
+    clflow_linear_destroy(model);
+
+    FAILS(clflow_linear_fit_rows(handle, &rows, CLFLOW_HC0 | CLFLOW_HC1, &model, NO_EVENTS), INVALID_ARGUMENT, "flags");
+    FAILS(clflow_linear_fit_rows(handle, NULL, 0, &model, NO_EVENTS), NULL_POINTER, "NULL");
+    OK(clflow_linear_fit_rows(handle, &panel, 0, &model, NO_EVENTS));
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_EFFECTS, 2, found, NULL));
+    NEAR(found[1], 4);
+    OK(clflow_linear_get(handle, model, CLFLOW_LINEAR_STD_ERRORS, 1, found, NULL));
+    NEAR(found[0], sqrt(2 / 16.0 * 2 * 5 / 4));
+    panel.clusters = NULL;
+    OK(clflow_linear_apply(handle, model, &panel, CLFLOW_ROW_PREDICTIONS, 0, 6, found, NULL, NO_EVENTS));
+    NEAR(found[5], 12);
+    clflow_linear_destroy(model);
+
+    OK(clflow_linear_fit_groups(handle, &rows, &groups, 0, &terms, NULL, NULL, NO_EVENTS));
+    NEAR(at(terms, 0, 1), 1.5);
+    NEAR(at(terms, 1, 0), 10);
+    clReleaseMemObject(x.buffer), clReleaseMemObject(y.buffer);
+    clReleaseMemObject(groups.buffer), clReleaseMemObject(terms.buffer);
+}
+
+static void generalised_models_are_fitted_saved_and_applied(void) {
+    clflow_matrix x = matrix(4, 1, (double[]){0, 0, 1, 1}), y = matrix(4, 1, (double[]){1, 3, 5, 7});
+    clflow_matrix out = matrix(4, 1, NULL);
+    clflow_rows rows = {.x = &x, .y = &y}, separated = {.x = &x, .y = &x};
+    clflow_glm_options lasso = {.family = "gaussian", .alpha_count = 2, .alphas = (double[]){2, 0.5}, .l1_ratio = 1};
+    clflow_glm_model *model;
+    double found[2];
+    OK(clflow_glm_fit(handle, &rows, &(clflow_glm_options){.family = "poisson"}, &model, NO_EVENTS));
+    OK(clflow_glm_save(handle, model, "counts.clflow"));
+    clflow_glm_destroy(model);
+    OK(clflow_glm_load(handle, "counts.clflow", &model));
+    OK(clflow_glm_get(handle, model, CLFLOW_GLM_COEFFICIENTS, 1, found, NULL));
+    NEAR(found[0], log(3));
+    OK(clflow_glm_wald_test(handle, model, 1, (double[]){0, 1}, (double[]){0}, 2, found, NULL));
+    CHECK(fabs(found[0] - 3 * log(3) * log(3)) < 1e-7);
+    OK(clflow_glm_predict(handle, model, &x, &x, &out, NO_EVENTS));
+    NEAR(at(out, 3, 0), 6 * exp(1));
+    clflow_glm_destroy(model);
+
+    OK(clflow_glm_fit(handle, &rows, &lasso, &model, NO_EVENTS));
+    OK(clflow_glm_get(handle, model, CLFLOW_GLM_PATH_COEFFICIENTS, 2, found, NULL));
+    CHECK(found[0] == 0 && fabs(found[1] - 2) < 1e-12);
+    clflow_glm_destroy(model);
+    clflow_glm_options logistic = {.family = "binomial"};
+    FAILS(clflow_glm_fit(handle, &separated, &logistic, &model, NO_EVENTS), SEPARATED, "separat");
+    FAILS(clflow_glm_fit(handle, &rows, &logistic, &model, NO_EVENTS), INVALID_ARGUMENT, "row 1");
+    clReleaseMemObject(x.buffer), clReleaseMemObject(y.buffer), clReleaseMemObject(out.buffer);
+}
+
 int main(void) {
     Counts counts = {0};
     OK(clflow_create(NULL, &handle));
@@ -413,6 +498,9 @@ int main(void) {
     a_regression_is_fitted_saved_and_applied();
     collinear_coefficients_are_flagged_and_have_no_test();
     the_flags_ask_for_digits();
+    rows_are_sorted_and_summed_by_segment();
+    errors_are_robust_and_groups_are_absorbed_or_fitted_apart();
+    generalised_models_are_fitted_saved_and_applied();
     components_are_found_saved_and_applied();
     bad_arguments_get_a_status_and_a_message();
     the_allocator_follows_the_handle_to_a_queue_of_the_callers_own(&counts);

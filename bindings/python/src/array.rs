@@ -176,6 +176,11 @@ impl<'py> Rows<'py> {
 }
 
 impl<T: Number> RowViews<'_, T> {
+    pub fn with_offset_batch<R>(&self, offset: Option<&Readable<'_, T>>, work: impl FnOnce(Batch<'_, T>) -> R) -> R {
+        let offset = offset.map(|data| &*data.0);
+        self.with_batch(|batch| work(offset.iter().fold(batch, Batch::offset)))
+    }
+
     pub fn with_batch<R>(&self, work: impl FnOnce(Batch<'_, T>) -> R) -> R {
         let (x, [y, weights]) = (&*self.0.0, [&self.1, &self.2].map(|data| data.as_ref().map(|data| &*data.0)));
         let batch = y.as_ref().map_or_else(|| Batch::unlabelled(&x), |y| Batch::new(&x, y));

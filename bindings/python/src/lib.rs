@@ -8,6 +8,10 @@ mod typed;
 mod allocator;
 mod array;
 mod binning;
+mod glm;
+mod groups;
+mod inference;
+mod labels;
 mod linalg;
 mod moments;
 mod pca;
@@ -21,8 +25,8 @@ mod native {
     use crate::linalg::Stack;
     #[pymodule_export]
     use crate::{
-        array::Matrix, binning::BinnedMatrix, moments::Moments, pca::PcaModel, process::NoRowsError, queue::Queue,
-        regression::LinearModel,
+        array::Matrix, binning::BinnedMatrix, glm::GlmModel, groups::fit_groups, labels::Codes, moments::Moments,
+        pca::PcaModel, process::NoRowsError, queue::Queue, regression::LinearModel,
     };
 
     #[pymodule_export]

@@ -66,6 +66,7 @@ pub fn exception(error: Error) -> PyErr {
         Error::NotPositiveDefinite { .. }
         | Error::Collinear { .. }
         | Error::Singular { .. }
+        | Error::Separated { .. }
         | Error::NotConverged { .. } => LinAlgError::new_err(message),
         Error::DeviceNotFound { .. }
         | Error::InvalidArgument { .. }

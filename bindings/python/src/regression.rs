@@ -1,27 +1,39 @@
 //! Regression.
 
-use clflow::ndarray::Array3;
-use clflow::{Estimate, LinearRegression};
-use numpy::{IntoPyArray, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
+use clflow::ndarray::Axis;
+use clflow::{Estimate, Interval, LinearRegression};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::array::{Operand, Rows, either};
+use crate::inference::{self, Estimates, Wald};
+use crate::labels::Labels;
 use crate::moments::Moments;
 use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
 
-/// Whether there is an intercept, the ridge penalties, whether weights are counts, and the digits wanted.
 #[derive(FromPyObject)]
-struct Options(bool, Option<Vec<f64>>, bool, Option<u32>);
+#[pyo3(from_item_all)]
+struct Options {
+    intercept: bool,
+    alphas: Option<Vec<f64>>,
+    weights_are_counts: bool,
+    digits: Option<u32>,
+    covariance: Option<String>,
+    max_iterations: Option<usize>,
+}
 
-impl From<Options> for LinearRegression {
-    fn from(Options(intercept, alphas, weights_are_counts, digits): Options) -> Self {
-        let options = Self::new().intercept(intercept).weights_are_counts(weights_are_counts);
-        let options = digits.into_iter().fold(options, Self::digits);
-        alphas.into_iter().fold(options, Self::ridge_path)
+impl Options {
+    fn built(self) -> PyResult<LinearRegression> {
+        let options = LinearRegression::new().intercept(self.intercept).weights_are_counts(self.weights_are_counts);
+        let options = self.digits.into_iter().fold(options, LinearRegression::digits);
+        let options = self.max_iterations.into_iter().fold(options, LinearRegression::max_iterations);
+        let covariance = self.covariance.as_deref().map(inference::covariance).transpose()?;
+        let options = covariance.into_iter().fold(options, LinearRegression::covariance);
+        Ok(self.alphas.into_iter().fold(options, LinearRegression::ridge_path))
     }
 }
 
@@ -36,11 +48,13 @@ impl LinearModel {
         queue: &Queue,
         options: Options,
         rows: Rows<'_>,
+        labels: Labels<'_>,
         is_wide: bool,
     ) -> PyResult<(Self, Moments)> {
         typed!(width(is_wide), |(), T| {
-            let (options, rows) = (LinearRegression::from(options), rows.read_as::<T>());
-            let fit = |queue: &clflow::Queue| rows.with_batch(|batch| options.fit_with_moments(queue, batch));
+            let (options, rows, labels) = (options.built()?, rows.read_as::<T>(), labels.views());
+            let fit =
+                |queue: &clflow::Queue| rows.with_batch(|batch| options.fit_with_moments(queue, labels.add_to(batch)));
             let (model, moments) = run_until_signal(py, &queue.queue, fit)?;
             Ok((Self(T::wrap(model)), Moments::new(T::wrap(moments))))
         })
@@ -49,7 +63,8 @@ impl LinearModel {
     #[staticmethod]
     fn finalize(py: Python<'_>, queue: &Queue, options: Options, moments: &Moments) -> PyResult<Self> {
         typed!(&*moments.moments, |moments, T| {
-            let finalize = |queue: &clflow::Queue| LinearRegression::from(options).finalize(queue, moments);
+            let options = options.built()?;
+            let finalize = |queue: &clflow::Queue| options.finalize(queue, moments);
             Ok(Self(T::wrap(run_until_signal(py, &queue.queue, finalize)?)))
         })
     }
@@ -85,7 +100,7 @@ impl LinearModel {
     /// In the type of `x`.
     fn predict<'py>(&self, py: Python<'py>, queue: &Queue, x: Operand<'_>) -> PyResult<Bound<'py, PyAny>> {
         typed!(x.view(), |x, T| {
-            let model = typed!(&self.0, |model, S| model.cast::<T>()).map_err(exception)?;
+            let model = self.cast::<T>()?;
             let predictions = run_until_signal(py, &queue.queue, |queue| either!(x, |x| model.predict(queue, x)))?;
             Ok(predictions.into_pyarray(py).into_any())
         })
@@ -119,25 +134,130 @@ impl LinearModel {
 
     /// The figures that most fits are never asked for.
     fn tests<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let tests = PyDict::new(py);
+        let tests = inference::tests(py, self.estimates())?;
         typed!(&self.0, |model, T| {
-            let estimates = model.coefficient_estimates().reversed_axes();
-            tests.set_item("t_values", estimates.map(Estimate::t_statistic).into_pyarray(py))?;
-            tests.set_item("p_values", estimates.map(Estimate::p_value).into_pyarray(py))?;
-            tests.set_item("estimable", estimates.map(Estimate::is_estimable).into_pyarray(py))?;
-            tests.set_item("intercept_estimable", model.intercept_estimates()[0].is_estimable())?;
             tests.set_item("residual_df", model.residual_df())?;
+            tests.set_item("has_intercept", model.has_intercept())?;
+            tests.set_item("r_squared", model.r_squared().into_pyarray(py))?;
+            tests.set_item("f_tests", model.f_tests().iter().map(inference::wald).collect::<Vec<_>>())?;
+            tests.set_item("clusters", model.clusters())?;
+            tests.set_item("is_repaired", model.is_covariance_repaired())?;
         });
         Ok(tests)
     }
 
-    /// By target, feature and end.
     fn intervals<'py>(&self, py: Python<'py>, level: f64) -> PyResult<Bound<'py, PyArray3<f64>>> {
-        let estimates = typed!(&self.0, |model, T| model.coefficient_estimates()).reversed_axes();
-        let mut ends = Array3::zeros((estimates.nrows(), estimates.ncols(), 2));
-        for ((k, j), estimate) in estimates.indexed_iter() {
-            (ends[(k, j, 0)], ends[(k, j, 1)]) = estimate.confidence_interval(level).map_err(exception)?;
-        }
-        Ok(ends.into_pyarray(py))
+        inference::intervals(py, self.estimates(), level)
+    }
+
+    fn effects<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let Some(effects) = typed!(&self.0, |model, T| model.fixed_effects()) else { return Ok(None) };
+        let all = PyDict::new(py);
+        all.set_item("tables", effects.factors().map(|table| table.to_owned().into_pyarray(py)).collect::<Vec<_>>())?;
+        all.set_item("within_r_squared", effects.within_r_squared().into_pyarray(py))?;
+        all.set_item("singletons", effects.singletons())?;
+        Ok(Some(all))
+    }
+
+    fn summary(
+        &self,
+        features: Option<Vec<String>>,
+        targets: Option<Vec<String>>,
+        factors: Vec<String>,
+    ) -> PyResult<(String, String)> {
+        typed!(&self.0, |model, T| {
+            let (features, targets) = inference::names(model.coefficients().dim(), features, targets);
+            let model = model.clone().with_absorbed_labels(factors.into_iter().map(|name| (name, Vec::new())));
+            Ok(inference::rendered(&model.with_names(features, targets).map_err(exception)?.summary()))
+        })
+    }
+
+    #[getter]
+    fn has_covariance(&self) -> bool {
+        typed!(&self.0, |model, T| model.has_covariance())
+    }
+
+    fn covariances<'py>(&self, py: Python<'py>, queue: &Queue) -> PyResult<Vec<Bound<'py, PyArray2<f64>>>> {
+        let all =
+            typed!(&self.0, |model, T| run_until_signal(py, &queue.queue, |queue| model.covariance_matrices(queue)))?;
+        Ok(all.into_iter().map(|matrix| matrix.into_pyarray(py)).collect())
+    }
+
+    fn wald_test(
+        &self,
+        py: Python<'_>,
+        queue: &Queue,
+        rows: PyReadonlyArray2<'_, f64>,
+        values: PyReadonlyArray1<'_, f64>,
+    ) -> PyResult<Vec<Wald>> {
+        let (rows, values) = (rows.as_array(), values.as_array());
+        let tests = typed!(&self.0, |model, T| run_until_signal(py, &queue.queue, |queue| model
+            .wald_test(queue, rows, values)))?;
+        Ok(tests.iter().map(inference::wald).collect())
+    }
+
+    fn variance_inflation<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(typed!(&self.0, |model, T| model.variance_inflation()).map_err(exception)?.into_pyarray(py))
+    }
+
+    fn predict_batch<'py>(
+        &self,
+        py: Python<'py>,
+        queue: &Queue,
+        rows: Rows<'_>,
+        labels: Labels<'_>,
+        is_wide: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        typed!(width(is_wide), |(), T| {
+            let (model, rows, labels) = (self.cast::<T>()?, rows.read_as::<T>(), labels.views());
+            let predict =
+                |queue: &clflow::Queue| rows.with_batch(|batch| model.predict_batch(queue, labels.add_to(batch)));
+            Ok(run_until_signal(py, &queue.queue, predict)?.into_pyarray(py).into_any())
+        })
+    }
+
+    /// By row, target and end.
+    fn predict_interval<'py>(
+        &self,
+        py: Python<'py>,
+        queue: &Queue,
+        rows: Rows<'_>,
+        is_of_values: bool,
+        level: f64,
+        is_wide: bool,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let kind = if is_of_values { Interval::Prediction } else { Interval::Confidence };
+        typed!(width(is_wide), |(), T| {
+            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>());
+            let find =
+                |queue: &clflow::Queue| rows.with_batch(|batch| model.predict_interval(queue, batch, kind, level));
+            Ok(run_until_signal(py, &queue.queue, find)?.into_pyarray(py))
+        })
+    }
+
+    /// The leverages, the studentised residuals and Cook's distances.
+    fn influence<'py>(
+        &self,
+        py: Python<'py>,
+        queue: &Queue,
+        rows: Rows<'_>,
+        is_wide: bool,
+    ) -> PyResult<[Bound<'py, PyArray2<f64>>; 3]> {
+        let found = typed!(width(is_wide), |(), T| {
+            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>());
+            run_until_signal(py, &queue.queue, |queue| rows.with_batch(|batch| model.influence(queue, batch)))?
+        });
+        let figures = [found.leverage().insert_axis(Axis(1)), found.studentised_residuals(), found.cooks_distance()];
+        Ok(figures.map(|figure| figure.to_owned().into_pyarray(py)))
+    }
+}
+
+impl LinearModel {
+    fn cast<T: Number>(&self) -> PyResult<clflow::LinearModel<T>> {
+        typed!(&self.0, |model, S| model.cast()).map_err(exception)
+    }
+
+    fn estimates(&self) -> Estimates {
+        typed!(&self.0, |model, T| (model.coefficient_estimates(), model.intercept_estimates()))
     }
 }

@@ -1,5 +1,6 @@
 // What the solvers know about each column: features first, and then targets.
 #include "include/group.h"
+#include "models/placing.h"
 #include "stats/moments.h"
 
 /// How a column enters the scaled equations A·z = B.
@@ -32,6 +33,12 @@ typedef struct {
 #define TARGET_UNIT(j) (UNIT(j) > 0 ? UNIT(j) : 1)
 // Feature j's coefficient is its slope divided by 2 to this power, in the target's units.
 #define SLOPE_EXPONENT(j) ((int)EXPONENT(m, j) + (int)RECORD(Scaling, columns, j).excess)
+
+INLINE Placing placing_of(COLUMNS, long j, bool centred, real gain) {
+    pair mean = centred && FACTOR(j) != 0 ? MEAN(m, j) : pair_of(0);
+    Placing placing = {FACTOR(j), mean.x, mean.y, gain};
+    return placing;
+}
 
 // A solution, in pairs and in the units of the moments: a column for each target, with a row for each feature and then
 // the intercept.

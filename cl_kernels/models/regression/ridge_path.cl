@@ -35,8 +35,9 @@ typedef struct {
 typedef struct { real rank, lowest, squares; } Unpenalised;
 
 // The eigenvalues ascend. Those from `first` on are kept, if they are above the `noise`.
-INLINE Unpenalised unpenalised_fit(bool centred, MOMENTS(m), MATRIX(const real, values), MATRIX(const real, projections),
-                                   long first, real noise, int of_y, __local real *scratch) {
+INLINE Unpenalised unpenalised_fit(bool centred, MOMENTS(m), MATRIX(const real, values),
+                                   MATRIX(const real, projections), long first, real noise, int of_y,
+                                   __local real *scratch) {
     real rank = 0, lowest = LARGEST, squares = 0;
     FOR_SHARE(i, first, LENGTH(values)) {
         if (!(ITEM(values, i) > noise)) continue;
@@ -51,8 +52,8 @@ INLINE Unpenalised unpenalised_fit(bool centred, MOMENTS(m), MATRIX(const real, 
     return fit;
 }
 
-// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors. A group for each
-// penalty.
+// `projections` is Vᵀ·Xᵀy. Penalty a's columns of `shrunk` get its coefficients along the eigenvectors. A group for
+// each penalty.
 //
 // Both RSS and n - df are what least squares leaves plus what the penalty gives up, α/(λ + α) of each direction. So
 // neither cancels when wide data is fitted almost exactly.

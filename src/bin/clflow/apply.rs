@@ -1,13 +1,15 @@
 //! `clflow predict` and `clflow transform`: applying a saved model to a file.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 
-use clflow::ndarray::Array2;
-use clflow::{LinearModel, PcaModel, Queue, Real};
+use clflow::ndarray::{Array2, ArrayView2, s};
+use clflow::{Batch, GlmModel, Interval, LinearModel, PcaModel, Queue, Real};
 
 use crate::error::{Failure, Result};
 use crate::input::{self, Input, Table, Wanted};
+use crate::loaded::Loaded;
 use crate::output::{self, inert};
 use crate::pca::component_names;
 use crate::selection::Selection;
@@ -26,22 +28,114 @@ pub struct Arguments {
     reading: input::Options,
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Prediction {
+    #[command(flatten)]
+    files: Arguments,
+    /// Add the two ends of an interval beside each prediction
+    #[arg(long)]
+    interval: Option<Kind>,
+    /// The interval's probability
+    #[arg(long, default_value = "0.95", requires = "interval")]
+    level: f64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// For the target's mean
+    Confidence,
+    /// For a new value of it
+    Prediction,
+}
+
+/// The columns that a model reads and writes.
+#[derive(Default)]
+struct Names<'a> {
+    features: Option<&'a [String]>,
+    references: &'a [(String, String)],
+    /// Each absorbed factor's column, and the codes of the levels that have effects.
+    factors: Vec<(String, HashMap<&'a str, u32>)>,
+    offset: Option<&'a str>,
+    outputs: Vec<String>,
+}
+
+/// How the file of a generalised linear model starts.
+const GLM_SIGNATURE: &[u8] = b"CLFLOWG";
+
 // Whatever is wrong with a file other than its type, the second attempt to load it says so again.
-pub fn predict(arguments: &Arguments) -> Result<()> {
-    fn with<T: Real>(model: &LinearModel<T>, arguments: &Arguments) -> Result<()> {
-        let names = model.feature_names().zip(model.target_names());
-        apply(arguments, names, model.reference_levels(), |queue, x| model.predict(queue, x))
+pub fn predict(arguments: &Prediction) -> Result<()> {
+    let path = &arguments.files.model;
+    if std::fs::metadata(path).is_ok_and(|it| it.is_file())
+        && std::fs::read(path).is_ok_and(|it| it.starts_with(GLM_SIGNATURE))
+    {
+        return match GlmModel::<f32>::load(path) {
+            Ok(model) => predict_means(&model, arguments),
+            Err(_) => predict_means(&GlmModel::<f64>::load(path)?, arguments),
+        };
     }
-    match LinearModel::<f32>::load(&arguments.model) {
-        Ok(model) => with(&model, arguments),
-        Err(_) => with(&LinearModel::<f64>::load(&arguments.model)?, arguments),
+    match LinearModel::<f32>::load(path) {
+        Ok(model) => predict_with(&model, arguments),
+        Err(_) => predict_with(&LinearModel::<f64>::load(path)?, arguments),
     }
+}
+
+fn predict_means<T: Real>(model: &GlmModel<T>, arguments: &Prediction) -> Result<()> {
+    if arguments.interval.is_some() {
+        return Err(Failure::Input("only least squares gives intervals, and this model is a GLM or a lasso".into()));
+    }
+    let (features, references, offset) = (model.feature_names(), model.reference_levels(), model.offset_name());
+    let (outputs, count) = (model.target_names().unwrap_or_default().to_vec(), model.coefficients().nrows());
+    apply(&arguments.files, Names { features, references, offset, outputs, factors: Vec::new() }, |queue, rows, _| {
+        let x = rows.slice(s![.., ..count]);
+        model.predict_batch(
+            queue,
+            (count..rows.ncols()).fold(Batch::unlabelled(&x), |batch, j| batch.offset_view(rows.column(j))),
+        )
+    })
+}
+
+fn predict_with<T: Real>(model: &LinearModel<T>, Prediction { files, interval, level }: &Prediction) -> Result<()> {
+    let tables = model.fixed_effects().into_iter().flat_map(|effects| effects.factors());
+    let factors = model.absorbed_labels().iter().zip(tables).map(|((column, labels), table)| {
+        let known = labels.iter().zip(0..).zip(table.column(0)).filter(|(_, effect)| !effect.is_nan());
+        (column.clone(), known.map(|((label, code), _)| (label.as_str(), code)).collect())
+    });
+    let endings = &["", "_lower", "_upper"][..if interval.is_some() { 3 } else { 1 }];
+    let outputs = model
+        .target_names()
+        .into_iter()
+        .flatten()
+        .flat_map(|name| endings.iter().map(move |end| format!("{name}{end}")));
+    let (features, references) = (model.feature_names(), model.reference_levels());
+    apply(
+        files,
+        Names { features, references, factors: factors.collect(), offset: None, outputs: outputs.collect() },
+        |queue, x, codes| {
+            let batch = codes.columns().into_iter().fold(Batch::unlabelled(&x), Batch::absorb);
+            let predictions = model.predict_batch(queue, batch.clone())?;
+            let kind = match interval {
+                None => return Ok(predictions),
+                Some(Kind::Confidence) => Interval::Confidence,
+                Some(Kind::Prediction) => Interval::Prediction,
+            };
+            let ends = model.predict_interval(queue, batch, kind, *level)?;
+            Ok(Array2::from_shape_fn((predictions.nrows(), 3 * predictions.ncols()), |(i, j)| match j % 3 {
+                0 => predictions[(i, j / 3)],
+                end => T::from_f64(ends[(i, j / 3, end - 1)]),
+            }))
+        },
+    )
 }
 
 pub fn transform(arguments: &Arguments) -> Result<()> {
     fn with<T: Real>(model: &PcaModel<T>, arguments: &Arguments) -> Result<()> {
-        let components = component_names(model.components().nrows());
-        apply(arguments, model.feature_names().zip(Some(&components[..])), &[], |queue, x| model.transform(queue, x))
+        let names = Names {
+            features: model.feature_names(),
+            outputs: component_names(model.components().nrows()),
+            ..Names::default()
+        };
+        apply(arguments, names, |queue, x, _| model.transform(queue, x))
     }
     match PcaModel::<f32>::load(&arguments.model) {
         Ok(model) => with(&model, arguments),
@@ -49,36 +143,38 @@ pub fn transform(arguments: &Arguments) -> Result<()> {
     }
 }
 
-/// Prints what `map` makes of the file's rows. `names` are those of its input and output columns.
+/// Prints what `map` makes of the features, with any offset, and the codes of the file's rows.
 fn apply<T: Real>(
     arguments: &Arguments,
-    names: Option<(&[String], &[String])>,
-    references: &[(String, String)],
-    map: impl Fn(&Queue, &Array2<T>) -> clflow::Result<Array2<T>>,
+    Names { features, references, factors, offset, outputs }: Names<'_>,
+    map: impl Fn(&Queue, ArrayView2<'_, T>, ArrayView2<'_, u32>) -> clflow::Result<Array2<T>>,
 ) -> Result<()> {
-    let Some((features, outputs)) = names else {
+    let Some(features) = features else {
         return Err(Failure::Input("the model has no column names to match; save it after `with_names`".into()));
     };
     overwrite::refuse(std::slice::from_ref(&arguments.file), &[])?;
-    let (queue, table) =
-        (arguments.device.context()?.queue(), Table::open(&arguments.file, arguments.reading, features)?);
+    let absorbed: Vec<_> = factors.iter().map(|(column, _)| column.clone()).collect();
+    let queue = arguments.device.context()?.queue();
+    let offset = offset.map(String::from);
+    let table = Table::open(&arguments.file, arguments.reading, &[features, &absorbed, offset.as_slice()].concat())?;
     table.tell_notes();
-    let selection = Selection::for_features(&table, features, references);
+    let selection = Selection { absorbed, offset, ..Selection::for_features(&table, features, references) };
+    let width = selection.width();
     let wanted = Wanted { keeps_blank_rows: true, ..selection.wanted(&table, false)? };
     let mut out = csv::Writer::from_writer(io::stdout().lock());
     // The header waits for the first rows, so that a small file with a fault prints nothing.
     let mut header = Some(outputs.iter().map(|name| inert(name)));
-    let mut write = |x: Vec<T>| {
-        let x = Array2::from_shape_vec((x.len() / features.len(), features.len()), x).expect("every row is whole");
-        let mapped = map(&queue, &x)?;
+    let mut write = |Loaded { numbers: x, codes }: Loaded<T>| {
+        let x = Array2::from_shape_vec((x.len() / width, width), x).expect("every row is whole");
+        let codes = ArrayView2::from_shape((x.nrows(), factors.len()), &codes).expect("every row is whole");
+        let mapped = map(&queue, x.view(), codes)?;
         header.take().map_or(Ok(()), |header| out.write_record(header)).map_err(unwritable)?;
         let cell = |value: &T| if value.is_nan() { String::new() } else { value.to_string() };
         mapped.rows().into_iter().try_for_each(|row| out.write_record(row.iter().map(cell))).map_err(unwritable)?;
         Result::<()>::Ok(out.flush()?)
     };
 
-    let (mut x, mut unknown, room) =
-        (Vec::new(), 0, default_batch_rows::<T>(features.len() + outputs.len()) * features.len());
+    let (mut x, mut unknown, room) = (Loaded::default(), 0, default_batch_rows::<T>(width + outputs.len()) * width);
     // Blank rows wait for a row below them, since spreadsheets pad the end of a table with them.
     let mut blank = 0;
     for block in table.read::<T>(wanted) {
@@ -89,11 +185,19 @@ fn apply<T: Real>(
         );
         let waiting = if filled > 0 { std::mem::take(&mut blank) } else { 0 };
         for row in std::iter::repeat_n(None, waiting).chain((0..filled).map(Some)) {
+            let labels = row.map_or(&[][..], |row| &block.row(row).1[selection.coded().count()..]);
+            let code =
+                |j: usize| labels.get(j).copied().flatten().map(|text| factors[j].1.get(&*block.texts[text as usize]));
+            x.codes.extend((0..factors.len()).map(|j| code(j).flatten().copied().unwrap_or(u32::MAX)));
             match row {
-                Some(row) => unknown += usize::from(!rows.append(row, &mut x)),
-                None => x.resize(x.len() + features.len(), T::nan()),
+                Some(row) => {
+                    unknown += usize::from(
+                        !rows.append(row, &mut x.numbers) || (0..factors.len()).any(|j| code(j) == Some(None)),
+                    )
+                }
+                None => x.numbers.resize(x.numbers.len() + width, T::nan()),
             }
-            if x.len() == room {
+            if x.numbers.len() == room {
                 write(std::mem::take(&mut x))?;
             }
         }

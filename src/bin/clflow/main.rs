@@ -1,11 +1,15 @@
 //! The `clflow` command.
 
 mod apply;
+mod by;
 mod check;
+mod coding;
 mod devices;
 mod error;
 mod fit;
+mod glm;
 mod input;
+mod loaded;
 mod output;
 mod overwrite;
 mod pca;
@@ -15,6 +19,8 @@ mod report;
 mod selection;
 mod source;
 mod spread;
+#[path = "../../text.rs"]
+mod text;
 mod totals;
 mod tune;
 
@@ -37,10 +43,10 @@ struct Arguments {
 enum Command {
     /// List the OpenCL devices
     Devices(devices::Arguments),
-    /// Fit a linear regression to files
+    /// Fit a linear regression, a generalised linear model or a lasso to files
     Fit(fit::Arguments),
     /// Apply a saved regression to a file
-    Predict(apply::Arguments),
+    Predict(apply::Prediction),
     /// Find the principal components of files
     Pca(pca::Arguments),
     /// Project a file onto saved components

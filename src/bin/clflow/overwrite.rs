@@ -12,8 +12,8 @@ fn file_at(path: &Path) -> Option<Handle> {
     path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
-/// Fails if standard output or any of the `outputs`, each with its flag, is one of the `inputs` or another output, under
-/// any name.
+/// Fails if standard output or any of the `outputs`, each with its flag, is one of the `inputs` or another output,
+/// under any name.
 pub fn refuse(inputs: &[Input], outputs: &[(&str, &Option<PathBuf>)]) -> Result<()> {
     let given: Vec<_> = outputs.iter().filter_map(|&(flag, path)| Some((flag, path.as_deref()?))).collect();
     let printed = Handle::stdout().ok().filter(|out| out.as_file().metadata().is_ok_and(|about| about.is_file()));

@@ -35,6 +35,10 @@ impl Ranks {
         with_mpi.then(open_world).transpose().map(Self)
     }
 
+    pub fn are_many(&self) -> bool {
+        self.0.as_ref().is_some_and(|world| world.communicator.size() > 1)
+    }
+
     pub fn is_first(&self) -> bool {
         self.0.as_ref().is_none_or(|world| world.communicator.rank() == 0)
     }

@@ -1,13 +1,13 @@
-//! A fit, as JSON and as a table in the manner of R's `summary(lm)`.
+//! A fit, as JSON and as the library's table.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use clflow::{Estimate, LinearModel, Real};
+use clflow::ndarray::ArrayView1;
+use clflow::{Estimate, GlmModel, LinearModel, Real, Summary};
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use crate::output::{printable, quoted, significant, table};
+use crate::output::{self, printable, quoted};
 use crate::selection::{Input, Selection};
 
 /// NaN is written as `null`.
@@ -15,6 +15,9 @@ use crate::selection::{Input, Selection};
 pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<String>,
+    /// Its value in each column of `--by`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    group_values: Vec<String>,
     rows: usize,
     rows_dropped: usize,
     features: Vec<String>,
@@ -23,17 +26,35 @@ pub struct Report {
     dependencies: Vec<Vec<String>>,
     solver: String,
     condition: f64,
-    rung: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rung: Option<String>,
     digits: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     alpha: Option<f64>,
     residual_df: f64,
+    errors: String,
+    test_df: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    clusters: Vec<usize>,
+    covariance_repaired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    absorbed: Option<Absorbed>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     reference_levels: BTreeMap<String, String>,
+    #[serde(flatten)]
+    generalised: Option<Generalised>,
     targets: Vec<Target>,
-    /// What the coefficients of each column of categories are.
     #[serde(skip)]
-    codings: Vec<String>,
+    summary: Summary,
+}
+
+#[derive(Serialize)]
+struct Absorbed {
+    factors: Vec<String>,
+    levels: Vec<usize>,
+    parameters: usize,
+    singletons: usize,
+    iterations: usize,
 }
 
 #[derive(Serialize)]
@@ -51,9 +72,63 @@ struct Target {
     r_squared: f64,
     adjusted_r_squared: f64,
     residual_sd: f64,
-    /// The lines of the table.
-    #[serde(skip)]
-    terms: Vec<(String, Estimate)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    within_r_squared: Option<f64>,
+    f_statistic: f64,
+    f_p_value: f64,
+    #[serde(flatten)]
+    likelihood: Option<Likelihood>,
+}
+
+#[derive(Serialize)]
+struct Generalised {
+    family: String,
+    link: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<Path>,
+}
+
+#[derive(Serialize)]
+struct Path {
+    l1_ratio: f64,
+    alphas: Vec<f64>,
+    /// For each α, each fold's.
+    scores: Vec<Vec<f64>>,
+}
+
+#[derive(Serialize)]
+struct Likelihood {
+    deviance: f64,
+    null_deviance: f64,
+    dispersion: f64,
+    aic: f64,
+    iterations: usize,
+    converged: bool,
+}
+
+impl Target {
+    /// With none of the figures of the fit as a whole.
+    fn new(name: &str, intercept: &Estimate, slopes: ArrayView1<'_, Estimate>) -> Self {
+        Self {
+            name: name.into(),
+            intercept: intercept.value(),
+            coefficients: slopes.iter().map(Estimate::value).collect(),
+            intercept_std_error: intercept.std_error(),
+            std_errors: slopes.iter().map(Estimate::std_error).collect(),
+            t_values: slopes.iter().map(Estimate::t_statistic).collect(),
+            p_values: slopes.iter().map(Estimate::p_value).collect(),
+            estimable: slopes.iter().map(Estimate::is_estimable).collect(),
+            intercept_estimable: intercept.is_estimable(),
+            exact: false,
+            r_squared: f64::NAN,
+            adjusted_r_squared: f64::NAN,
+            residual_sd: f64::NAN,
+            within_r_squared: None,
+            f_statistic: f64::NAN,
+            f_p_value: f64::NAN,
+            likelihood: None,
+        }
+    }
 }
 
 impl Report {
@@ -61,98 +136,139 @@ impl Report {
         model: &LinearModel<T>,
         selection: &Selection,
         rows_dropped: usize,
-        group: Option<String>,
+        group_values: Vec<String>,
     ) -> Self {
         let (features, slopes, intercepts) =
             (model.feature_names().unwrap_or_default(), model.coefficient_estimates(), model.intercept_estimates());
         let target = |(k, name): (usize, &String)| {
-            let intercept = model.has_intercept().then(|| ("(Intercept)".to_owned(), intercepts[k]));
+            let test = model.f_tests()[k];
             Target {
-                name: name.clone(),
-                intercept: intercepts[k].value(),
-                coefficients: slopes.column(k).iter().map(Estimate::value).collect(),
-                intercept_std_error: intercepts[k].std_error(),
-                std_errors: slopes.column(k).iter().map(Estimate::std_error).collect(),
-                t_values: slopes.column(k).iter().map(Estimate::t_statistic).collect(),
-                p_values: slopes.column(k).iter().map(Estimate::p_value).collect(),
-                estimable: slopes.column(k).iter().map(Estimate::is_estimable).collect(),
-                intercept_estimable: intercepts[k].is_estimable(),
                 exact: model.is_exact()[k],
                 r_squared: model.r_squared()[k],
                 adjusted_r_squared: model.adjusted_r_squared()[k],
                 residual_sd: model.residual_sd()[k],
-                terms: intercept
-                    .into_iter()
-                    .chain(features.iter().cloned().zip(slopes.column(k).iter().copied()))
-                    .collect(),
+                within_r_squared: model.fixed_effects().map(|effects| effects.within_r_squared()[k]),
+                f_statistic: test.f_statistic(),
+                f_p_value: test.p_value(),
+                ..Target::new(name, &intercepts[k], slopes.column(k))
             }
         };
         Self {
-            group,
+            group: (!group_values.is_empty()).then(|| group_values.join(", ")),
+            group_values,
             rows: model.rows(),
             rows_dropped,
             features: features.to_vec(),
             rank: model.rank(),
             rank_in_doubt: model.is_rank_in_doubt(),
-            dependencies: model
-                .dependencies()
-                .iter()
-                .map(|set| set.iter().map(|&j| features[j].clone()).collect())
-                .collect(),
+            dependencies: by_name(model.dependencies(), features),
             solver: model.solver().to_string(),
             condition: model.condition(),
-            rung: model.rung().to_string(),
+            rung: Some(model.rung().to_string()),
             digits: model.digits(),
             alpha: model.alpha(),
             residual_df: model.residual_df(),
             reference_levels: selection.references().collect(),
-            codings: selection.coded().map(|input| coding(input, model.has_intercept(), selection)).collect(),
+            errors: model.covariance().to_string().to_lowercase(),
+            test_df: model.test_df(),
+            clusters: model.clusters().to_vec(),
+            covariance_repaired: model.is_covariance_repaired(),
+            absorbed: model.fixed_effects().map(|effects| Absorbed {
+                factors: selection.absorbed.clone(),
+                levels: effects.levels().to_vec(),
+                parameters: effects.parameters(),
+                singletons: effects.singletons(),
+                iterations: effects.iterations(),
+            }),
+            generalised: None,
+            summary: with_codings(model.summary(), model.has_intercept(), selection),
             targets: model.target_names().unwrap_or_default().iter().enumerate().map(target).collect(),
         }
     }
 
-    fn write_target(&self, f: &mut fmt::Formatter<'_>, target: &Target) -> fmt::Result {
-        let has_tests = !target.exact && target.terms.iter().any(|(_, term)| !term.std_error().is_nan());
-        let shown = |cells: [String; 6]| [&cells[..if has_tests { 5 } else { 2 }], &cells[5..]].concat();
-        let rows = target.terms.iter().map(|(name, term)| {
-            let stars = [0.001, 0.01, 0.05].iter().filter(|&&level| term.p_value() < level).count();
-            let mark = match stars {
-                0 if !term.is_estimable() => "(?)".into(),
-                0 if term.p_value() < 0.1 => ".  ".into(),
-                _ => format!("{:3}", "*".repeat(stars)),
-            };
-            let (error, t) = (significant(term.std_error(), 4), significant(term.t_statistic(), 4));
-            shown([name.clone(), significant(term.value(), 6), error, t, p_value(term.p_value()), mark])
+    pub fn of_glm<T: Real>(
+        model: &GlmModel<T>,
+        selection: &Selection,
+        rows_dropped: usize,
+        group_values: Vec<String>,
+    ) -> Self {
+        let (features, slopes, intercepts) =
+            (model.feature_names().unwrap_or_default(), model.coefficient_estimates(), model.intercept_estimates());
+        let (deviance, null_deviance, dispersion, aic) =
+            (model.deviance(), model.null_deviance(), model.dispersion(), model.aic());
+        let target = |(k, name): (usize, &String)| Target {
+            r_squared: 1.0 - deviance / null_deviance,
+            likelihood: Some(Likelihood {
+                deviance,
+                null_deviance,
+                dispersion,
+                aic,
+                iterations: model.iterations(),
+                converged: model.has_converged(),
+            }),
+            ..Target::new(name, &intercepts[k], slopes.column(k))
+        };
+        let path = model.path().map(|path| Path {
+            l1_ratio: path.l1_ratio(),
+            alphas: path.alphas().to_vec(),
+            scores: path.scores().rows().into_iter().map(|folds| folds.to_vec()).collect(),
         });
-        let header = shown(["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""].map(String::from));
-        writeln!(f, "Coefficients for {}:\n{}", printable(&target.name), table(header, rows, 1))?;
-        if has_tests {
-            writeln!(f, "---\nSignif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")?;
+        let solver = match &path {
+            Some(path) if path.l1_ratio > 0.0 => "active set",
+            _ if model.dependencies().is_empty() => "cholesky",
+            _ => "spectral",
+        };
+        Self {
+            group: (!group_values.is_empty()).then(|| group_values.join(", ")),
+            group_values,
+            rows: model.rows(),
+            rows_dropped,
+            features: features.to_vec(),
+            rank: model.rank(),
+            rank_in_doubt: model.is_rank_in_doubt(),
+            dependencies: by_name(model.dependencies(), features),
+            solver: solver.into(),
+            condition: f64::NAN,
+            rung: None,
+            digits: f64::NAN,
+            alpha: model.path().map(|path| path.alpha()),
+            residual_df: model.residual_df(),
+            reference_levels: selection.references().collect(),
+            errors: model.covariance().to_string().to_lowercase(),
+            test_df: f64::INFINITY,
+            clusters: model.clusters().to_vec(),
+            covariance_repaired: model.is_covariance_repaired(),
+            absorbed: None,
+            generalised: Some(Generalised { family: model.family().to_string(), link: model.link().to_string(), path }),
+            summary: with_codings(model.summary(), model.has_intercept(), selection),
+            targets: model.target_names().unwrap_or_default().iter().enumerate().map(target).collect(),
         }
-        if !target.terms.iter().all(|(_, term)| term.is_estimable()) {
-            writeln!(f, "(?) Not estimable: other values fit the data as well. These are the solution of least norm.")?;
-        }
-        if target.exact && self.residual_df > 0.0 {
-            writeln!(f, "The fit is exact: its residuals are only rounding, so there are no tests.")?;
-        }
-        self.codings.iter().try_for_each(|coding| writeln!(f, "{coding}"))?;
-        let (df, r_squared) = ((self.residual_df * 100.0).round() / 100.0, target.r_squared);
-        writeln!(f, "\nResidual standard error: {} on {df} degrees of freedom", significant(target.residual_sd, 4))?;
-        writeln!(
-            f,
-            "Multiple R-squared: {}, Adjusted R-squared: {}",
-            significant(r_squared, 4),
-            significant(target.adjusted_r_squared, 4)
-        )?;
-        let statistic = r_squared / (1.0 - r_squared) * df / self.rank as f64;
-        if let (true, Ok(distribution)) =
-            (has_tests && statistic.is_finite(), FisherSnedecor::new(self.rank as f64, df))
-        {
-            let p = p_value(distribution.sf(statistic));
-            writeln!(f, "F-statistic: {} on {} and {df} DF, p-value: {p}", significant(statistic, 4), self.rank)?;
-        }
-        writeln!(f)
     }
+}
+
+/// Tells of what is doubtful in a fit.
+pub fn warn(is_repaired: bool, is_rank_in_doubt: bool) {
+    if is_repaired {
+        output::tell(
+            "warning",
+            "the two-way clustered covariance is indefinite, so its negative eigenvalues were set to zero",
+        );
+    }
+    if is_rank_in_doubt {
+        let advice = "if the data is a stream, fit from a file; if it has weights, narrow their range";
+        output::tell(
+            "warning",
+            format!("the rank is in doubt, since a direction was dropped that may be real; {advice}"),
+        );
+    }
+}
+
+fn by_name(sets: &[Vec<usize>], features: &[String]) -> Vec<Vec<String>> {
+    sets.iter().map(|set| set.iter().map(|&j| features[j].clone()).collect()).collect()
+}
+
+fn with_codings(summary: Summary, has_intercept: bool, selection: &Selection) -> Summary {
+    selection.coded().fold(summary, |summary, input| summary.with_note(&coding(input, has_intercept, selection)))
 }
 
 /// What the coefficients of a column of categories are.
@@ -169,39 +285,11 @@ fn coding(Input { column, reference, .. }: &Input, has_intercept: bool, selectio
     }
 }
 
-fn p_value(p: f64) -> String {
-    if p < f64::EPSILON { "< 2e-16".into() } else { significant(p, 3) }
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// Wide data has a dependency for nearly every feature.
-        const SHOWN_DEPENDENCIES: usize = 10;
         if let Some(group) = &self.group {
             writeln!(f, "Group: {}\n", printable(group))?;
         }
-        self.targets.iter().try_for_each(|target| self.write_target(f, target))?;
-        let Self { rows, rank, solver, rung, .. } = self;
-        let (features, condition) = (self.features.len(), significant(self.condition, 3));
-        writeln!(f, "{rows} rows, rank {rank} of {features}, {solver} solver, condition {condition}")?;
-        if let Some(alpha) = self.alpha {
-            writeln!(f, "Ridge alpha: {alpha}")?;
-        }
-        if rank + 1 >= *rows && *rank < features {
-            writeln!(f, "There are too few rows for the features, so this is the solution of least norm.")?;
-        } else {
-            for set in self.dependencies.iter().take(SHOWN_DEPENDENCIES) {
-                writeln!(
-                    f,
-                    "{}: {}",
-                    if set.len() == 1 { "Constant" } else { "Dependent" },
-                    printable(&set.join(", "))
-                )?;
-            }
-            if self.dependencies.len() > SHOWN_DEPENDENCIES {
-                writeln!(f, "--json lists all {} dependencies.", self.dependencies.len())?;
-            }
-        }
-        write!(f, "Precision: {rung}, {} digits expected", self.digits.floor())
+        self.summary.fmt(f)
     }
 }

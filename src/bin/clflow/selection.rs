@@ -1,5 +1,6 @@
 //! The columns that a command uses, and the features that they make.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use clflow::Real;
@@ -13,14 +14,18 @@ use crate::output::{self, quoted};
 /// A column with more is surely a name or a number, and its moments would take gigabytes.
 pub const MAX_CATEGORIES: usize = 10_000;
 
-/// A row is the features, then the targets, and then any weight.
+/// A row is the features, then the targets, and then any weight and offset. Its codes are those of the clusters, and
+/// then of the absorbed factors.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Selection {
     pub inputs: Vec<Input>,
     pub targets: Vec<String>,
     pub weights: Option<String>,
-    /// The column that groups the rows.
-    pub by: Option<String>,
+    pub offset: Option<String>,
+    pub clusters: Vec<String>,
+    pub absorbed: Vec<String>,
+    /// The columns that group the rows. Until they are resolved, a name may be several with commas between.
+    pub by: Vec<String>,
     /// The columns to code against a reference level, each with the level that was asked for. Until they are
     /// resolved, a name may end in `=` and that level.
     pub factors: Vec<(String, Option<String>)>,
@@ -66,6 +71,12 @@ impl Input {
     }
 }
 
+/// Numbers in order, and then words.
+pub fn in_level_order(a: &str, b: &str) -> Ordering {
+    let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
+    number(a).total_cmp(&number(b)).then(a.cmp(b))
+}
+
 /// `text` as a column of `table`, `=` and a category, unless all of it names a column.
 fn column_and_category<'a>(table: &Table, text: &'a str) -> Option<(&'a str, &'a str)> {
     let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
@@ -79,8 +90,13 @@ impl Selection {
         let (mut inputs, mut coded, targets) =
             (table.find_all(features)?, table.find_all(categorical)?, table.find_all(&self.targets)?);
         let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
-        let (weights, by, name) =
-            (find(&self.weights)?, find(&self.by)?, |index: usize| table.columns[index].name.clone());
+        let (weights, name) = (find(&self.weights)?, |index: usize| table.columns[index].name.clone());
+        let offset = find(&self.offset)?;
+        let split = |text: &String| {
+            if table.has(text) { vec![text.clone()] } else { text.split(',').map(Into::into).collect() }
+        };
+        let by = table.find_all(&self.by.iter().flat_map(split).collect::<Vec<_>>())?;
+        let (clusters, absorbed) = (table.find_all(&self.clusters)?, table.find_all(&self.absorbed)?);
         let mut factors = Vec::new();
         for (text, _) in &self.factors {
             let split = column_and_category(table, text);
@@ -97,7 +113,10 @@ impl Selection {
         if let Some(&both) = inputs.iter().chain(&coded).find(|index| targets.contains(index)) {
             return Err(Failure::Input(format!("{} is both a feature and a target", quoted(&name(both)))));
         }
-        let is_used = |index: usize| targets.contains(&index) || [weights, by].contains(&Some(index));
+        let is_used = |index: usize| {
+            [weights, offset].contains(&Some(index))
+                || [&targets, &by, &clusters, &absorbed].iter().any(|all| all.contains(&index))
+        };
         for (index, column) in table.columns.iter().enumerate() {
             let reason = match &column.kind {
                 _ if coded.contains(&index) && !inputs.contains(&index) => None,
@@ -122,7 +141,18 @@ impl Selection {
         }
         let input = |index| Input::new(name(index), coded.contains(&index).then(Vec::new));
         let (inputs, targets) = (inputs.into_iter().map(input).collect(), targets.into_iter().map(name).collect());
-        Ok(Self { inputs, targets, weights: weights.map(name), by: by.map(name), factors, ..*self })
+        let [by, clusters, absorbed] = [by, clusters, absorbed].map(|all| all.into_iter().map(name).collect());
+        Ok(Self {
+            inputs,
+            targets,
+            weights: weights.map(name),
+            offset: offset.map(name),
+            clusters,
+            absorbed,
+            by,
+            factors,
+            ..*self
+        })
     }
 
     /// The columns of `table` that make a model's `features`. One called column=category is one-hot, unless the file
@@ -163,18 +193,28 @@ impl Selection {
     }
 
     pub fn width(&self) -> usize {
-        self.feature_count() + self.targets.len() + usize::from(self.weights.is_some())
+        self.feature_count() + self.targets.len() + self.extras().count()
+    }
+
+    /// The numbers that follow the targets.
+    pub fn extras(&self) -> impl Iterator<Item = &String> {
+        self.weights.iter().chain(&self.offset)
     }
 
     pub fn coded(&self) -> impl Iterator<Item = &Input> {
         self.inputs.iter().filter(|input| input.categories.is_some())
     }
 
+    /// The columns that have codes.
+    pub fn labelled(&self) -> impl Iterator<Item = &String> {
+        self.clusters.iter().chain(&self.absorbed)
+    }
+
     /// The columns that hold numbers, and those that hold labels.
     pub fn columns(&self) -> [Vec<String>; 2] {
         let numbers = self.inputs.iter().filter(|input| input.categories.is_none()).map(|input| &input.column);
-        let labels = self.coded().map(|input| &input.column).chain(&self.by);
-        [numbers.chain(&self.targets).chain(&self.weights).cloned().collect(), labels.cloned().collect()]
+        let labels = self.coded().map(|input| &input.column).chain(self.labelled()).chain(&self.by);
+        [numbers.chain(&self.targets).chain(self.extras()).cloned().collect(), labels.cloned().collect()]
     }
 
     pub fn wanted(&self, table: &Table, refuses_missing: bool) -> Result<Wanted> {
@@ -182,12 +222,11 @@ impl Selection {
         Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing, keeps_blank_rows: false })
     }
 
-    /// Sets each coded column's categories: numbers in order, and then words.
+    /// Sets each coded column's categories.
     pub fn set_categories(&mut self, found: Vec<Vec<String>>) -> Result<()> {
         let coded = self.inputs.iter_mut().filter(|input| input.categories.is_some());
         for (input, mut all) in coded.zip(found) {
-            let number = |text: &str| text.parse().unwrap_or(f64::INFINITY);
-            all.sort_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
+            all.sort_by(|a, b| in_level_order(a, b));
             all.dedup();
             if all.is_empty() {
                 return Err(Failure::Input("no row has all of its values".into()));

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::num::NonZero;
 
-use clflow::ndarray::{ArrayView2, s};
 use clflow::{Batch, BatchSource, Real};
 
+use crate::coding::Coding;
 use crate::error::{Failure, Result};
 use crate::input::{self, Block, Blocks, Input, Kind, Table};
+use crate::loaded::{Loaded, Sample};
 use crate::output::{self, quoted};
 use crate::ranks::Ranks;
 use crate::selection::{MAX_CATEGORIES, Selection};
@@ -15,9 +16,6 @@ use crate::spread::Spread;
 use crate::totals::Totals;
 
 const BATCH_BYTES: usize = 32 << 20;
-/// What is kept of the rows for a plot.
-const SAMPLED_ROWS: usize = 4000;
-const SAMPLED_VALUES: usize = 4 << 20;
 
 /// The rows in a batch of the usual size.
 pub fn default_batch_rows<T>(columns: usize) -> usize {
@@ -56,6 +54,7 @@ enum Missing {
 /// The selected columns of several files, one after another.
 pub struct Files<T> {
     pub selection: Selection,
+    pub coding: Coding,
     inputs: Vec<Input>,
     options: input::Options,
     refuses_missing: bool,
@@ -73,7 +72,7 @@ pub struct Files<T> {
     /// The block in hand, and its next row.
     block: (Block<T>, usize),
     /// The batch in hand, and how many this pass has given.
-    batch: Vec<T>,
+    batch: Loaded<T>,
     batches: usize,
     /// Whether that batch is all of the data, so that the files need not be read again.
     is_whole: bool,
@@ -89,11 +88,24 @@ impl<T: Real> Files<T> {
         let asked = Selection { weights: weights.clone(), ..asked };
         let factors: Vec<String> =
             asked.factors.iter().filter_map(|(text, _)| text.split('=').next()).map(Into::into).collect();
-        let expected =
-            [features, categorical, &factors, &asked.targets, weights.as_slice(), asked.by.as_slice()].concat();
+        let by = asked.by.iter().flat_map(|text| text.split(',')).map(Into::into).collect::<Vec<_>>();
+        let labelled: Vec<_> = asked.labelled().cloned().collect();
+        let expected = [
+            features,
+            categorical,
+            &factors,
+            &asked.targets,
+            weights.as_slice(),
+            asked.offset.as_slice(),
+            &asked.by,
+            &by,
+            &labelled,
+        ]
+        .concat();
 
-        // Finding the categories takes a pass of its own.
-        let has_categories = !(categorical.is_empty() && factors.is_empty());
+        // Finding the categories takes a pass of its own, and so does agreeing on codes among ranks.
+        let shares_codes = ranks.are_many() && !labelled.is_empty();
+        let has_categories = !(categorical.is_empty() && factors.is_empty()) || shares_codes;
         let keep = |input: Input| if has_categories { input.reopenable() } else { Ok(input) };
         let inputs: Vec<Input> = ranks.agree(ranks.share_of(&arguments.files)?.into_iter().map(keep).collect())?;
         let first = ranks.agree(inputs.first().map(|input| Table::open(input, options, &expected)).transpose())?;
@@ -112,14 +124,17 @@ impl<T: Real> Files<T> {
             totals: None,
             spreads: Vec::new(),
             block: Default::default(),
-            batch: Vec::new(),
+            batch: Loaded::default(),
+            coding: Coding::default(),
             batches: 0,
             is_whole: false,
             dropped: 0,
             sample: None,
         };
+        files.coding = Coding::new(files.selection.coded().count(), labelled.len());
         if has_categories {
             let found = ranks.all_gather(files.find_categories())?;
+            files.coding.unite(ranks.all_gather(Ok(files.coding.labels()))?);
             let of_all_ranks = |column: usize| found.iter().flat_map(|own| own[column].clone()).collect();
             files.selection.set_categories((0..found[0].len()).map(of_all_ranks).collect())?;
             ranks.is_first().then(|| files.selection.warn_of_twins());
@@ -130,8 +145,10 @@ impl<T: Real> Files<T> {
     fn find_categories(&mut self) -> Result<Vec<Vec<String>>> {
         let mut found = vec![HashSet::new(); self.selection.coded().count()];
         while let Some(block) = self.next_block()? {
-            for (_, labels) in (0..block.rows).filter(|&row| block.is_complete(row)).map(|row| block.row(row)) {
-                for (seen, label) in found.iter_mut().zip(labels.iter().flatten()) {
+            let mut codes = Vec::new();
+            for row in (0..block.rows).filter(|&row| block.is_complete(row)) {
+                self.coding.append(&block, row, &mut codes);
+                for (seen, label) in found.iter_mut().zip(block.row(row).1.iter().flatten()) {
                     let text = &block.texts[*label as usize];
                     (!seen.contains(text)).then(|| seen.insert(text.clone()));
                 }
@@ -152,6 +169,7 @@ impl<T: Real> Files<T> {
                 self.totals.iter_mut().for_each(|(_, totals)| totals.add(&block));
                 self.spreads.resize(block.spreads.len(), Spread::EMPTY);
                 self.spreads.iter_mut().zip(&block.spreads).for_each(|(all, &own)| all.merge(own));
+                self.coding.start(&block);
                 return Ok(Some(block));
             }
             self.blocks = None;
@@ -175,8 +193,8 @@ impl<T: Real> Files<T> {
 
     fn check_spreads(&self) -> Result<()> {
         let [mut columns, _] = self.selection.columns();
-        // Weights count by their size, and not by their differences.
-        columns.truncate(columns.len() - usize::from(self.selection.weights.is_some()));
+        // Weights and offsets count by their size, and not by their differences.
+        columns.truncate(columns.len() - self.selection.extras().count());
         columns.iter().zip(&self.spreads).find(|(_, spread)| spread.is_lost()).map_or(Ok(()), |(column, _)| {
             let advice = "use --precision f64, or subtract its offset";
             Err(Failure::Input(format!("f32 cannot tell the values of {} apart; {advice}", quoted(column))))
@@ -187,16 +205,19 @@ impl<T: Real> Files<T> {
     fn load(&mut self) -> Result<bool> {
         let width = self.selection.width();
         let room = self.batch_rows.map_or(default_batch_rows::<T>(width), usize::from).saturating_mul(width);
-        self.batch.clear();
+        self.batch.numbers.clear();
+        self.batch.codes.clear();
         loop {
             let ((block, row), rows) = (&mut self.block, &self.selection);
             let rows = rows.rows(block);
             while *row < block.rows {
                 if !block.is_complete(*row) {
                     self.dropped += 1;
-                } else if self.batch.len() == room {
+                } else if self.batch.numbers.len() == room {
                     return Ok(false);
-                } else if !rows.append(*row, &mut self.batch) {
+                } else if rows.append(*row, &mut self.batch.numbers) {
+                    self.coding.append(block, *row, &mut self.batch.codes);
+                } else {
                     return Err(Failure::Input("a file has changed since its categories were read".into()));
                 }
                 *row += 1;
@@ -204,27 +225,6 @@ impl<T: Real> Files<T> {
             let Some(block) = self.next_block()? else { return Ok(true) };
             self.block = (block, 0);
         }
-    }
-}
-
-/// Whole rows, laid out as a [`Selection`] says.
-pub struct Columns<'a, T>([ArrayView2<'a, T>; 3]);
-
-impl<'a, T: Real> Columns<'a, T> {
-    pub fn new(selection: &Selection, rows: &'a [T]) -> Self {
-        let (width, features) = (selection.width(), selection.feature_count());
-        let all = ArrayView2::from_shape((rows.len() / width, width), rows).expect("every row is whole");
-        let end = features + selection.targets.len();
-        Self([0..features, features..end, end..width].map(|columns| all.slice_move(s![.., columns])))
-    }
-
-    pub fn x_and_y(&self) -> (ArrayView2<'a, T>, ArrayView2<'a, T>) {
-        (self.0[0], self.0[1])
-    }
-
-    pub fn batch(&self) -> Batch<'a, T> {
-        let [x, y, weights] = self.0;
-        Batch::from_views(x, y, (weights.ncols() > 0).then_some(weights))
     }
 }
 
@@ -244,36 +244,13 @@ impl<T: Real> BatchSource<T> for Files<T> {
     fn next(&mut self) -> clflow::Result<Option<Batch<'_, T>>> {
         self.batches += 1;
         if self.batches > 1
-            && (self.is_whole || self.load().map(|_| self.batch.is_empty()).map_err(clflow::Error::from_source)?)
+            && (self.is_whole
+                || self.load().map(|_| self.batch.numbers.is_empty()).map_err(clflow::Error::from_source)?)
         {
             return Ok(None);
         }
-        self.sample.iter_mut().for_each(|sample| sample.add(&self.batch, self.selection.width()));
-        Ok(Some(Columns::new(&self.selection, &self.batch).batch()))
-    }
-}
-
-/// Evenly spaced rows of a pass of unknown length.
-#[derive(Default)]
-pub struct Sample<T> {
-    pub rows: Vec<T>,
-    seen: usize,
-    /// How often it has dropped every other row.
-    halvings: u32,
-}
-
-impl<T: Real> Sample<T> {
-    fn add(&mut self, rows: &[T], width: usize) {
-        for row in rows.chunks_exact(width) {
-            if self.seen.trailing_zeros() >= self.halvings {
-                self.rows.extend_from_slice(row);
-            }
-            self.seen += 1;
-            if self.rows.len() > (SAMPLED_ROWS * width).min(SAMPLED_VALUES) {
-                self.rows = self.rows.chunks_exact(width).step_by(2).flatten().copied().collect();
-                self.halvings += 1;
-            }
-        }
+        self.sample.iter_mut().for_each(|sample| sample.add(&self.batch, &self.selection));
+        Ok(Some(self.batch.batch(&self.selection)))
     }
 }
 

@@ -71,7 +71,10 @@ impl Plan {
     /// Splits the terms if `tile` leaves the device short of groups.
     pub fn on_gpu(device: &Capabilities, shape: Shape, tile: Tile) -> Self {
         // A core has registers for the sums of about one 128×128 tile, and memory for four small ones.
-        let resident = (128 * 128 / (tile.rows * tile.cols)).clamp(1, 4) * device.cores;
+        // Half of such a tile keeps the matrix units busy.
+        let full =
+            128 * if device.variant == Variant::NvidiaMma && tile.rows * tile.cols >= 128 * 64 { 64 } else { 128 };
+        let resident = (full / (tile.rows * tile.cols)).clamp(1, 4) * device.cores;
         Self::new(shape, tile.rows, tile.cols, resident / Self::new(shape, tile.rows, tile.cols, 1).busy_groups(shape))
     }
 

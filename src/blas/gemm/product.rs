@@ -100,7 +100,8 @@ impl<T: Real> Product<'_, T> {
         Shape { rows: self.a.nrows(), cols: self.b.ncols(), terms: self.a.ncols(), is_triangle: self.part.is_some() }
     }
 
-    /// Whether C is so small, and the terms so many and contiguous, that a CPU would spend more on packing than on sums.
+    /// Whether C is so small, and the terms so many and contiguous, that a CPU would spend more on packing than on
+    /// sums.
     fn is_of_long_lines(self) -> bool {
         let Shape { rows, cols, terms, .. } = self.shape();
         (self.a.layout.col_stride, self.b.layout.row_stride) == (1, 1)

@@ -59,8 +59,8 @@ pub fn signed_log_determinant<T: Real>(
 }
 
 /// Estimates `1 / (‖A‖₁·‖A⁻¹‖₁)` from the `lu` that [`getrf`](super::getrf) left, and the `norm` that A had by
-/// [`Norm::One`](crate::lapack::Norm::One). It is 0 for a singular matrix, is never too small, and is rarely three times
-/// too large. The method is Hager's, from several starting vectors.
+/// [`Norm::One`](crate::lapack::Norm::One). It is 0 for a singular matrix, is never too small, and is rarely three
+/// times too large. The method is Hager's, from several starting vectors.
 ///
 /// ```
 /// # use clflow::{Matrix, Queue, Scalar, Vector, lapack::{self, Norm}, ndarray::array};
@@ -109,8 +109,8 @@ pub fn gecon<T: Real>(
     program.reciprocal_condition(norm, &estimates, out).run(queue, 1, &[&done])
 }
 
-/// `out ← max|U| / max|A|`, from the `lu` that [`getrf`](super::getrf) left, and the `largest` magnitude that A had. The
-/// backward error of a solve is about ε times this growth, which is rarely above `√n`.
+/// `out ← max|U| / max|A|`, from the `lu` that [`getrf`](super::getrf) left, and the `largest` magnitude that A had.
+/// The backward error of a solve is about ε times this growth, which is rarely above `√n`.
 ///
 /// [`gecon`] has an example.
 #[track_caller]

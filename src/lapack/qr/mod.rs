@@ -65,7 +65,8 @@ pub(crate) fn inner_sides((rows, cols): (usize, usize), given: usize) -> (usize,
 }
 
 /// Factors `a` in place as `Q·R`, in LAPACK's compact form. R is on and above the diagonal. Q is the product of
-/// `I − tau[j]·v·vᵀ`, where v is 1 in row j and has the rest of column j below that. `tau` is as long as the shorter side.
+/// `I − tau[j]·v·vᵀ`, where v is 1 in row j and has the rest of column j below that. `tau` is as long as the shorter
+/// side.
 ///
 /// `info` is as for [`qr`], which is faster if Q itself is wanted.
 ///

@@ -1,5 +1,6 @@
 //! How a stack's members are dealt out to groups, and where their workspace lies.
 
+use super::Limit;
 use crate::array::{Matrix, Real};
 use crate::error::Result;
 use crate::kernels::shared::{CREW_GROUP, Crewing, Crews};
@@ -67,8 +68,9 @@ impl<T: Real> Batch<T> {
         [("LOCAL_REALS", self.plan.local_reals)]
     }
 
-    pub fn crews(&self) -> Crews<'_, T> {
-        Crews { crewing: self.plan.crewing, scratch: self.scratch.view().written() }
+    pub fn crews<'a>(&'a self, limit: Limit<'a>) -> Crews<'a, T> {
+        let scratch = self.scratch.view();
+        Crews { crewing: self.plan.crewing, scratch: scratch.written(), limit: limit.unwrap_or(scratch.nothing()) }
     }
 
     pub fn run(&self, queue: &Queue, launch: Launch<'_>, ready: &Event) -> Result<Event> {

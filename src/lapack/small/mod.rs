@@ -16,19 +16,22 @@ use crate::runtime::{Event, Queue};
 /// A solve holds this many right-hand sides at a time.
 const SIDES: usize = 7;
 
+/// A number on the device, if only that many leading members count.
+pub(crate) type Limit<'a> = Option<MatRef<'a, i32>>;
+
 /// Of the lower triangles. `factors` may be `a`, and get zeros above the diagonal if they are to be `cleared`.
 pub(crate) fn potrf<T: Real>(
     queue: &Queue,
     a: StackRef<'_, T>,
     factors: StackMut<'_, T>,
     cleared: bool,
-    mut info: MatMut<'_, i32>,
+    (mut info, limit): (MatMut<'_, i32>, Limit<'_>),
     ready: &Event,
 ) -> Result<Event> {
     let (count, n, _) = a.shape();
     let batch = Batch::new(queue, count, room(&[(n, n), (n, 1)]), ready)?;
     let program = batched_solve::Program::new(queue, &batch.parameters())?;
-    batch.run(queue, program.potrf_members(batch.crews(), cleared, a.into(), factors.into(), &mut info), ready)
+    batch.run(queue, program.potrf_members(batch.crews(limit), cleared, a.into(), factors.into(), &mut info), ready)
 }
 
 pub(crate) fn getrf<T: Real>(
@@ -41,7 +44,7 @@ pub(crate) fn getrf<T: Real>(
     let (count, rows, cols) = a.shape();
     let batch = Batch::new(queue, count, room(&[(rows, cols), (rows, 1), (pivots.ncols(), 1)]), ready)?;
     let program = batched_solve::Program::new(queue, &batch.parameters())?;
-    batch.run(queue, program.getrf_members(batch.crews(), a.into(), &mut pivots, &mut info), ready)
+    batch.run(queue, program.getrf_members(batch.crews(None), a.into(), &mut pivots, &mut info), ready)
 }
 
 /// `A·X = α·B`, from what `a` holds of A.
@@ -52,11 +55,12 @@ pub(crate) struct System<'a, T> {
     pub is_unit: bool,
     pub alpha: T,
     pub pivots: Option<MatRef<'a, i32>>,
+    pub limit: Limit<'a>,
 }
 
 impl<'a, T: Real> System<'a, T> {
     pub fn new(given: Given, a: StackRef<'a, T>) -> Self {
-        Self { given, a, is_unit: false, alpha: T::ONE, pivots: None }
+        Self { given, a, is_unit: false, alpha: T::ONE, pivots: None, limit: None }
     }
 
     /// With an `info`, `a` is the matrix itself, and is factored first.
@@ -67,7 +71,7 @@ impl<'a, T: Real> System<'a, T> {
         mut info: Option<MatMut<'_, i32>>,
         ready: &Event,
     ) -> Result<Event> {
-        let (Self { given, a, is_unit, alpha, pivots }, (count, n, cols)) = (self, b.shape());
+        let (Self { given, a, is_unit, alpha, pivots, limit }, (count, n, cols)) = (self, b.shape());
         if let (Some(info), Some(side)) = (&mut info, held_side::<T>(queue, n, cols)) {
             let program = batched_held::Program::new(queue, &[("SIDE", side)])?;
             let solve = program.solve_held_members(a.into(), b.into(), info);
@@ -76,7 +80,7 @@ impl<'a, T: Real> System<'a, T> {
         let (sides, pivots) = (cols.clamp(1, SIDES), pivots.unwrap_or(a.member(0)?.nothing()));
         let batch = Batch::new(queue, count, room(&[(n, n), (2 * n, 1), (n, sides)]), ready)?;
         let program = batched_solve::Program::new(queue, &batch.parameters())?;
-        let (crews, sides, a, b) = (batch.crews(), sides as i32, a.into(), b.into());
+        let (crews, sides, a, b) = (batch.crews(limit), sides as i32, a.into(), b.into());
         let solve = match &mut info {
             Some(info) => program.solve_members(crews, sides, a, b, info),
             None => program.substitute_members(crews, given, is_unit, sides, alpha, a, &pivots, b),
@@ -106,7 +110,7 @@ pub(crate) fn qr<T: Real>(
     let batch =
         Batch::new(queue, count, room(&[(cols.max(q.shape().2), rows), (cols, 1), (rows.min(cols), 1)]), ready)?;
     let program = batched_qr::Program::new(queue, &batch.parameters())?;
-    batch.run(queue, program.qr_members(batch.crews(), a.into(), q.into(), r.into(), &mut tau, &mut info), ready)
+    batch.run(queue, program.qr_members(batch.crews(None), a.into(), q.into(), r.into(), &mut tau, &mut info), ready)
 }
 
 /// Of the lower triangles. `vectors` may be `a`.
@@ -115,13 +119,13 @@ pub(crate) fn syevd<T: Real>(
     a: StackRef<'_, T>,
     mut values: MatMut<'_, T>,
     vectors: Option<StackMut<'_, T>>,
-    mut info: MatMut<'_, i32>,
+    (mut info, limit): (MatMut<'_, i32>, Limit<'_>),
     ready: &Event,
 ) -> Result<Event> {
     let ((count, n, _), vectors) = (a.shape(), vectors.unwrap_or(a.nothing()));
     let batch = Batch::new(queue, count, room(&[(n, n + 1), (4 * n, 1)]), ready)?;
     let program = batched_eigen::Program::new(queue, &batch.parameters())?;
-    batch.run(queue, program.syevd_members(batch.crews(), a.into(), &mut values, vectors.into(), &mut info), ready)
+    batch.run(queue, program.syevd_members(batch.crews(limit), a.into(), &mut values, vectors.into(), &mut info), ready)
 }
 
 /// Of members that are not wide. `vectors` are U and V.
@@ -136,7 +140,11 @@ pub(crate) fn svd<T: Real>(
     let ((count, rows, n), [u, v]) = (a.shape(), vectors.unwrap_or([a.nothing(), a.nothing()]));
     let batch = Batch::new(queue, count, room(&[(n.max(u.shape().2), rows), (n, v.shape().1), (2 * n, 1)]), ready)?;
     let program = batched_svd::Program::new(queue, &batch.parameters())?;
-    batch.run(queue, program.svd_members(batch.crews(), a.into(), u.into(), &mut values, v.into(), &mut info), ready)
+    batch.run(
+        queue,
+        program.svd_members(batch.crews(None), a.into(), u.into(), &mut values, v.into(), &mut info),
+        ready,
+    )
 }
 
 /// `outputs` are the determinants, their signs and their logarithms. Sides may be zero.

@@ -20,8 +20,8 @@ pub(super) struct Bidiagonal<T> {
 }
 
 impl<T: Real> Bidiagonal<T> {
-    /// Reduces `work`, which is of about unit size and has contiguous columns. On a GPU, one group takes the last `rest`
-    /// of them.
+    /// Reduces `work`, which is of about unit size and has contiguous columns. On a GPU, one group takes the last
+    /// `rest` of them.
     pub fn reduce(queue: &Queue, mut work: Matrix<T>, rest: usize, ready: &Event) -> Result<(Self, Event)> {
         let (n, device) = (work.nrows(), queue.capabilities());
         let square = || Matrix::padded_workspace(queue, n, n, &[ready]);

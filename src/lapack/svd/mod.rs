@@ -19,8 +19,8 @@ use crate::runtime::{Event, Queue};
 /// Up to this side, one launch of Jacobi rotations is faster than the many that a bidiagonal form takes.
 const JACOBI_SIDE: usize = 32;
 
-/// Decomposes the m×n matrix `a` as `U·diag(values)·Vᵀ`, with the k values descending, where k is the lesser of m and n.
-/// `u` is m×k or m×m, and `vt` is k×n or n×n. Their vectors are orthonormal whatever the rank.
+/// Decomposes the m×n matrix `a` as `U·diag(values)·Vᵀ`, with the k values descending, where k is the lesser of m and
+/// n. `u` is m×k or m×m, and `vt` is k×n or n×n. Their vectors are orthonormal whatever the rank.
 ///
 /// Each value is right to a small multiple of ε times the largest. `info` becomes 0, or −1 if `a` holds NaN or infinity;
 /// the values are then NaN. It takes workspace for A, and for about 15·k² elements.

@@ -6,7 +6,7 @@ use ndarray::aview1;
 use super::digits::Method;
 use super::keep::Keep;
 use super::model::PcaModel;
-use super::projection::{Projection, Total, Wanted};
+use super::projection::{Projection, Wanted};
 use super::record::Record;
 use crate::array::{Matrix, Real, Uplo, Vector};
 use crate::blas::gemm;
@@ -17,6 +17,7 @@ use crate::kernels::shared::{ComponentFigures, Placing};
 use crate::lapack::{Graded, eigenpairs};
 use crate::ops::mirror;
 use crate::runtime::{Event, Queue};
+use crate::stats::Total;
 use crate::stats::{Reader, State};
 
 #[derive(Clone, Copy, Debug)]

@@ -34,8 +34,8 @@ impl<T: Real> PcaModel<T> {
         self.mean.view()
     }
 
-    /// What each feature is then divided by: its standard deviation with [`scale`](super::Pca::scale), or else 1. That of
-    /// a constant feature is 1.
+    /// What each feature is then divided by: its standard deviation with [`scale`](super::Pca::scale), or else 1. That
+    /// of a constant feature is 1.
     pub fn scales(&self) -> Array1<f64> {
         self.record.scales.clone().into()
     }

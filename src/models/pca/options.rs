@@ -93,8 +93,8 @@ macro_rules! fits {
                 Self(Options { seed: Some(seed), ..self.0 })
             }
 
-            /// Decomposes `x`, and waits for the result. It takes a second pass only if nearly collinear features leave a
-            /// wanted component short of digits. Host data never has to fit on the device whole.
+            /// Decomposes `x`, and waits for the result. It takes a second pass only if nearly collinear features leave
+            /// a wanted component short of digits. Host data never has to fit on the device whole.
             #[track_caller]
             pub fn fit<T: Real>(&self, queue: &Queue, x: impl Data<T>) -> Result<PcaModel<T>> {
                 self.fit_batch(queue, Batch::unlabelled(&x))

@@ -2,18 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::array::{Matrix, Real, Tiles, Uplo};
-use crate::blas::{axpy, gemm, syrk};
+use crate::array::{Matrix, Real, Uplo};
+use crate::blas::{gemm, syrk};
 use crate::error::Result;
-use crate::kernels::projection::Program;
+use crate::models::placing::{Weighing, place};
 use crate::ops::fold::{Combine, Fold, Term};
 use crate::runtime::{Event, Queue};
-use crate::stats::{Rows, Task};
+use crate::stats::{Rows, Task, Total, rows_in_hand};
 use crate::team::{Packed, Portable};
-
-/// What the rows in hand may take: for each core, and at least.
-const CORE_BYTES: usize = 2 << 20;
-const LEAST_BYTES: usize = 32 << 20;
 
 /// What is summed, of the rows X in common units, each times the root of its weight, and `Y = X·directions`.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,11 +29,6 @@ pub(super) struct Projection<W> {
     pub ready: Event,
 }
 
-pub(super) struct Total<W> {
-    pub sums: Matrix<W>,
-    pub ready: Event,
-}
-
 impl<T: Real, W: Real> Task<T> for Projection<W> {
     const NAME: &'static str = "a projection";
     type Sum = Total<W>;
@@ -54,16 +45,12 @@ impl<T: Real, W: Real> Task<T> for Projection<W> {
         rows: Rows<'_, T>,
         ready: &Event,
     ) -> Result<Event> {
-        let bytes = (CORE_BYTES * queue.capabilities().cores).max(LEAST_BYTES);
-        let most = (bytes / (rows.x.ncols() * size_of::<W>())).max(self.directions.ncols()).max(1);
-        (0..rows.len()).step_by(most).try_fold(ready.clone(), |ready, first| {
-            self.add_part(queue, total, rows.range(first..rows.len().min(first + most))?, &ready)
-        })
+        let most = rows_in_hand(queue, rows.x.ncols() * size_of::<W>()).max(self.directions.ncols());
+        rows.parts(most).try_fold(ready.clone(), |ready, part| self.add_part(queue, total, part?.1, &ready))
     }
 
-    fn merge(queue: &Queue, Total { mut sums, ready }: Total<W>, other: &Total<W>) -> Result<Total<W>> {
-        let ready = axpy(queue, W::ONE, &other.sums, &mut sums, &[&ready, &other.ready])?;
-        Ok(Total { sums, ready })
+    fn merge(queue: &Queue, total: Total<W>, other: &Total<W>) -> Result<Total<W>> {
+        total.plus(queue, other)
     }
 }
 
@@ -78,25 +65,16 @@ impl<W: Real> Projection<W> {
         let ready = Event::join([ready, &self.ready].into_iter().chain(total.as_ref().map(|it| &it.ready)))?;
         let (features, count, is_gram) = (rows.x.ncols(), self.directions.ncols(), self.wanted == Wanted::Gram);
         let mut placed = Matrix::workspace(queue, features + if is_gram { 0 } else { 2 }, rows.len(), &[&ready])?;
-        let (tiles, groups) = Tiles::cover(placed.shape(), rows.x.layout.rows_are_fastest(), queue.group_size());
-        let (program, weights) = (Program::<W, T>::new(queue, &[])?, rows.weights_or_none()?);
-        let mut done =
-            program.place_rows(tiles, &rows.x, &weights, &self.placings, &mut placed).run(queue, groups, &[&ready])?;
+        let mut done = place(queue, rows, self.placings.view(), Weighing::Root, placed.view_mut(), &ready)?;
         let mut along = Matrix::workspace(queue, rows.len(), count, &[&ready])?;
         let x = placed.t().block(.., ..self.directions.nrows())?;
         done = gemm(queue, W::ONE, x, &self.directions, W::ZERO, &mut along, &[&done])?;
 
         let (height, width) = if is_gram { (count, count) } else { (features + 2, count + 2) };
-        let mut sums = match total.take() {
-            Some(earlier) => earlier.sums,
-            None => {
-                let mut sums = Matrix::workspace(queue, height, width, &[&ready])?;
-                done = sums.zero(queue, &[&done])?;
-                sums
-            }
-        };
+        let Total { sums, ready: summed } = Total::so_far(queue, total, (height, width), &done)?;
+        done = summed.clone();
         if is_gram {
-            done = syrk(queue, Uplo::Lower, W::ONE, along.t(), W::ONE, &mut sums, &[&done])?;
+            done = syrk(queue, Uplo::Lower, W::ONE, along.t(), W::ONE, sums, &[&done])?;
         } else {
             let (products, rest) = sums.view_mut().split_at_col(count)?;
             let ((first, second), roots) = (rest.split_at_col(1)?, placed.t().block(.., features..=features)?);
@@ -105,7 +83,8 @@ impl<W: Real> Projection<W> {
             done = adding(Term::Product(roots)).columns(queue, placed.t(), first, &[&done])?;
             done = adding(Term::Square).columns(queue, placed.t(), second, &[&done])?;
         }
-        Ok(total.insert(Total { sums, ready: done }).ready.clone())
+        summed.clone_from(&done);
+        Ok(done)
     }
 }
 
@@ -124,17 +103,5 @@ impl<W: Real> Portable for Projection<W> {
             directions: directions.matrix(queue)?,
             ready: Event::default(),
         })
-    }
-}
-
-impl<W: Real> Portable for Total<W> {
-    type Parcel = Packed;
-
-    fn pack(&self, queue: &Queue) -> Result<Packed> {
-        Packed::new(queue, &self.sums, &self.ready)
-    }
-
-    fn unpack(queue: &Queue, sums: Packed) -> Result<Self> {
-        Ok(Self { sums: sums.matrix(queue)?, ready: Event::default() })
     }
 }

@@ -6,7 +6,7 @@ use super::decompose::Options;
 use super::digits::{Method, digits_of, noise};
 use super::keep::Keep;
 use super::model::PcaModel;
-use super::projection::{Projection, Total, Wanted};
+use super::projection::{Projection, Wanted};
 use super::record::Record;
 use crate::array::{Matrix, Real, Scalar, Vector};
 use crate::blas::{axpy, gemm};
@@ -18,6 +18,7 @@ use crate::ops::{Reduction, multiply_cols, reduce_cols};
 use crate::random::{Generator, normal};
 use crate::runtime::{Event, Queue};
 use crate::stats::Reader;
+use crate::stats::Total;
 
 /// The directions beyond those that are wanted, which make the gap that the iteration converges by.
 const SPARE_DIRECTIONS: usize = 10;
@@ -77,7 +78,8 @@ struct Ritz<W> {
 }
 
 impl<W: Real> Ritz<W> {
-    /// From orthonormal `directions`, and A times them in `total`. It waits, and leaves A times its vectors in `products`.
+    /// From orthonormal `directions`, and A times them in `total`. It waits, and leaves A times its vectors in
+    /// `products`.
     fn new(queue: &Queue, directions: &Matrix<W>, total: &Total<W>, products: &mut Matrix<W>) -> Result<Self> {
         let ((features, count), summed) = (directions.shape(), &[&total.ready]);
         let (images, matrix) =

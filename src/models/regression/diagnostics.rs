@@ -36,7 +36,8 @@ pub(super) struct Diagnostics {
     pub narrowing_error: f64,
     /// How many times a gradient's rounding is left in a correction.
     pub gradient_gain: f64,
-    /// How many times the square of it is. The sums are centred only afterwards, so beside one very heavy row they cancel.
+    /// How many times the square of it is. The sums are centred only afterwards, so beside one very heavy row they
+    /// cancel.
     pub cancellation: f64,
     /// The features that are not constant.
     pub varying: usize,

@@ -1,22 +1,26 @@
 //! The normal equations at unit scale.
 
+use ndarray::{Axis, aview1};
+
 use crate::array::{MatMut, MatRef, Matrix, Real};
 use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
-use crate::kernels::shared::{Columns, Forming, Scaling};
+use crate::kernels::shared::{Columns, Forming, Placing, Scaling};
+use crate::models::placing::{Scale, upload};
 use crate::ops::multiply_rows;
 use crate::runtime::{Event, Queue};
 use crate::stats::State;
 
 /// `A·z = B`, for the features and targets scaled to unit length.
-pub(super) struct Equations<'a, W> {
+pub(crate) struct Equations<'a, W> {
     pub moments: &'a State<W>,
     pub centred: bool,
     pub alpha: f64,
     /// The spacing of the coarsest type that the features have had.
     pub epsilon: f64,
+    noise: &'a [f64],
     /// A `Scaling` for each feature and then each target.
     pub scalings: Matrix<W>,
     /// `[A | B | m]`, where m is the features' means.
@@ -33,12 +37,23 @@ impl<'a, W: Real> Equations<'a, W> {
         centred: bool,
         alpha: f64,
     ) -> Result<Self> {
-        Self::beside::<T>(queue, moments, features, (centred, alpha), None)
+        Self::beside::<T>(queue, moments, features, (centred, alpha), (None, &[]))
+    }
+
+    /// The same, for columns that keep `noise` of that norm from before their effects were taken out.
+    pub fn with_noise<T: Real>(
+        queue: &Queue,
+        moments: &'a State<W>,
+        features: usize,
+        terms: (bool, f64),
+        noise: &'a [f64],
+    ) -> Result<Self> {
+        Self::beside::<T>(queue, moments, features, terms, (None, noise))
     }
 
     /// The same equations, with no feature noisier than it is in those from `even` weights.
     pub fn trusting<T: Real>(&self, queue: &Queue, even: &Equations<'_, W>) -> Result<Self> {
-        Self::beside::<T>(queue, self.moments, self.features(), (self.centred, self.alpha), Some(even))
+        Self::beside::<T>(queue, self.moments, self.features(), (self.centred, self.alpha), (Some(even), self.noise))
     }
 
     fn beside<T: Real>(
@@ -46,7 +61,7 @@ impl<'a, W: Real> Equations<'a, W> {
         moments: &'a State<W>,
         features: usize,
         (centred, alpha): (bool, f64),
-        even: Option<&Equations<'_, W>>,
+        (even, noise): (Option<&Equations<'_, W>>, &'a [f64]),
     ) -> Result<Self> {
         let (width, summed) = (moments.width(), &[&moments.ready, even.map_or(&moments.ready, |even| &even.formed)]);
         let mut scaled = Matrix::workspace(queue, features, width + 1, summed)?;
@@ -59,10 +74,12 @@ impl<'a, W: Real> Equations<'a, W> {
         }
         let forming = Forming { feature_epsilon, target_epsilon, alpha: penalty };
         let even = even.map_or(moments.view().columns.without_columns(), |even| even.scalings.view());
+        let left = (!noise.is_empty()).then(|| upload(queue, aview1(noise).insert_axis(Axis(1)))).transpose()?;
+        let left = left.as_ref().map_or(even.nothing(), Matrix::view);
         let formed = Program::new(queue, &[])?
-            .scale_equations(centred, forming, moments.view(), &even, &mut scalings, &mut scaled)
+            .scale_equations(centred, forming, moments.view(), &even, &left, &mut scalings, &mut scaled)
             .run(queue, width + 1, summed)?;
-        Ok(Self { moments, centred, alpha, epsilon, scalings, scaled, formed })
+        Ok(Self { moments, centred, alpha, epsilon, noise, scalings, scaled, formed })
     }
 
     /// Adds the penalty's part to the leading columns of a `gram` matrix of the data along `directions`.
@@ -81,6 +98,20 @@ impl<'a, W: Real> Equations<'a, W> {
         let (mut penalised, copied) = directions.block(.., ..gram.ncols())?.packed(queue, &[&ready])?;
         let multiplied = multiply_rows(queue, penalties, &mut penalised, &[&copied])?;
         gemm(queue, W::ONE, directions.t(), &penalised, W::ONE, gram, &[&multiplied])
+    }
+
+    /// Waits, and gives each column's standard units and the whole weight.
+    pub fn scales(&self, queue: &Queue) -> Result<(Vec<Scale>, f64)> {
+        let mut placings = Matrix::workspace(queue, Placing::<W>::LEN, self.moments.width() + 1, &[&self.formed])?;
+        let placed = Program::new(queue, &[])?.place_columns(self.centred, self.columns(), &mut placings).run(
+            queue,
+            1,
+            &[&self.formed],
+        )?;
+        let placings = Placing::in_columns(placings.to_ndarray(queue, &[&placed])?.view());
+        let mut scales: Vec<_> = placings.into_iter().map(Scale::from).collect();
+        let weight = scales.pop().map_or(0.0, |last| last.gain);
+        Ok((scales, weight))
     }
 
     pub fn features(&self) -> usize {

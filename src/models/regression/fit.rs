@@ -1,18 +1,25 @@
 //! The ways to start a fit.
 
-use super::first_pass;
 use super::gradient::Gradient;
 use super::ladder::Ladder;
 use super::model::LinearModel;
 use super::options::LinearRegression;
+use super::residuals::Residuals;
 use super::saved::Saved;
 use super::whiten::Along;
+use super::{absorb, first_pass};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::Result;
+use crate::models::inference::{self, Covariance};
 use crate::runtime::Queue;
 use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, fit_across, in_wide};
 use crate::team::Team;
+
+/// The passes of a plain fit.
+pub(crate) fn duties<T: Real, W: Real>() -> [Duty<T>; 3] {
+    [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]
+}
 
 impl LinearRegression {
     /// Fits the columns of `y` on those of `x`, and waits for the result. Neither is changed, and host data never has
@@ -22,14 +29,14 @@ impl LinearRegression {
         self.fit_batch(queue, Batch::new(&x, &y))
     }
 
-    /// As [`fit`](Self::fit), for data with weights, dependencies or separate columns.
+    /// As [`fit`](Self::fit), for data with weights, clusters, absorbed factors, dependencies or separate columns.
     #[track_caller]
     pub fn fit_batch<T: Real>(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<LinearModel<T>> {
         Ok(self.read_and_fit(&queue.call("fit"), (Reader::of_batch(batch.clone()), Some(&batch)), false)?.0)
     }
 
     /// As [`fit_batch`](Self::fit_batch), and also gives the moments of the first pass, to which more rows can be
-    /// added.
+    /// added. They know nothing of clusters or absorbed factors.
     #[track_caller]
     pub fn fit_with_moments<T: Real>(
         &self,
@@ -52,9 +59,12 @@ impl LinearRegression {
     #[track_caller]
     pub fn fit_across<T: Real>(&self, team: &Team<'_>, source: &mut impl BatchSource<T>) -> Result<LinearModel<T>> {
         let queue = &team.queues()[0].call("fit");
-        let duties = in_wide!(queue, W => [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]);
+        let duties = in_wide!(queue, W => {
+            let robust = inference::duties::<T, W, Residuals<W>>();
+            duties::<T, W>().into_iter().chain(robust).chain(absorb::duties::<T, W>()).collect::<Vec<_>>()
+        });
         let lead = |data: Reader<'_, T>| Ok(Saved::from(&self.read_and_fit(queue, (data, None), false)?.0));
-        fit_across((team, queue), self, Reader::of_source(source), &duties, lead).map(LinearModel::from)
+        fit_across((team, queue), self, Reader::of_source(source).taking_extras(), &duties, lead).map(LinearModel::from)
     }
 
     /// The one-pass fit of the rows that `moments` has seen. They can go on accumulating.
@@ -65,8 +75,13 @@ impl LinearRegression {
         if moments.targets() == 0 {
             return Err(queue.site().shape("the moments have no targets; at least one is needed"));
         }
-        let features = moments.features();
-        let ladder = Ladder { queue, options: self, features, summation: Summation::Wide, keeps_moments: true };
+        if let Some(kind) = self.covariance.filter(|&kind| kind != Covariance::Classical) {
+            return Err(queue.site().invalid(kind.needs_rows()));
+        }
+        let (features, summation, keeps_root) =
+            (moments.features(), Summation::Wide, self.keeps_root(moments.features()));
+        let ladder =
+            Ladder { queue, options: self, features, summation, keeps_moments: true, keeps_root, absorption: None };
         let model = in_wide!(queue, W => ladder.climb::<T, W>(moments.state(queue)?, None))?;
         Ok(model.expect("without data, nothing is summed again"))
     }
@@ -74,13 +89,13 @@ impl LinearRegression {
     fn read_and_fit<T: Real>(
         &self,
         queue: &Queue,
-        data: (Reader<'_, T>, Option<&Batch<'_, T>>),
+        (data, whole): (Reader<'_, T>, Option<&Batch<'_, T>>),
         keeps_moments: bool,
     ) -> Result<(LinearModel<T>, Moments<T>)> {
         self.check(queue)?;
         queue.require::<T>()?;
         in_wide!(queue, W => {
-            let (model, moments) = first_pass::fit::<T, W>(queue, self, data, keeps_moments)?;
+            let (model, moments) = first_pass::fit::<T, W>(queue, self, (&mut data.taking_extras(), whole), keeps_moments)?;
             let features = model.coefficients().nrows();
             Ok((model, Moments::of(features, moments)))
         })

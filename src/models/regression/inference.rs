@@ -1,5 +1,7 @@
 //! A final solution in the data's units, with its standard errors.
 
+use serde::{Deserialize, Serialize};
+
 use super::candidate::Candidate;
 use super::kinds::Rung;
 use super::solution::Solution;
@@ -8,6 +10,8 @@ use crate::error::Result;
 use crate::kernels::Record;
 use crate::kernels::regression::Program;
 use crate::kernels::shared::{FeatureFigures, TargetFigures};
+use crate::models::inference::{Basis, Robust};
+use crate::models::placing::Scale;
 use crate::runtime::Queue;
 
 #[derive(Clone, Debug)]
@@ -19,6 +23,61 @@ pub(super) struct Inference {
     /// For each rank that is missing, the features that depend on each other.
     pub dependencies: Vec<Vec<usize>>,
     pub is_intercept_estimable: bool,
+    /// None for a model that was edited, or saved without one.
+    pub design: Option<Design>,
+    /// For each target, unless the errors are classical.
+    pub sandwiched: Vec<Sandwiched>,
+}
+
+/// The fit in standard units. It is saved as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Design {
+    pub basis: Basis,
+    /// Each one's units, and its slopes in those.
+    pub targets: Vec<(Scale, Vec<f64>)>,
+    pub inflation: Vec<f64>,
+    pub weight: f64,
+    pub is_weighted: bool,
+}
+
+impl Design {
+    /// Target k's units in a standard one.
+    pub fn unit(&self, k: usize) -> f64 {
+        Some(1.0 / self.targets[k].0.slope()).filter(|unit| unit.is_finite()).unwrap_or(1.0)
+    }
+
+    /// `root` is the features' own, by columns, or empty.
+    fn new<W: Real>(
+        of_targets: &[TargetFigures<W>],
+        of_features: &[FeatureFigures<W>],
+        root: &[W],
+        centred: bool,
+    ) -> Self {
+        let (features, weight) = (of_features.len() / of_targets.len(), of_targets[0].weight.into_f64());
+        let mut whole = vec![0.0; if root.is_empty() { 0 } else { (features + 1).pow(2) }];
+        for (to, from) in whole.chunks_mut(features + 1).zip(root.chunks(features)) {
+            to.iter_mut().zip(from).for_each(|(to, from)| *to = from.into_f64());
+        }
+        if let Some(corner) = whole.last_mut().filter(|_| centred) {
+            *corner = weight.sqrt().recip();
+        }
+        let slopes =
+            of_features.chunks(features).map(|own| own.iter().map(|it| it.standard_slope.into_f64()).collect());
+        Self {
+            basis: Basis { scales: of_features[..features].iter().map(|it| it.placing.into()).collect(), root: whole },
+            targets: of_targets.iter().map(|it| it.placing.into()).zip(slopes).collect(),
+            inflation: of_features[..features].iter().map(|it| it.inflation.into_f64()).collect(),
+            weight,
+            is_weighted: of_targets[0].is_weighted != W::ZERO,
+        }
+    }
+}
+
+/// One target's robust covariance. It is saved as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Sandwiched {
+    pub robust: Robust,
+    pub f_statistic: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -43,14 +102,22 @@ pub(super) fn exact_margin(epsilon: f64) -> f64 {
 
 impl Inference {
     /// Waits for the figures of a `fit`, rounded as data of type `T` is. Also gives the coefficients' relative error
-    /// from underflow.
-    pub fn classical<T: Real, W: Real>(queue: &Queue, fit: &Candidate<'_, W>) -> Result<(Self, f64)> {
+    /// from underflow. That many `absorbed` parameters count besides the intercept.
+    pub fn classical<T: Real, W: Real>(
+        queue: &Queue,
+        fit: &Candidate<'_, W>,
+        absorbed: usize,
+        keeps_root: bool,
+    ) -> Result<(Self, f64)> {
         let Solution { equations, factor, slopes, progress, ready } = &fit.solution;
         let (features, targets, [long, short]) =
             (equations.features(), equations.targets(), [TargetFigures::<W>::LEN, FeatureFigures::<W>::LEN]);
-        // Both kinds of record share a buffer, and so a download.
-        let mut both = Vector::workspace(queue, targets * (long + features * short), &[ready])?;
-        let (head, tail) = both.view_mut().as_col().split_at_row(targets * long)?;
+        // Both kinds of record and the root share a buffer, and so a download.
+        let (records, kept) = (targets * (long + features * short), if keeps_root { features } else { 0 });
+        let mut both = Vector::workspace(queue, records + kept * kept, &[ready])?;
+        let (all, root) = both.view_mut().as_col().split_at_row(records)?;
+        let ((head, tail), mut root) =
+            (all.split_at_row(targets * long)?, root.col(0)?.as_matrix((kept, kept), (1, kept))?);
         let mut of_targets = head.col(0)?.as_matrix((long, targets), (1, long))?;
         let mut of_features = tail.col(0)?.as_matrix((short, targets * features), (1, short))?;
         let (inverse, means) = (factor.inverse()?, factor.whitened(features + targets..)?);
@@ -62,18 +129,20 @@ impl Inference {
                 is_narrow,
                 fit.rung >= Rung::Refined,
                 W::from_f64(exact_margin(equations.epsilon)),
-                fit.diagnostics.rank,
+                fit.diagnostics.rank + absorbed,
                 columns,
                 &inverse,
                 &means,
                 slopes,
                 progress,
+                &factor.root()?,
                 &mut of_features,
                 &mut of_targets,
+                &mut root,
             )
-            .run(queue, targets, &[ready])?;
-        let both = both.to_ndarray(queue, &[&inferred])?.to_vec();
-        let (head, tail) = both.split_at(targets * long);
+            .run(queue, targets + if queue.capabilities().is_serial() { kept.div_ceil(256) } else { kept }, &[ready])?;
+        let (both, _) = both.to_ndarray(queue, &[&inferred])?.into_raw_vec_and_offset();
+        let ((head, tail), root) = (both[..records].split_at(targets * long), &both[records..]);
         let (of_targets, of_features) = (TargetFigures::all_in(head), FeatureFigures::all_in(tail));
 
         let rounded = |value: W| T::from_f64(value.into_f64()).into_f64();
@@ -98,6 +167,8 @@ impl Inference {
                 found => found.to_vec(),
             },
             is_intercept_estimable: !(centred && has_constant),
+            design: Some(Design::new(of_targets, of_features, root, centred)),
+            sandwiched: Vec::new(),
         };
         Ok((inference, of_features.chunks(features).map(underflow_error::<T, W>).fold(0.0, f64::max)))
     }

@@ -1,12 +1,13 @@
 //! The precision ladder: how far a fit goes beyond one pass, and how many digits it then has.
 
+use super::absorb::Absorption;
 use super::candidate::{Candidate, SAFETY};
 use super::dependency_check::DependencyCheck;
 use super::diagnostics::Diagnostics;
 use super::equations::Equations;
 use super::inference::Inference;
 use super::kinds::{Rung, Solver};
-use super::model::{Labels, LinearModel, Outcome};
+use super::model::{LinearModel, Outcome};
 use super::options::LinearRegression;
 use super::ridge_path::RidgePath;
 use super::second_gram::SecondGram;
@@ -14,6 +15,7 @@ use super::spectrum::{RESTORING_MARGIN, Spectrum};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::{Error, Result};
+use crate::models::names::Labels;
 use crate::runtime::Queue;
 use crate::stats::{Gather, Reader, State};
 
@@ -42,6 +44,9 @@ pub(super) struct Ladder<'a> {
     pub summation: Summation,
     /// Whether they go on to take more rows, and so must be good enough by themselves.
     pub keeps_moments: bool,
+    /// Whether the model gets what its covariance needs.
+    pub keeps_root: bool,
+    pub absorption: Option<&'a Absorption>,
 }
 
 /// What the moments alone give.
@@ -52,7 +57,24 @@ enum Start<'e, W> {
     Decomposed(Spectrum<W>),
 }
 
-impl Ladder<'_> {
+impl<'a> Ladder<'a> {
+    fn equations<'e, T: Real, W: Real>(
+        self,
+        moments: &'e State<W>,
+        centred: bool,
+        alpha: f64,
+    ) -> Result<Equations<'e, W>>
+    where
+        'a: 'e,
+    {
+        let noise = self.absorption.map_or(&[][..], |it| &it.noise);
+        Equations::with_noise::<T>(self.queue, moments, self.features, (centred, alpha), noise)
+    }
+
+    fn infer<T: Real, W: Real>(self, fit: &Candidate<'_, W>, keeps_root: bool) -> Result<(Inference, f64)> {
+        Inference::classical::<T, W>(self.queue, fit, self.absorption.map_or(0, |it| it.parameters - 1), keeps_root)
+    }
+
     /// The model, with further passes over `data` if it can be read again and they are called for. `None` says that the
     /// moments should be summed again, more precisely; it never comes of wide sums or without `data`.
     pub fn climb<T: Real, W: Real>(
@@ -60,13 +82,13 @@ impl Ladder<'_> {
         moments: &State<W>,
         mut data: Option<&mut Reader<'_, T>>,
     ) -> Result<Option<LinearModel<T>>> {
-        let Self { queue, options, features, .. } = self;
+        let Self { queue, options, .. } = self;
         if data.is_none() && options.rung > Some(Rung::OnePass) {
             let message = "that rung reads the data again, which moments and streams cannot; leave the rung free";
             return Err(queue.site().invalid(message));
         }
         let (path, alpha) = self.choose_alpha::<T, W>(moments)?;
-        let equations = Equations::new::<T>(queue, moments, features, options.intercept, alpha)?;
+        let equations = self.equations::<T, W>(moments, options.intercept, alpha)?;
         let fit = match (self.summation, data.as_deref_mut()) {
             (Summation::Plain, _) if options.rung.is_some() => Some(as_plain(self.one_pass(&equations)?).0),
             (_, None) => Some(self.one_pass(&equations)?),
@@ -94,9 +116,9 @@ impl Ladder<'_> {
         path: Option<RidgePath>,
         data: &mut Reader<'_, T>,
     ) -> Result<LinearModel<T>> {
-        let (Self { queue, options, features, .. }, equations) = (self, fit.solution.equations);
+        let (Self { queue, options, .. }, equations) = (self, fit.solution.equations);
         let moments = data.sum(queue, &Gather::<W>::with_even_weights())?;
-        let unpenalised = |moments, centred| Equations::new::<T>(queue, moments, features, centred, 0.0);
+        let unpenalised = |moments, centred| self.equations::<T, W>(moments, centred, 0.0);
         let rank_of = |moments, centred| self.one_pass(&unpenalised(moments, centred)?).map(|it| it.diagnostics.rank);
         let even = unpenalised(&moments, options.intercept)?;
         let Diagnostics { rows, rank, varying, .. } = self.one_pass(&even)?.diagnostics;
@@ -123,12 +145,12 @@ impl Ladder<'_> {
 
     /// The ridge path if there is a choice of penalties, and the penalty.
     fn choose_alpha<T: Real, W: Real>(self, moments: &State<W>) -> Result<(Option<RidgePath>, f64)> {
-        let Self { queue, options, features, .. } = self;
+        let Self { queue, options, .. } = self;
         match options.alphas.as_deref() {
             None => Ok((None, 0.0)),
             Some(&[alpha]) => Ok((None, alpha)),
             Some(alphas) => {
-                let equations = Equations::new::<T>(queue, moments, features, options.intercept, 0.0)?;
+                let equations = self.equations::<T, W>(moments, options.intercept, 0.0)?;
                 let fit_alone = |alpha| self.ridge_fit::<T, W>(moments, alpha);
                 let (path, best) = RidgePath::new(queue, &equations, alphas, options.weights_are_counts, fit_alone)?;
                 Ok((Some(path), best))
@@ -138,10 +160,10 @@ impl Ladder<'_> {
 
     /// The one-pass fit at one penalty, if its residual sum of squares is good enough to choose by.
     fn ridge_fit<T: Real, W: Real>(self, moments: &State<W>, alpha: f64) -> Result<Option<Inference>> {
-        let equations = Equations::new::<T>(self.queue, moments, self.features, self.options.intercept, alpha)?;
+        let equations = self.equations::<T, W>(moments, self.options.intercept, alpha)?;
         match self.one_pass(&equations) {
             Ok(fit) if fit.diagnostics.squares_error <= self.options.goal::<T>().of_squares() => {
-                Ok(Some(Inference::classical::<T, W>(self.queue, &fit)?.0))
+                Ok(Some(self.infer::<T, W>(&fit, false)?.0))
             }
             Ok(_) | Err(Error::Collinear { .. }) => Ok(None),
             Err(error) => Err(error),
@@ -295,7 +317,7 @@ impl Ladder<'_> {
     fn finish<T: Real, W: Real>(self, fit: Candidate<'_, W>, path: Option<RidgePath>) -> Result<LinearModel<T>> {
         let (Diagnostics { rows, rank, condition, narrowing_error, .. }, equations) =
             (fit.diagnostics, fit.solution.equations);
-        let (inference, underflow_error) = Inference::classical::<T, W>(self.queue, &fit)?;
+        let (inference, underflow_error) = self.infer::<T, W>(&fit, self.keeps_root && equations.alpha == 0.0)?;
         // The penalty is rounded once, which the solution feels as it would any rounding of the data.
         let rounding = T::epsilon().into_f64() * if equations.alpha > 0.0 { SAFETY } else { 1.0 };
         let doubt = if fit.is_rank_in_doubt { DOUBTFUL_ERROR } else { 0.0 };
@@ -315,7 +337,7 @@ impl Ladder<'_> {
             alpha: self.options.alphas.as_ref().map(|_| equations.alpha),
             path,
         };
-        LinearModel::new(inference, outcome, Labels::default()).checked(self.queue.site())
+        LinearModel::new(inference, outcome, None, Labels::default()).checked(self.queue.site())
     }
 }
 

@@ -2,12 +2,14 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
-use super::estimate::Estimate;
+use super::absorb::FixedEffects;
 use super::inference::{Inference, Target};
 use super::kinds::{Rung, Solver};
 use super::ridge_path::RidgePath;
 use crate::array::Real;
 use crate::error::{CallSite, Error, Result};
+use crate::models::inference::Estimate;
+use crate::models::names::Labels;
 
 /// How a fit went. The model's methods describe each field.
 #[derive(Clone, Debug)]
@@ -22,14 +24,6 @@ pub(super) struct Outcome {
     pub digits: f64,
     pub alpha: Option<f64>,
     pub path: Option<RidgePath>,
-}
-
-/// What the caller has said of the columns.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Labels {
-    /// Of the features, and of the targets.
-    pub names: Option<(Vec<String>, Vec<String>)>,
-    pub reference_levels: Vec<(String, String)>,
 }
 
 /// The result of a [`LinearRegression`](super::LinearRegression). It lives on the host, so any queue can apply it.
@@ -48,18 +42,19 @@ pub(super) struct Labels {
 pub struct LinearModel<T> {
     pub(super) inference: Inference,
     pub(super) outcome: Outcome,
+    pub(super) effects: Option<FixedEffects>,
     pub(super) labels: Labels,
     pub(super) coefficients: Array2<T>,
     pub(super) intercepts: Array1<T>,
 }
 
 impl<T: Real> LinearModel<T> {
-    pub(super) fn new(inference: Inference, outcome: Outcome, labels: Labels) -> Self {
+    pub(super) fn new(inference: Inference, outcome: Outcome, effects: Option<FixedEffects>, labels: Labels) -> Self {
         let Inference { targets, centre, .. } = &inference;
         let coefficients =
             Array2::from_shape_fn((centre.len(), targets.len()), |(j, k)| T::from_f64(targets[k].coefficients[j]));
         let intercepts = targets.iter().map(|target| T::from_f64(target.intercept)).collect();
-        Self { inference, outcome, labels, coefficients, intercepts }
+        Self { inference, outcome, effects, labels, coefficients, intercepts }
     }
 
     /// Fails if the solution is too large for `T`.
@@ -89,27 +84,38 @@ impl<T: Real> LinearModel<T> {
 
     /// The coefficients with their standard errors, tests and intervals.
     pub fn coefficient_estimates(&self) -> Array2<Estimate> {
-        let mut is_estimable = vec![true; self.coefficients.nrows()];
-        self.dependencies().iter().flatten().for_each(|&feature| is_estimable[feature] = false);
-        Array2::from_shape_fn(self.coefficients.dim(), |(j, k)| {
-            let target = &self.inference.targets[k];
-            self.estimate(target, (target.coefficients[j], target.std_errors[j]), is_estimable[j])
-        })
+        let terms: Vec<_> = (0..self.intercepts.len()).map(|k| self.terms(k)).collect();
+        Array2::from_shape_fn(self.coefficients.dim(), |(j, k)| terms[k][j + 1])
     }
 
     /// The intercepts with their standard errors, tests and intervals.
     pub fn intercept_estimates(&self) -> Array1<Estimate> {
-        let is_estimable = self.inference.is_intercept_estimable;
-        self.for_each_target(|target| {
-            self.estimate(target, (target.intercept, target.intercept_std_error), is_estimable)
-        })
+        (0..self.intercepts.len()).map(|k| self.terms(k)[0]).collect()
+    }
+
+    /// Target k's intercept, and then its coefficients.
+    pub(super) fn terms(&self, k: usize) -> Vec<Estimate> {
+        let (target, df) = (&self.inference.targets[k], self.test_df());
+        let estimate = |(&value, &std_error): (&f64, &f64)| {
+            let std_error = if self.is_penalised() { f64::NAN } else { std_error };
+            Estimate { value, std_error, df, is_estimable: true, is_exact: target.is_exact }
+        };
+        let slopes = target.coefficients.iter().zip(&target.std_errors);
+        let mut terms: Vec<_> =
+            [(&target.intercept, &target.intercept_std_error)].into_iter().chain(slopes).map(estimate).collect();
+        terms[0].is_estimable = self.inference.is_intercept_estimable;
+        self.dependencies().iter().flatten().for_each(|&feature| terms[feature + 1].is_estimable = false);
+        terms
     }
 
     /// A penalised coefficient is biased, so it has no standard error in the usual sense.
-    fn estimate(&self, target: &Target, (value, std_error): (f64, f64), is_estimable: bool) -> Estimate {
-        let is_penalised = self.outcome.alpha.is_some_and(|alpha| alpha > 0.0);
-        let std_error = if is_penalised { f64::NAN } else { std_error };
-        Estimate { value, std_error, df: self.inference.residual_df, is_estimable, is_exact: target.is_exact }
+    pub(super) fn is_penalised(&self) -> bool {
+        self.outcome.alpha.is_some_and(|alpha| alpha > 0.0)
+    }
+
+    /// The effects of any absorbed factors.
+    pub fn fixed_effects(&self) -> Option<&FixedEffects> {
+        self.effects.as_ref()
     }
 
     fn for_each_target<U>(&self, figure: impl Fn(&Target) -> U) -> Array1<U> {
@@ -140,8 +146,8 @@ impl<T: Real> LinearModel<T> {
         self.for_each_target(|target| target.residual_sd)
     }
 
-    /// The rows less the rank and the intercept. A ridge fit counts its effective number of parameters instead of the
-    /// rank.
+    /// The rows less the rank, the intercept and any absorbed effects. A ridge fit counts its effective number of
+    /// parameters instead of the rank.
     pub fn residual_df(&self) -> f64 {
         self.inference.residual_df
     }
@@ -202,12 +208,7 @@ impl<T: Real> LinearModel<T> {
     /// Names the features and the targets. The names are saved with the model.
     #[track_caller]
     pub fn with_names(mut self, features: Vec<String>, targets: Vec<String>) -> Result<Self> {
-        let (given, wanted) = ((features.len(), targets.len()), self.coefficients.dim());
-        if given != wanted {
-            return Err(CallSite::here("with_names")
-                .shape(format!("there are names for {given:?} features and targets, not {wanted:?}")));
-        }
-        self.labels.names = Some((features, targets));
+        self.labels.set_names((features, targets), self.coefficients.dim(), CallSite::here("with_names"))?;
         Ok(self)
     }
 
@@ -221,8 +222,8 @@ impl<T: Real> LinearModel<T> {
         self.labels.names.as_ref().map(|names| &names.1[..])
     }
 
-    /// Records each factor, a column of categories, with its reference level: the one that has no feature. They are saved
-    /// with the model, so that whoever codes new data can tell that level from an unknown one.
+    /// Records each factor, a column of categories, with its reference level: the one that has no feature. They are
+    /// saved with the model, so that whoever codes new data can tell that level from an unknown one.
     #[must_use]
     pub fn with_reference_levels(mut self, levels: impl IntoIterator<Item = (String, String)>) -> Self {
         self.labels.reference_levels = levels.into_iter().collect();
@@ -232,6 +233,19 @@ impl<T: Real> LinearModel<T> {
     /// The factors and their reference levels, if they were given.
     pub fn reference_levels(&self) -> &[(String, String)] {
         &self.labels.reference_levels
+    }
+
+    /// Records each absorbed factor's column, and the label of each of its codes. They are saved with the model, so
+    /// that new data can be coded alike.
+    #[must_use]
+    pub fn with_absorbed_labels(mut self, factors: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
+        self.labels.factors = factors.into_iter().collect();
+        self
+    }
+
+    /// The absorbed factors' columns and labels, if they were given.
+    pub fn absorbed_labels(&self) -> &[(String, Vec<String>)] {
+        &self.labels.factors
     }
 
     /// A model that predicts with other `coefficients` and `intercepts`, of the same shapes. They were not fitted, so
@@ -260,13 +274,14 @@ impl<T: Real> LinearModel<T> {
         };
         let (targets, centre) = ((0..targets).map(target).collect(), vec![0.0; features]);
         let outcome = Outcome { digits: 0.0, ..self.outcome.clone() };
-        Ok(Self::new(Inference { targets, centre, ..self.inference.clone() }, outcome, self.labels.clone()))
+        let inference = Inference { targets, centre, design: None, sandwiched: Vec::new(), ..self.inference.clone() };
+        Ok(Self::new(inference, outcome, self.effects.clone(), self.labels.clone()))
     }
 
     /// The same model, for data of another type. Fails if a coefficient is too large for that.
     #[track_caller]
     pub fn cast<U: Real>(&self) -> Result<LinearModel<U>> {
-        LinearModel::new(self.inference.clone(), self.outcome.clone(), self.labels.clone())
+        LinearModel::new(self.inference.clone(), self.outcome.clone(), self.effects.clone(), self.labels.clone())
             .checked(CallSite::here("cast"))
     }
 }

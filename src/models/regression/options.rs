@@ -3,7 +3,11 @@
 use super::kinds::{Rung, Solver};
 use crate::array::Real;
 use crate::error::Result;
+use crate::models::inference::Covariance;
 use crate::runtime::Queue;
+
+/// Up to this many features, keeping the covariance costs a fit nothing to speak of.
+const MOST_KEPT_FEATURES: usize = 128;
 
 /// Options for a least-squares fit of one or more targets.
 ///
@@ -29,6 +33,8 @@ pub struct LinearRegression {
     pub(super) digits: Option<u32>,
     pub(super) alphas: Option<Vec<f64>>,
     pub(super) weights_are_counts: bool,
+    pub(super) covariance: Option<Covariance>,
+    pub(super) max_iterations: usize,
 }
 
 impl Default for LinearRegression {
@@ -40,6 +46,8 @@ impl Default for LinearRegression {
             digits: None,
             alphas: None,
             weights_are_counts: false,
+            covariance: None,
+            max_iterations: 10_000,
         }
     }
 }
@@ -90,6 +98,29 @@ impl LinearRegression {
     /// row, known more or less precisely.
     pub fn weights_are_counts(self, weights_are_counts: bool) -> Self {
         Self { weights_are_counts, ..self }
+    }
+
+    /// Chooses the standard errors. Any but the classical ones take a second pass, so they need data that can be read
+    /// again.
+    ///
+    /// The model then keeps the whole covariance, in p² doubles, for intervals and Wald tests. Without this call it
+    /// does so for up to 128 features.
+    pub fn covariance(self, covariance: Covariance) -> Self {
+        Self { covariance: Some(covariance), ..self }
+    }
+
+    /// The most steps that solving for [absorbed](crate::Batch::absorb) effects may take before the fit fails. The
+    /// default is 10,000.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    pub(super) fn keeps_root(&self, features: usize) -> bool {
+        self.covariance.is_some() || features <= MOST_KEPT_FEATURES
+    }
+
+    pub(super) fn is_penalised(&self) -> bool {
+        self.alphas.iter().flatten().any(|&alpha| alpha > 0.0)
     }
 
     pub(super) fn goal<T: Real>(&self) -> Goal {

@@ -7,7 +7,7 @@ use crate::array::{AsMatMut, AsMatRef, Matrix, Real, Vector};
 use crate::blas::{Summation, axpy};
 use crate::error::{Error, Result};
 use crate::kernels::regression::Program;
-use crate::models::affine::Affine;
+use crate::models::affine::{Affine, check_columns};
 use crate::runtime::{Event, Queue};
 use crate::stats::{Batch, Data, Reader, Rows, State, in_wide};
 
@@ -17,6 +17,26 @@ impl<T: Real> LinearModel<T> {
     pub fn predict(&self, queue: &Queue, x: impl Data<T>) -> Result<Array2<T>> {
         let queue = &queue.call("predict");
         self.on_device(queue)?.apply_to_host(queue, x)
+    }
+
+    /// As [`predict`](Self::predict), for the features of a batch. If the model has [absorbed](Batch::absorb) factors,
+    /// the batch needs their codes, in the same order. A row of a level that was not in the fit gets NaN.
+    #[track_caller]
+    pub fn predict_batch(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<Array2<T>> {
+        let queue = &queue.call("predict_batch");
+        let (given, wanted) = (batch.extras().factors, self.effects.as_ref().map_or(0, |it| it.factors().len()));
+        if given != wanted || batch.extras().has_offset {
+            let message =
+                format!("the batch has {}, but the model has {wanted} absorbed factors", batch.extras().describe());
+            return Err(queue.site().shape(message));
+        }
+        let Some(effects) = &self.effects else {
+            return self.affine(queue)?.apply_to_batch(queue, &batch, Affine::as_it_is);
+        };
+        in_wide!(queue, W => {
+            let effects = effects.negated::<W>(queue)?;
+            self.affine(queue)?.apply_to_batch(queue, &batch, |rows, ready, take| effects.subtract(queue, rows, ready, take))
+        })
     }
 
     /// As [`predict`](Self::predict), from device to device and without waiting.
@@ -38,12 +58,8 @@ impl<T: Real> LinearModel<T> {
     pub fn score(&self, queue: &Queue, x: impl Data<T>, y: impl Data<T>) -> Result<Array1<f64>> {
         let (queue, batch) = (&queue.call("score"), Batch::new(&x, &y));
         let predictor = self.on_device(queue)?;
-        predictor.check_inputs(queue, batch.widths().0)?;
-        if batch.widths().1 != self.intercepts.len() {
-            let message =
-                format!("y has {} columns but the model has {} targets", batch.widths().1, self.intercepts.len());
-            return Err(queue.site().shape(message));
-        }
+        self.check_features(queue, batch.widths().0)?;
+        self.check_targets(queue, batch.widths().1)?;
         in_wide!(queue, W => self.score_in::<W>(queue, &predictor, Reader::of_batch(batch)))
     }
 
@@ -67,7 +83,25 @@ impl<T: Real> LinearModel<T> {
         Ok(scores.to_ndarray(queue, &[&scored])?.mapv(W::into_f64))
     }
 
-    fn on_device(&self, queue: &Queue) -> Result<Affine<T>> {
+    pub(super) fn check_features(&self, queue: &Queue, given: usize) -> Result<()> {
+        check_columns(queue, ("X", given), (self.coefficients.nrows(), "features"))
+    }
+
+    pub(super) fn check_targets(&self, queue: &Queue, given: usize) -> Result<()> {
+        check_columns(queue, ("y", given), (self.intercepts.len(), "targets"))
+    }
+
+    /// The map from features alone to predictions.
+    pub(super) fn on_device(&self, queue: &Queue) -> Result<Affine<T>> {
+        match self.effects {
+            Some(_) => {
+                Err(queue.site().invalid("the model has absorbed effects, so a prediction needs each row's levels too"))
+            }
+            None => self.affine(queue),
+        }
+    }
+
+    fn affine(&self, queue: &Queue) -> Result<Affine<T>> {
         let offsets: Array1<f64> = self.inference.targets.iter().map(|target| target.offset).collect();
         Affine::new(
             queue,

@@ -27,7 +27,8 @@ pub struct RidgePath {
 
 impl RidgePath {
     /// The path, and its best penalty: the first on ties. They share one decomposition in the data's own units, which
-    /// loses features of a far smaller scale. A penalty that is small enough for that to matter is given to `fit_alone`.
+    /// loses features of a far smaller scale. A penalty that is small enough for that to matter is given to
+    /// `fit_alone`.
     pub(super) fn new<W: Real>(
         queue: &Queue,
         equations: &Equations<'_, W>,

@@ -4,19 +4,21 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::inference::{Inference, Target, exact_margin};
+use super::absorb::FixedEffects;
+use super::inference::{Design, Inference, Sandwiched, Target, exact_margin};
 use super::kinds::{Rung, Solver};
-use super::model::{Labels, LinearModel, Outcome};
+use super::model::{LinearModel, Outcome};
 use super::ridge_path::RidgePath;
 use crate::array::Real;
 use crate::error::Result;
+use crate::models::names::Labels;
 use crate::storage::{Contents, Format};
 
-const FORMAT: Format = Format { letter: b'M', name: "models", version: 2 };
+const FORMAT: Format = Format { letter: b'M', name: "models", version: 3 };
 
 /// A change here or in a type within needs a new version of the format.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Saved(Version1, Version2);
+pub(super) struct Saved(Version1, Version2, Version3);
 
 #[derive(Serialize, Deserialize)]
 struct Version1 {
@@ -46,6 +48,29 @@ struct Version2 {
     reference_levels: Vec<(String, String)>,
 }
 
+/// What version 3 adds.
+#[derive(Default, Serialize, Deserialize)]
+struct Version3 {
+    design: Option<Design>,
+    sandwiched: Vec<Sandwiched>,
+    effects: Option<FixedEffects>,
+    factors: Vec<(String, Vec<String>)>,
+}
+
+impl Version3 {
+    fn is_consistent(&self, features: usize, targets: usize) -> bool {
+        let fits = |Design { basis, targets: lines, inflation, .. }: &Design| {
+            [basis.scales.len(), inflation.len(), lines.len()] == [features, features, targets]
+                && (basis.has_root() || basis.root.is_empty())
+                && lines.iter().all(|(_, slopes)| slopes.len() == features)
+                && self.sandwiched.iter().all(|it| it.robust.spread.fits(basis))
+        };
+        self.design.as_ref().map_or(self.sandwiched.is_empty(), fits)
+            && [0, targets].contains(&self.sandwiched.len())
+            && self.effects.as_ref().is_none_or(|effects| effects.is_consistent(targets))
+    }
+}
+
 impl Version2 {
     /// For an older model. It does not say which dependencies involve the intercept, so all are taken to.
     fn of(old: &Version1, epsilon: f64) -> Self {
@@ -70,17 +95,21 @@ type SavedPath = (Vec<f64>, Vec<f64>, Vec<Vec<f64>>);
 
 impl Contents for Saved {
     fn decode<T>(version: u32, bytes: &[u8]) -> postcard::Result<Self> {
-        if version > 1 {
-            return postcard::from_bytes(bytes);
+        match version {
+            2 => return postcard::from_bytes(bytes).map(|(old, added)| Self(old, added, Version3::default())),
+            3.. => return postcard::from_bytes(bytes),
+            _ => {}
         }
         let old = postcard::from_bytes(bytes)?;
         let added =
             Version2::of(&old, if size_of::<T>() == size_of::<f32>() { f32::EPSILON.into() } else { f64::EPSILON });
-        Ok(Self(old, added))
+        Ok(Self(old, added, Version3::default()))
     }
 
     fn is_consistent(&self) -> bool {
-        self.0.is_consistent() && self.1.are_exact.len() == self.0.targets.len()
+        self.0.is_consistent()
+            && self.1.are_exact.len() == self.0.targets.len()
+            && self.2.is_consistent(self.0.centre.len(), self.0.targets.len())
     }
 }
 
@@ -102,8 +131,9 @@ impl Version1 {
 
 impl<T: Real> From<&LinearModel<T>> for Saved {
     fn from(model: &LinearModel<T>) -> Self {
-        let Inference { targets, centre, residual_df, dependencies, is_intercept_estimable } = model.inference.clone();
-        let (Labels { names, reference_levels }, it) = (model.labels.clone(), model.outcome.clone());
+        let Inference { targets, centre, residual_df, dependencies, is_intercept_estimable, design, sandwiched } =
+            model.inference.clone();
+        let (Labels { names, reference_levels, factors }, it) = (model.labels.clone(), model.outcome.clone());
         let added = Version2 { is_intercept_estimable, are_exact: model.is_exact().to_vec(), reference_levels };
         let target = |it: Target| {
             let figures = [it.intercept, it.intercept_std_error, it.offset, it.unexplained, it.residual_sd];
@@ -126,12 +156,13 @@ impl<T: Real> From<&LinearModel<T>> for Saved {
             path: it.path.map(|path| (path.alphas, path.scores, path.coefficients)),
             names,
         };
-        Self(old, added)
+        Self(old, added, Version3 { design, sandwiched, effects: model.effects.clone(), factors })
     }
 }
 
 impl<T: Real> From<Saved> for LinearModel<T> {
-    fn from(Saved(it, Version2 { is_intercept_estimable, are_exact, reference_levels }): Saved) -> Self {
+    fn from(Saved(it, second, Version3 { design, sandwiched, effects, factors }): Saved) -> Self {
+        let Version2 { is_intercept_estimable, are_exact, reference_levels } = second;
         let target = |((coefficients, std_errors, figures), is_exact): (SavedTarget, bool)| {
             let [intercept, intercept_std_error, offset, unexplained, residual_sd] = figures;
             Target {
@@ -159,8 +190,9 @@ impl<T: Real> From<Saved> for LinearModel<T> {
         };
         let Version1 { targets, centre, residual_df, dependencies, names, .. } = it;
         let targets = targets.into_iter().zip(are_exact).map(target).collect();
-        let inference = Inference { targets, centre, residual_df, dependencies, is_intercept_estimable };
-        Self::new(inference, outcome, Labels { names, reference_levels })
+        let inference =
+            Inference { targets, centre, residual_df, dependencies, is_intercept_estimable, design, sandwiched };
+        Self::new(inference, outcome, effects, Labels { names, reference_levels, factors })
     }
 }
 

@@ -27,7 +27,8 @@ pub(super) struct SecondGram<W> {
 }
 
 impl<W: Real> SecondGram<W> {
-    /// Makes a pass. Unless `all` are to be measured, the first Gram matrix stands for the directions that it knows well.
+    /// Makes a pass. Unless `all` are to be measured, the first Gram matrix stands for the directions that it knows
+    /// well.
     pub fn new<T: Real>(
         queue: &Queue,
         equations: &Equations<'_, W>,

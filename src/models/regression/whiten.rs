@@ -12,15 +12,11 @@ use crate::kernels::shared::{SPLIT_ROWS, Standard};
 use crate::kernels::whiten::Program;
 use crate::ops::cast;
 use crate::runtime::{Event, Queue};
-use crate::stats::{Gather, Reader, Rows, State, Task};
+use crate::stats::{Gather, Reader, Rows, State, Task, rows_in_hand};
 use crate::team::{Packed, Portable};
 
-/// What the rows in hand may take: for each core, and at least.
-const CORE_BYTES: usize = 2 << 20;
-const LEAST_BYTES: usize = 32 << 20;
-
-/// The cross-products of X·`directions`, for the scaled X, and any penalty's part in them. The diagonal has `blank` where
-/// the data is all zero.
+/// The cross-products of X·`directions`, for the scaled X, and any penalty's part in them. The diagonal has `blank`
+/// where the data is all zero.
 pub(super) fn gram_along<T: Real, W: Real>(
     queue: &Queue,
     equations: &Equations<'_, W>,
@@ -75,8 +71,7 @@ impl<T: Real, W: Real> Task<T> for Along<W> {
     type Sum = State<W>;
 
     fn most_rows(&self, queue: &Queue) -> usize {
-        let bytes = (CORE_BYTES * queue.capabilities().cores).max(LEAST_BYTES);
-        (bytes / (self.split.nrows() * size_of::<W>())).max(self.split.ncols())
+        rows_in_hand(queue, self.split.nrows() * size_of::<W>()).max(self.split.ncols())
     }
 
     fn add(

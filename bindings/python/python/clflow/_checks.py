@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, column_or_1d
 
 from ._arrays import FLOATS, Array, DeviceArray, check_dimensions, with_nan_for_na
 
@@ -79,3 +79,32 @@ def checked_weights(sample_weight: ArrayLike, rows: int, units: Units) -> Array:
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has the shape {weights.shape}, but must have {(rows,)}")
     return weights
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(f"{name} is {value!r}, but must be True or False")
+    return bool(value)
+
+
+def checked_number(name: str, value: Any, least: float = -np.inf, most: float = np.inf) -> float:
+    if np.ndim(value) != 0 or np.asarray(value).dtype.kind not in "iuf":
+        raise TypeError(f"{name} is {value!r}, but must be one number")
+    if not least <= value <= most:
+        raise ValueError(f"{name} is {value}, but must be from {least} to {most}")
+    return float(value)
+
+
+def checked_count(name: str, value: object, least: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
+        raise TypeError(f"{name} is {value!r}, but must be a whole number")
+    if value < least:
+        raise ValueError(f"{name} is {value}, but must be at least {least}")
+    return int(value)
+
+
+def as_vector(y: ArrayLike) -> ArrayLike:
+    """For a model of one target. A column is taken with scikit-learn's warning."""
+    if isinstance(y, DeviceArray) or getattr(y, "ndim", 0) == 1:
+        return y
+    return cast("ArrayLike", column_or_1d(y, warn=True))

@@ -31,7 +31,7 @@ ARRAYS = ("X", "y", "sample_weight")
 class UnchangedOnFailure:
     """Puts an estimator's attributes back if the block raises. With `afresh`, the block sees no earlier rows."""
 
-    def __init__(self, estimator: Estimator, afresh: bool = False) -> None:
+    def __init__(self, estimator: OnDevice, afresh: bool = False) -> None:
         self.attributes, self.afresh = estimator.__dict__, afresh
 
     def __enter__(self) -> None:
@@ -46,20 +46,16 @@ class UnchangedOnFailure:
             self.attributes.update(self.before)
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A model that follows from the moments of its rows."""
+class OnDevice(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose model is the library's."""
 
-    _MODEL: ClassVar[type[_native.LinearModel] | type[_native.PcaModel]]
+    _MODEL: ClassVar[type[_native.LinearModel | _native.GlmModel | _native.PcaModel]]
     handle: Handle | None
     n_features_in_: int
     _model: Any
     _summary: Summary
     _units: tuple[Units, ...] = ({}, {}, {})
     """For each of `ARRAYS`. They are replaced, and never changed."""
-
-    def _finalize(self, handle: Handle) -> None:
-        """Sets the model and the fitted attributes from the summary."""
-        raise NotImplementedError
 
     def _warn(self) -> None:
         """Tells the caller of anything doubtful about the model."""
@@ -100,6 +96,61 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows = given(x), None if targets is None else given(targets), None if weights is None else given(weights)
         return handle, rows, summary
 
+    def _apply(
+        self, X: ArrayLike, work: Callable[[_native.Queue, _Operand], NDArray[Any]], has_features: bool = True
+    ) -> NDArray[Any]:
+        """Runs `work` on X, in the wider of its type and the model's."""
+        check_is_fitted(self)
+        x = checked(X, "X", self._units[0].copy() if has_features else {})
+        handle = choose_handle(self.handle, X, dtypes=[x.dtype, self._summary.dtype])
+        if has_features:
+            self._check_features(X, x, reset=False)
+        dtype = np.promote_types(working_type(handle, x), self._summary.dtype)
+        if isinstance(x, DeviceArray) or x.dtype == dtype:
+            result = work(handle._queue, operand(x, dtype, handle))
+        else:
+            step = max(1, CONVERTED_BYTES // (x.shape[1] * dtype.itemsize))
+            parts = (x[first : first + step] for first in range(0, len(x), step))
+            result = np.concatenate([work(handle._queue, operand(part, dtype, handle)) for part in parts])
+        self._refuse_non_finite(result, x)
+        return result
+
+    def _refuse_non_finite(self, result: NDArray[Any], X: ArrayLike) -> None:
+        # A bad value spoils all of its row's results, and those are fewer to look through.
+        if not np.isfinite(result[:, 0]).all():
+            assert_all_finite(np.asarray(checked(X, "X", {})), input_name="X")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values only, so that neither scikit-learn's version nor a device matters to opening it."""
+        state = _pickles.stamped(**self.__dict__)
+        if "_summary" in state:
+            state["_summary"] = self._summary._asdict() | {"held": self._summary.to_bytes()}
+        if "_model" in state:
+            state["_model"] = self._model.to_bytes()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state := _pickles.opened(state))
+        if "_summary" in state:
+            self._summary = Summary(*(state["_summary"][field] for field in Summary._fields))
+        if "_model" in state:
+            self._model = self._MODEL.from_bytes(state["_model"], self._summary.is_wide)
+
+
+class Estimator(OnDevice):
+    """A model that follows from the moments of its rows."""
+
+    _has_labels = False
+    """Whether the fit had clusters or absorbed effects, which the moments know nothing of."""
+
+    def _finalize(self, handle: Handle) -> None:
+        """Sets the model and the fitted attributes from the summary."""
+        raise NotImplementedError
+
+    def _refuse_labels(self) -> None:
+        if self._has_labels:
+            raise ValueError("a fit with clusters or absorbed effects cannot take more rows; fit all of them again")
+
     def _add(self, handle: Handle, rows: _Rows, summary: Summary, digits: int | None = None) -> None:
         if summary.held:
             moments = summary.on(handle)
@@ -114,6 +165,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise TypeError(f"a {type(self).__name__} cannot merge a {type(other).__name__}")
         if not hasattr(other, "_summary"):
             return self
+        self._refuse_labels()
+        other._refuse_labels()
         theirs, names = other._summary, getattr(other, "feature_names_in_", None)
         with UnchangedOnFailure(self):
             handle = choose_handle(self.handle, dtypes=[theirs.dtype, getattr(self, "_summary", theirs).dtype])
@@ -135,40 +188,3 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._finalize(handle)
             self._warn()
         return self
-
-    def _apply(
-        self, X: ArrayLike, work: Callable[[_native.Queue, _Operand], NDArray[Any]], has_features: bool = True
-    ) -> NDArray[Any]:
-        """Runs `work` on X, in the wider of its type and the model's."""
-        check_is_fitted(self)
-        x = checked(X, "X", self._units[0].copy() if has_features else {})
-        handle = choose_handle(self.handle, X, dtypes=[x.dtype, self._summary.dtype])
-        if has_features:
-            self._check_features(X, x, reset=False)
-        dtype = np.promote_types(working_type(handle, x), self._summary.dtype)
-        if isinstance(x, DeviceArray) or x.dtype == dtype:
-            result = work(handle._queue, operand(x, dtype, handle))
-        else:
-            step = max(1, CONVERTED_BYTES // (x.shape[1] * dtype.itemsize))
-            parts = (x[first : first + step] for first in range(0, len(x), step))
-            result = np.concatenate([work(handle._queue, operand(part, dtype, handle)) for part in parts])
-        # A bad value spoils all of its row's results, and those are fewer to look through.
-        if not np.isfinite(result[:, 0]).all():
-            assert_all_finite(np.asarray(x), input_name="X")
-        return result
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Plain values only, so that neither scikit-learn's version nor a device matters to opening it."""
-        state = _pickles.stamped(**self.__dict__)
-        if "_summary" in state:
-            state["_summary"] = self._summary._asdict() | {"held": self._summary.to_bytes()}
-        if "_model" in state:
-            state["_model"] = self._model.to_bytes()
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state := _pickles.opened(state))
-        if "_summary" in state:
-            self._summary = Summary(*(state["_summary"][field] for field in Summary._fields))
-        if "_model" in state:
-            self._model = self._MODEL.from_bytes(state["_model"], self._summary.is_wide)

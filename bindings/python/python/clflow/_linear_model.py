@@ -1,4 +1,4 @@
-"""Least squares and ridge regression."""
+"""What least squares and ridge regression share, and ridge regression itself."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._arrays import DeviceArray, choose_handle
+from ._checks import checked_flag, checked_number
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
+from ._inference import Tests, names_of
+from ._linear import Linear, needing_weight
 from ._rank import warn_of_rank
 from ._summary import Summary
 
@@ -33,21 +35,13 @@ def _is_wide(a: _Operand | None) -> bool:
     return a is not None and (a.is_wide if isinstance(a, _native.Matrix) else a.itemsize == 8)
 
 
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, (bool, np.bool_)):
-        raise TypeError(f"{name} is {value!r}, but must be True or False")
-    return bool(value)
-
-
-class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
     _MODEL = _native.LinearModel
     _model: _native.LinearModel
     fit_intercept: bool
     digits: int | None = None
     """The default here serves pickles that lack it."""
 
-    coef_: NDArray[Any]
-    intercept_: Any
     std_errors_: NDArray[np.float64]
     intercept_std_error_: Any
     rank_: int
@@ -69,7 +63,14 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         return int(self.digits)
 
     def _options(self) -> _Options:
-        return _flag("fit_intercept", self.fit_intercept), self._alphas(), False, self._digits()
+        return {
+            "intercept": checked_flag("fit_intercept", self.fit_intercept),
+            "alphas": self._alphas(),
+            "weights_are_counts": False,
+            "digits": self._digits(),
+            "covariance": None,
+            "max_iterations": None,
+        }
 
     def _learn(
         self,
@@ -79,8 +80,7 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         attempt: Callable[[Handle, _Rows, Summary], None],
     ) -> None:
         """Has `attempt` fit the rows in X's type, or in float64 if y or the weights lose too much by that."""
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        self._require_targets(y)
         handle, rows, summary = self._take(X, y, sample_weight)
         if not summary.is_wide and any(map(_is_wide, rows)) and handle._queue.supports_f64:
             # A fault that the rounding did not cause comes up again.
@@ -89,12 +89,8 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
                 if self.digits_ >= (self._digits() or NARROW_DIGITS):
                     return
             summary = summary.widened(handle)
-        try:
+        with needing_weight(sample_weight):
             attempt(handle, rows, summary)
-        except _native.NoRowsError:
-            if sample_weight is None:
-                raise
-            raise ValueError("every sample weight is zero; at least one row must have some") from None
 
     def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
         return self._options()
@@ -104,8 +100,8 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         options = self._fit_options(X, y, sample_weight)
 
         def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
-            model, moments = _native.LinearModel.fit(handle._queue, options, rows, summary.is_wide)
-            self._summary = summary.holding(moments, handle)
+            model, moments = _native.LinearModel.fit(handle._queue, options, rows, ([], []), summary.is_wide)
+            self._summary, self._target_names = summary.holding(moments, handle), names_of(y)
             self._publish(model)
 
         with UnchangedOnFailure(self, afresh=True):
@@ -120,6 +116,7 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
             self._add(handle, rows, summary, self._digits())
             self._finalize(handle)
 
+        self._refuse_labels()
         with UnchangedOnFailure(self):
             self._learn(X, y, sample_weight, attempt)
             self._warn()
@@ -127,56 +124,8 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The predictions of `coef_` and `intercept_` as they stand, with as many dimensions as y had."""
-        predictions = self._apply(X, lambda queue, x: self._as_edited().predict(queue, x))
+        predictions: NDArray[Any] = self._apply(X, lambda queue, x: self._as_edited().predict(queue, x))
         return predictions[:, 0] if self._summary.has_vector_target else predictions
-
-    def _as_edited(self) -> _native.LinearModel:
-        coefficients, intercepts = np.array(self.coef_, float, ndmin=2), np.array(self.intercept_, float).ravel()
-        if len(intercepts) == 1:
-            intercepts = intercepts.repeat(len(coefficients))
-        return self._model.with_coefficients(coefficients, intercepts)
-
-    def _fitted(self) -> _native.LinearModel:
-        check_is_fitted(self)
-        return self._model
-
-    def _as_coef(self, figures: NDArray[Any]) -> NDArray[Any]:
-        """Without the axis of the targets, if y had none."""
-        return np.asarray(figures[0]) if self._summary.has_vector_target else figures
-
-    @property
-    def t_values_(self) -> NDArray[np.float64]:
-        """NaN for a coefficient that is not estimable, in an exact fit, and with a penalty."""
-        return self._as_coef(self._fitted().tests()["t_values"])
-
-    @property
-    def p_values_(self) -> NDArray[np.float64]:
-        """Two-sided, and NaN where `t_values_` is."""
-        return self._as_coef(self._fitted().tests()["p_values"])
-
-    @property
-    def estimable_(self) -> NDArray[np.bool_]:
-        """Whether the data determines each coefficient, as it does not if the feature is among collinear ones."""
-        return self._as_coef(self._fitted().tests()["estimable"])
-
-    @property
-    def intercept_estimable_(self) -> bool:
-        """The same, for the intercept."""
-        return bool(self._fitted().tests()["intercept_estimable"])
-
-    @property
-    def residual_df_(self) -> float:
-        """The rows less the rank and the intercept. A penalty counts its effective parameters instead of the rank."""
-        return float(self._fitted().tests()["residual_df"])
-
-    @property
-    def rank_in_doubt_(self) -> bool:
-        """Whether a direction was dropped that may be real. `digits_` is then 0."""
-        return bool(self._fitted().figures()["rank_in_doubt"])
-
-    def conf_int(self, level: float = 0.95) -> NDArray[np.float64]:
-        """The coefficients' confidence intervals, with their two ends on the last axis. NaN where `t_values_` is."""
-        return self._as_coef(self._fitted().intervals(level))
 
     def _finalize(self, handle: Handle) -> None:
         self._publish(_native.LinearModel.finalize(handle._queue, self._options(), self._summary.on(handle)))
@@ -187,7 +136,8 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
             # A penalty makes the solution unique.
             if figures["rank_in_doubt"] or not figures["alpha"]:
                 names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-                warn_of_rank(self.rank_, figures["dependencies"], figures["rank_in_doubt"], names)
+                absorbs = bool(self._factor_names)
+                warn_of_rank(self.rank_, figures["dependencies"], figures["rank_in_doubt"], names, absorbs)
 
     def _publish(self, model: _native.LinearModel) -> None:
         self._model, figures = model, model.figures()
@@ -197,37 +147,6 @@ class _Regression(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[
         self.intercept_std_error_ = figures["intercept_std_errors"][targets]
         self.rank_, self.solver_, self.n_samples_seen_ = figures["rank"], figures["solver"], figures["rows"]
         self.condition_, self.digits_ = figures["condition"], figures["digits"]
-
-
-class LinearRegression(_Regression):
-    """Least squares. Collinear features get the solution of least norm, and a `RankWarning`.
-
-    Parameters
-    ----------
-    fit_intercept : bool
-    digits : int, optional
-        The correct digits wanted of `coef_`, from 1 to 17. By default, 6 for float32 data and 12 for float64. Fewer can
-        save passes over the data, and more can add them.
-    handle : Handle, optional
-        By default, that of a device array among the data, or else the thread's own.
-
-    Attributes
-    ----------
-    coef_, intercept_ : shaped as scikit-learn's are
-    std_errors_, intercept_std_error_ : their standard errors
-    t_values_, p_values_, estimable_ : shaped as `coef_` is
-    residual_df_ : the residual degrees of freedom
-    rank_, rank_in_doubt_ : the number of independent features, and whether it may be higher
-    solver_ : "cholesky" or "spectral"
-    condition_ : an estimate of the condition number of the centred, scaled features
-    digits_ : how many digits of `coef_` are expected to be right
-    n_samples_seen_ : the rows fitted, not counting those of weight zero
-    """
-
-    def __init__(self, fit_intercept: bool = True, *, digits: int | None = None, handle: Handle | None = None) -> None:
-        self.fit_intercept = fit_intercept
-        self.digits = digits
-        self.handle = handle
 
 
 class Ridge(_Regression):
@@ -245,9 +164,7 @@ class Ridge(_Regression):
         self.handle = handle
 
     def _alphas(self) -> list[float]:
-        if np.ndim(self.alpha) != 0 or np.asarray(self.alpha).dtype.kind not in "iuf":
-            raise TypeError(f"alpha is {self.alpha!r}, but must be one number")
-        return [float(self.alpha)]
+        return [checked_number("alpha", self.alpha)]
 
 
 class RidgeCV(_Regression):
@@ -295,8 +212,7 @@ class RidgeCV(_Regression):
     def _options(self) -> _Options:
         if self.cv is not None:
             raise ValueError("folds need all of the rows at once; use fit, or leave cv as None")
-        intercept, alphas, _, digits = super()._options()
-        return intercept, alphas, _flag("weights_are_counts", self.weights_are_counts), digits
+        return super()._options() | {"weights_are_counts": checked_flag("weights_are_counts", self.weights_are_counts)}
 
     def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
         if self.cv is None:

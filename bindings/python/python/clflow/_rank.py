@@ -25,15 +25,21 @@ def fitting_a_part() -> Iterator[None]:
         _IS_PART.reset(token)
 
 
-def warn_of_rank(rank: int, dependencies: list[list[int]], is_in_doubt: bool, names: Sequence[object]) -> None:
+def list_of(features: list[int], names: Sequence[object]) -> str:
+    listed = ", ".join(repr(names[feature]) for feature in features[:_SHOWN])
+    return f"{listed} and {len(features) - _SHOWN} more" if len(features) > _SHOWN else listed
+
+
+def warn_of_rank(
+    rank: int, dependencies: list[list[int]], is_in_doubt: bool, names: Sequence[object], absorbs: bool = False
+) -> None:
     """From an estimator's `_warn`, in one of its public methods."""
     if _IS_PART.get():
         return
-    involved = sorted({feature for features in dependencies for feature in features})
-    listed = ", ".join(repr(names[feature]) for feature in involved[:_SHOWN])
-    if len(involved) > _SHOWN:
-        listed += f" and {len(involved) - _SHOWN} more"
+    listed = list_of(sorted({feature for features in dependencies for feature in features}), names)
     message = f"X has rank {rank} of {len(names)}, so the coefficients of the columns {listed} are not estimable"
+    if absorbs:
+        message = f"once the effects are absorbed, {message}"
     if is_in_doubt:
         message += (
             ". That rank is in doubt, so no digit is certain: a direction was dropped that may be real. Rescale the"

@@ -1,16 +1,22 @@
-//! `clflow fit --plot`: residuals against fitted values, and the coefficients with their intervals.
+//! `clflow fit --plot`: residuals against fitted values, and the coefficients with their intervals. Or a
+//! path of penalties, and its cross-validation.
+
+mod path;
 
 use std::ops::Range;
 use std::path::Path;
 
-use clflow::ndarray::{ArrayView1, ArrayView2};
-use clflow::{Estimate, LinearModel, Queue, Real};
+use clflow::ndarray::{Array2, ArrayView1, Axis};
+use clflow::{Estimate, Family, GlmModel, LinearModel, Queue, Real};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use self::path::{shrinkage, validation};
 use crate::error::{Failure, Result};
+use crate::loaded::Loaded;
 use crate::output::{printable, shortened, significant};
+use crate::selection::Selection;
 
 const MOST_TARGETS: usize = 12;
 const MOST_COEFFICIENTS: usize = 24;
@@ -22,29 +28,57 @@ const FONT: &str = "sans-serif";
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// `x` and `y` are some of the rows that were fitted.
+/// `rows` are some of those that were fitted.
 pub fn write<T: Real>(
     path: &Path,
     queue: &Queue,
     model: &LinearModel<T>,
-    (x, y): (ArrayView2<'_, T>, ArrayView2<'_, T>),
+    (rows, selection): (&Loaded<T>, &Selection),
 ) -> Result<()> {
-    let (fitted, estimates, mut svg) = (model.predict(queue, x)?, model.coefficient_estimates(), String::new());
+    let ([_, y, ..], fitted) = (rows.columns(selection), model.predict_batch(queue, rows.batch(selection))?);
+    let (estimates, features) = (model.coefficient_estimates(), model.feature_names().unwrap_or_default());
+    page(path, model.target_names().unwrap_or_default(), |k, target, [left, right]| {
+        residuals(left, target, [fitted.column(k), y.column(k)], model.rows())?;
+        coefficients(right, features, estimates.column(k), "target")
+    })
+}
+
+pub fn write_generalised<T: Real>(
+    path: &Path,
+    queue: &Queue,
+    model: &GlmModel<T>,
+    (rows, selection): (&Loaded<T>, &Selection),
+) -> Result<()> {
     let (features, targets) = (model.feature_names().unwrap_or_default(), model.target_names().unwrap_or_default());
-    let count = targets.len().min(MOST_TARGETS);
+    if let Some(penalties) = model.path().filter(|it| it.alphas().iter().filter(|&&alpha| alpha > 0.0).count() > 1) {
+        let all = penalties.coefficients();
+        return page(path, targets, |k, target, [left, right]| {
+            shrinkage(left, (target, features), penalties, all.index_axis(Axis(2), k))?;
+            validation(right, penalties)
+        });
+    }
+    let ([_, y, ..], fitted) = (rows.columns(selection), model.predict_batch(queue, rows.batch(selection))?);
+    let is_of_class = |(i, k)| T::from_f64((y[(i, 0)].into_f64() == k as f64).into());
+    let y = if model.family() == Family::Multinomial {
+        Array2::from_shape_fn(fitted.dim(), is_of_class)
+    } else {
+        y.to_owned()
+    };
+    let estimates = model.coefficient_estimates();
+    page(path, targets, |k, target, [left, right]| {
+        residuals(left, target, [fitted.column(k), y.column(k)], model.rows())?;
+        coefficients(right, features, estimates.column(k), "linear predictor")
+    })
+}
+
+/// Has two panels drawn for each target.
+fn page(path: &Path, targets: &[String], fill: impl Fn(usize, &str, [&Panel<'_>; 2]) -> Drawn) -> Result<()> {
+    let (count, mut svg) = (targets.len().min(MOST_TARGETS), String::new());
     let draw = |svg| {
         let page = SVGBackend::with_string(svg, (2 * PANEL.0, count as u32 * PANEL.1)).into_drawing_area();
         page.fill(&WHITE)?;
         for (k, panels) in page.split_evenly((count, 2)).chunks(2).enumerate() {
-            let pairs = fitted.column(k).into_iter().zip(y.column(k));
-            let points: Vec<_> = pairs.map(|(&fit, &y)| (fit.into_f64(), (y - fit).into_f64())).collect();
-            let shown = if points.len() < model.rows() {
-                format!(", {} of {} rows", points.len(), model.rows())
-            } else {
-                String::new()
-            };
-            residuals(&panels[0], &format!("Residuals of {}{shown}", label(&targets[k])), &points)?;
-            coefficients(&panels[1], features, estimates.column(k))?;
+            fill(k, &label(&targets[k]), [&panels[0], &panels[1]])?;
         }
         page.present()
     };
@@ -73,11 +107,18 @@ fn tick(value: &f64) -> String {
     if digits.contains('e') { power.replace(".000e", "e") } else { digits.parse::<f64>().unwrap_or(*value).to_string() }
 }
 
-fn residuals(panel: &Panel<'_>, title: &str, points: &[(f64, f64)]) -> Drawn {
+fn residuals<T: Real>(panel: &Panel<'_>, target: &str, [fitted, y]: [ArrayView1<'_, T>; 2], rows: usize) -> Drawn {
+    let pairs = fitted.into_iter().zip(y).filter(|(fit, _)| !fit.is_nan());
+    let points: Vec<_> = pairs.map(|(&fit, &y)| (fit.into_f64(), (y - fit).into_f64())).collect();
+    let shown = if points.len() < rows { format!(", {} of {rows} rows", points.len()) } else { String::new() };
     let (across, up) =
         (covering(points.iter().map(|point| point.0)), covering(points.iter().map(|point| point.1).chain([0.0])));
     let mut chart = ChartBuilder::on(panel);
-    chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
+    chart
+        .caption(format!("Residuals of {target}{shown}"), (FONT, 19))
+        .margin(14)
+        .x_label_area_size(42)
+        .y_label_area_size(72);
     let mut chart = chart.build_cartesian_2d(across.clone(), up)?;
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
@@ -87,7 +128,7 @@ fn residuals(panel: &Panel<'_>, title: &str, points: &[(f64, f64)]) -> Drawn {
     chart.draw_series(points.iter().map(|&point| Circle::new(point, 2, ink))).map(drop)
 }
 
-fn coefficients(panel: &Panel<'_>, names: &[String], estimates: ArrayView1<'_, Estimate>) -> Drawn {
+fn coefficients(panel: &Panel<'_>, names: &[String], estimates: ArrayView1<'_, Estimate>, moved: &str) -> Drawn {
     // Of many, those that are surest not to be zero; or with no standard errors, the largest.
     let weight =
         |j: usize| Some(estimates[j].t_statistic()).filter(|t| !t.is_nan()).unwrap_or(estimates[j].value()).abs();
@@ -114,7 +155,7 @@ fn coefficients(panel: &Panel<'_>, names: &[String], estimates: ArrayView1<'_, E
     let mut chart = chart.build_cartesian_2d(across.clone(), 0.0..rows)?;
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(FAINT).disable_y_mesh().label_style((FONT, 14)).x_labels(6);
-    mesh.x_desc("Change in the target for each unit").x_label_formatter(&tick).draw()?;
+    mesh.x_desc(format!("Change in the {moved} for each unit")).x_label_formatter(&tick).draw()?;
     chart.draw_series([PathElement::new([(0.0, 0.0), (0.0, rows)], BLACK)])?;
 
     let text = |side| TextStyle::from((FONT, 14)).pos(Pos::new(side, VPos::Center));

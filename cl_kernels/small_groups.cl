@@ -1,0 +1,2 @@
+// The program that fits short groups of a few features.
+#include "models/groups/held.cl"

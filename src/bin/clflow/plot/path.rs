@@ -1,0 +1,77 @@
+//! The panels of a path of penalties.
+
+use clflow::PenaltyPath;
+use clflow::ndarray::{ArrayView2, Axis};
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+
+use super::{Drawn, FAINT, FONT, INK, Panel, covering, label, tick};
+use crate::output::significant;
+
+const MOST_LINES: usize = 200;
+const MOST_NAMED: usize = 8;
+
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+/// Each positive α's logarithm, with its value.
+fn along(path: &PenaltyPath, values: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
+    path.alphas()
+        .iter()
+        .map(|alpha| alpha.log10())
+        .zip(values)
+        .filter(|(x, y)| x.is_finite() && y.is_finite())
+        .collect()
+}
+
+/// Draws axes that hold the `values`, and marks the α that was chosen.
+fn framed<'a, 'b>(
+    panel: &'a Panel<'b>,
+    [title, quantity]: [&str; 2],
+    path: &PenaltyPath,
+    values: impl Iterator<Item = f64>,
+) -> Result<Chart<'a, 'b>, DrawingAreaErrorKind<std::io::Error>> {
+    let (across, up) = (covering(path.alphas().into_iter().map(|alpha| alpha.log10())), covering(values));
+    let chosen = path.alpha().log10().max(across.start);
+    let mut chart = ChartBuilder::on(panel);
+    chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
+    let mut chart = chart.build_cartesian_2d(across, up.clone())?;
+    let mut mesh = chart.configure_mesh();
+    mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
+    mesh.x_desc("log₁₀ alpha").y_desc(quantity).x_label_formatter(&tick).y_label_formatter(&tick).draw()?;
+    chart.draw_series([PathElement::new([(chosen, up.start), (chosen, up.end)], BLACK)])?;
+    Ok(chart)
+}
+
+/// `coefficients` has a row for each α. The features that enter first are named.
+pub fn shrinkage<'b>(
+    panel: &Panel<'b>,
+    (target, features): (&str, &[String]),
+    path: &PenaltyPath,
+    coefficients: ArrayView2<'_, f64>,
+) -> Drawn {
+    let entry = |j: usize| Some((coefficients.column(j).iter().position(|&value| value != 0.0)?, j));
+    let mut entries: Vec<_> = (0..features.len()).filter_map(entry).collect();
+    entries.sort_unstable();
+    let title = format!("Coefficients of {target}");
+    let mut chart = framed(panel, [&title, "Coefficient"], path, coefficients.iter().copied())?;
+    for (place, &(_, j)) in entries.iter().take(MOST_LINES).enumerate() {
+        let style = if place < MOST_NAMED { Palette9999::pick(place).stroke_width(2) } else { INK.mix(0.3).into() };
+        let line = chart.draw_series([PathElement::new(along(path, coefficients.column(j).to_vec()), style)])?;
+        if place < MOST_NAMED {
+            line.label(label(&features[j])).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+        }
+    }
+    let mut legend = chart.configure_series_labels();
+    legend.position(SeriesLabelPosition::UpperRight).background_style(WHITE.mix(0.8)).label_font((FONT, 14)).draw()
+}
+
+pub fn validation(panel: &Panel<'_>, path: &PenaltyPath) -> Drawn {
+    let (scores, title) = (path.scores(), format!("Cross-validation, best at alpha {}", significant(path.alpha(), 3)));
+    let mut chart = framed(panel, [&title, "Mean deviance held out"], path, scores.iter().copied())?;
+    chart.draw_series(
+        scores.columns().into_iter().map(|fold| PathElement::new(along(path, fold.to_vec()), INK.mix(0.3))),
+    )?;
+    chart
+        .draw_series(scores.mean_axis(Axis(1)).map(|means| PathElement::new(along(path, means), INK.stroke_width(3))))
+        .map(drop)
+}
