@@ -112,10 +112,13 @@ INLINE void find_predictors(__local real *room, MATRIX(const datum, x), MATRIX(c
 }
 #endif
 
-// Runs the next statement for each row i of the group's block, with its `predictor`.
-#define FOR_PREDICTED(i, predictor)                                                                                   \
-    __local real room[PREDICTOR_ROOM];                                                                                \
-    long first = GROUP_ID * PREDICTED_ROWS;                                                                           \
-    find_predictors(room, PASS(x), PASS(table), first);                                                               \
-    FOR_SHARE(i, first, min(first + PREDICTED_ROWS, ROWS(x)))                                                         \
-        for (real predictor = room[i - first], once = 1; once != 0; once = 0)
+// Declares the group's block of rows, from `first` to before `end`, and finds their predictors in `room`.
+#define FIND_PREDICTORS                                                                 \
+    __local real room[PREDICTOR_ROOM];                                                  \
+    long first = GROUP_ID * PREDICTED_ROWS, end = min(first + PREDICTED_ROWS, ROWS(x)); \
+    find_predictors(room, PASS(x), PASS(table), first)
+
+// That, and then runs the next statement for each row i of the block, with its `predictor`.
+#define FOR_PREDICTED(i, predictor) \
+    FIND_PREDICTORS;                \
+    FOR_SHARE(i, first, end) for (real predictor = room[i - first], once = 1; once != 0; once = 0)

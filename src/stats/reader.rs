@@ -30,6 +30,7 @@ pub(crate) struct Reader<'a, T> {
     is_at_start: bool,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a pass has only one")]
 enum Origin<'a, T> {
     Whole(Batch<'a, T>),
     Source(&'a mut dyn BatchSource<T>),

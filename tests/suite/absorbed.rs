@@ -93,7 +93,7 @@ for_each_real! {
 fn singletons_are_dropped_until_none_is_left() {
     let mut rng = StdRng::seed_from_u64(2);
     // A path of 3000 rows, which unravels from its ends, beside a sparse random panel.
-    let rows = (0..3000).map(|i| [900 + i / 2, 900 + (i + 1) / 2, 0]);
+    let rows = (0..3000_u32).map(|i| [900 + i / 2, 900 + i.div_ceil(2), 0]);
     let rows: Vec<[u32; 3]> =
         rows.chain((0..2600).map(|_| [900, 900, 500].map(|levels| rng.random_range(0..levels)))).collect();
     let weights = Array1::from_shape_fn(rows.len(), |i| f32::from(i < 3000 || i % 11 > 0));

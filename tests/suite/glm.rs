@@ -113,12 +113,31 @@ for_each_real! {
     }
 }
 
+for_each_real! {
+    fn a_few_rows_among_many_are_seen_to_be_separated<T>(queue) {
+        // With rare events, the first step takes those rows far out. With even ones, the sample lacks them.
+        for threshold in [3.3, 0.0] {
+            let mut x = random::<T>(40_000, 3, 1);
+            let mut y = random::<f64>(40_000, 1, 2).column(0).mapv(|it| real::<T>(f64::from(it > threshold)));
+            x.slice_mut(s![.., 1..]).fill(T::ZERO);
+            for (row, feature) in [(5, 1), (77, 1), (1001, 2), (1003, 2), (1005, 2)] {
+                (x[(row, feature)], y[row]) = (T::ONE, T::ONE);
+            }
+            let fit = |y: &Array1<T>| Glm::new(Family::Binomial).fit(queue, &x, y);
+            assert!(matches!(fit(&y), Err(Error::Separated { features, .. }) if features == [1, 2]), "{threshold}");
+            (y[5], y[1001]) = (T::ZERO, T::ZERO);
+            let means = fit(&y).unwrap().predict(queue, &x).unwrap().mapv(T::into_f64);
+            assert_near([means[(5, 0)] + means[(77, 0)]], &[1.0], 100.0 * tolerance::<T>());
+        }
+    }
+}
+
 #[test]
 #[cfg_attr(not(reference_data), ignore = "needs CLFLOW_REFERENCE_DATA")]
 fn the_hard_cases_of_separation_are_told_apart_in_f64() {
     for name in ["05", "09", "11", "15", "16"] {
         let all = table(&format!("separation/{name}.csv"));
-        let (y, x, marks) = (all.column(0), all.slice(s![.., 1..-1]), all.column(all.ncols() - 1));
+        let (y, x, marks) = (all.column(0), all.slice(s![.., 1..all.ncols() - 1]), all.column(all.ncols() - 1));
         let outcome = Glm::new(Family::Poisson).fit(queue(), x, y);
         assert_eq!(matches!(outcome, Err(Error::Separated { .. })), marks.sum() > 0.0, "{name}: {outcome:?}");
         if marks.sum() > 0.0 {

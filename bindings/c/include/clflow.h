@@ -24,6 +24,83 @@
 
 #define CLFLOW_UNIT 1
 
+// A flag of a penalised model: keeps every coefficient at zero or above.
+#define CLFLOW_NON_NEGATIVE 8
+
+// Figures of a generalised linear model. The number of features.
+#define CLFLOW_GLM_FEATURES 1
+
+// One, or the number of classes, or that of the targets of penalised least squares.
+#define CLFLOW_GLM_COLUMNS 2
+
+// The rows fitted, not counting those of weight zero.
+#define CLFLOW_GLM_ROWS 3
+
+// All of the first column's, then the next one's.
+#define CLFLOW_GLM_COEFFICIENTS 4
+
+// Of the coefficients, in the same order. NaN with a penalty.
+#define CLFLOW_GLM_STD_ERRORS 5
+
+// One for each column.
+#define CLFLOW_GLM_INTERCEPTS 6
+
+// One for each column.
+#define CLFLOW_GLM_INTERCEPT_STD_ERRORS 7
+
+// Of the coefficients, two-sided, by the normal distribution.
+#define CLFLOW_GLM_P_VALUES 8
+
+// For each coefficient, 1 if the data determines it.
+#define CLFLOW_GLM_ESTIMABLE 9
+
+// The number of independent features, or with a penalty of those that are kept.
+#define CLFLOW_GLM_RANK 10
+
+#define CLFLOW_GLM_DEVIANCE 11
+
+#define CLFLOW_GLM_NULL_DEVIANCE 12
+
+#define CLFLOW_GLM_DISPERSION 13
+
+#define CLFLOW_GLM_AIC 14
+
+#define CLFLOW_GLM_ITERATIONS 15
+
+// The square matrix of the intercept and then the coefficients; one for each class after the first, if there are
+// classes.
+#define CLFLOW_GLM_COVARIANCE 16
+
+// The penalty that was used, or 0.
+#define CLFLOW_GLM_ALPHA 17
+
+// All of the penalties, in descending order.
+#define CLFLOW_GLM_PATH_ALPHAS 18
+
+// The coefficients at each of those.
+#define CLFLOW_GLM_PATH_COEFFICIENTS 19
+
+// For each of those, each fold's mean deviance.
+#define CLFLOW_GLM_PATH_SCORES 20
+
+// Figures of rows. For each row, each target's prediction, with any absorbed effects. NaN for a level that has none.
+#define CLFLOW_ROW_PREDICTIONS 1
+
+// For each row and target, the two ends of an interval for the mean.
+#define CLFLOW_ROW_CONFIDENCE_INTERVALS 2
+
+// The same, for a new value of the row's weight.
+#define CLFLOW_ROW_PREDICTION_INTERVALS 3
+
+// For each row. This and the next two are of rows that were fitted, with their targets and weights.
+#define CLFLOW_ROW_LEVERAGE 4
+
+// For each row and target, the residual over its standard deviation as the other rows give it.
+#define CLFLOW_ROW_STUDENTISED_RESIDUALS 5
+
+// For each row and target.
+#define CLFLOW_ROW_COOKS_DISTANCE 6
+
 // Whether a factored matrix is used as it is, or its transpose.
 #define CLFLOW_NO_TRANS 0
 
@@ -44,6 +121,10 @@
 #define CLFLOW_F64 2
 
 #define CLFLOW_I32 3
+
+#define CLFLOW_U32 4
+
+#define CLFLOW_I64 5
 
 // Triangles, with the diagonal.
 #define CLFLOW_LOWER 1
@@ -115,6 +196,18 @@
 // Always takes the minimum-norm solution from an eigendecomposition.
 #define CLFLOW_SPECTRAL 4
 
+// At most one of these five chooses the standard errors. The classical ones are the default, but with this flag a
+// model keeps its whole covariance however many features it has.
+#define CLFLOW_CLASSICAL 65536
+
+#define CLFLOW_HC0 131072
+
+#define CLFLOW_HC1 262144
+
+#define CLFLOW_HC2 524288
+
+#define CLFLOW_HC3 1048576
+
 // The flags hold the correct digits wanted of the coefficients, from 1 to 17, as `digits << CLFLOW_DIGITS_SHIFT`. With
 // 0 there, they are 6 for f32 data and 12 for f64. Fewer can save passes over the data, and more can add them.
 #define CLFLOW_DIGITS_SHIFT 24
@@ -182,6 +275,36 @@
 // For each target, 1 if its residuals are no more than rounding.
 #define CLFLOW_LINEAR_EXACT 21
 
+// For each target, the square matrix of the intercept and then the coefficients.
+#define CLFLOW_LINEAR_COVARIANCE 22
+
+// 1 if a two-way clustered covariance was indefinite, and had its negative eigenvalues set to zero.
+#define CLFLOW_LINEAR_COVARIANCE_REPAIRED 23
+
+// The degrees of freedom of the tests and intervals.
+#define CLFLOW_LINEAR_TEST_DF 24
+
+// For each target, F and its p-value, in the test that every coefficient is zero.
+#define CLFLOW_LINEAR_F_TESTS 25
+
+// For each feature.
+#define CLFLOW_LINEAR_VARIANCE_INFLATION 26
+
+// The number of clusters in each column of them.
+#define CLFLOW_LINEAR_CLUSTERS 27
+
+// For each absorbed factor, one more than the largest code that was fitted.
+#define CLFLOW_LINEAR_EFFECT_COUNTS 28
+
+// By factor, code and target. NaN for a level with no row in the fit.
+#define CLFLOW_LINEAR_EFFECTS 29
+
+// One for each target, if effects were absorbed.
+#define CLFLOW_LINEAR_WITHIN_R_SQUARED 30
+
+// The rows that were dropped for being alone in a level.
+#define CLFLOW_LINEAR_SINGLETONS 31
+
 // What a call came to. `clflow_last_message` has the details. Later releases may add codes.
 typedef enum {
     CLFLOW_STATUS_SUCCESS = 0,
@@ -201,7 +324,11 @@ typedef enum {
     CLFLOW_STATUS_INTERNAL = 14,
     CLFLOW_STATUS_SINGULAR = 15,
     CLFLOW_STATUS_NOT_CONVERGED = 16,
+    CLFLOW_STATUS_SEPARATED = 17,
 } clflow_status;
+
+// A fitted generalised linear model. It lives on the host, so any handle can apply it, to either type of number.
+typedef struct clflow_glm_model clflow_glm_model;
 
 // Where clflow runs, how it allocates and how it draws random numbers. Threads that share one take turns.
 typedef struct clflow_handle clflow_handle;
@@ -218,6 +345,7 @@ typedef struct clflow_pca_model clflow_pca_model;
 typedef struct {
     cl_mem buffer;
     // CLFLOW_F32 or CLFLOW_F64, the same for all of a call's numbers; or CLFLOW_I32 for an `info`, pivots or a rank.
+    // Codes are CLFLOW_U32, and indices CLFLOW_I64.
     uint32_t element;
     size_t rows;
     size_t cols;
@@ -232,6 +360,40 @@ typedef struct {
     size_t count;
     size_t stride;
 } clflow_stack;
+
+// Rows of data. Any member but `x` may be NULL.
+typedef struct {
+    const clflow_matrix *x;
+    // A column for each target.
+    const clflow_matrix *y;
+    const clflow_matrix *weights;
+    // What a generalised linear model adds to each row's linear predictor.
+    const clflow_matrix *offset;
+    // One or two columns of CLFLOW_U32 codes, to cluster the standard errors by.
+    const clflow_matrix *clusters;
+    // Up to three columns of them, counted from 0, whose levels least squares absorbs.
+    const clflow_matrix *absorb;
+} clflow_rows;
+
+// What to fit. Any member but `family` may be left as zero.
+typedef struct {
+    // "gaussian", "binomial", "poisson", "gamma", "tweedie:POWER" or "multinomial".
+    const char *family;
+    // "identity", "log", "inverse", "logit", "probit" or "cloglog"; or NULL for the family's usual one.
+    const char *link;
+    // CLFLOW_NO_INTERCEPT, CLFLOW_NON_NEGATIVE, and one of CLFLOW_HC0 to CLFLOW_HC3.
+    uint32_t flags;
+    // 0 stands for 100.
+    uint32_t max_iterations;
+    // With 0 there is no penalty.
+    size_t alpha_count;
+    // If it is NULL, they go from the least that leaves no feature down to a thousandth of that.
+    const double *alphas;
+    // From 0 for ridge to 1 for the lasso.
+    double l1_ratio;
+    // Those of the cross-validation that chooses the penalty. With 0, the model is that of the least.
+    size_t folds;
+} clflow_glm_options;
 
 // A source of workspace. The handle keeps and reuses what it gets, so repeated work asks for nothing more. The
 // functions run on the thread that calls clflow, and must not use the handle.
@@ -457,6 +619,52 @@ clflow_status clflow_symm(clflow_handle *handle,
                           const cl_event *waits,
                           cl_event *event);
 
+// Fits the rows, and waits for the new model. Separated rows, and a fit that does not converge, each have a status.
+clflow_status clflow_glm_fit(clflow_handle *handle,
+                             const clflow_rows *rows,
+                             const clflow_glm_options *options,
+                             clflow_glm_model **model,
+                             uint32_t wait_count,
+                             const cl_event *waits,
+                             cl_event *event);
+
+// Leaves the means for the rows of X in `out`, or each class's probability. The vector `offset` may be NULL.
+clflow_status clflow_glm_predict(clflow_handle *handle,
+                                 const clflow_glm_model *model,
+                                 const clflow_matrix *x,
+                                 const clflow_matrix *offset,
+                                 const clflow_matrix *out,
+                                 uint32_t wait_count,
+                                 const cl_event *waits,
+                                 cl_event *event);
+
+// As `clflow_linear_get`.
+clflow_status clflow_glm_get(clflow_handle *handle,
+                             const clflow_glm_model *model,
+                             uint32_t figure,
+                             size_t capacity,
+                             double *values,
+                             size_t *count);
+
+// As `clflow_linear_wald_test`, by chi-squared. F is that over the number of restrictions.
+clflow_status clflow_glm_wald_test(clflow_handle *handle,
+                                   const clflow_glm_model *model,
+                                   size_t restriction_count,
+                                   const double *restrictions,
+                                   const double *sides,
+                                   size_t capacity,
+                                   double *values,
+                                   size_t *count);
+
+// Saves the model exactly. An old file at `path` stays whole until the new one is.
+clflow_status clflow_glm_save(clflow_handle *handle, const clflow_glm_model *model, const char *path);
+
+// Loads a model that was saved from C, Rust or the command line.
+clflow_status clflow_glm_load(clflow_handle *handle, const char *path, clflow_glm_model **model);
+
+// Frees a model. NULL is ignored.
+void clflow_glm_destroy(clflow_glm_model *model);
+
 // Makes a handle with a context and a queue of its own, and a seed of 0. `device` is "cpu", "gpu", an index or part of
 // a name; or NULL for CLFLOW_DEVICE or else the best one.
 clflow_status clflow_create(const char *device, clflow_handle **handle);
@@ -491,6 +699,54 @@ clflow_status clflow_synchronize(clflow_handle *handle);
 
 // The library's version, such as "0.1.0".
 const char *clflow_version(void);
+
+// As `clflow_linear_fit` with no penalty, for rows that may have clusters or factors to absorb.
+clflow_status clflow_linear_fit_rows(clflow_handle *handle,
+                                     const clflow_rows *rows,
+                                     uint32_t flags,
+                                     clflow_linear_model **model,
+                                     uint32_t wait_count,
+                                     const cl_event *waits,
+                                     cl_event *event);
+
+// Waits for one of the figures of `rows`, and copies it to the host as `clflow_linear_get` does. Only intervals use
+// the `level`, such as 0.95.
+clflow_status clflow_linear_apply(clflow_handle *handle,
+                                  const clflow_linear_model *model,
+                                  const clflow_rows *rows,
+                                  uint32_t figure,
+                                  double level,
+                                  size_t capacity,
+                                  double *values,
+                                  size_t *count,
+                                  uint32_t wait_count,
+                                  const cl_event *waits,
+                                  cl_event *event);
+
+// Tests that each of the `restrictions` on the host gives its element of `sides`. One has a weight for the intercept
+// and then for each coefficient, and the next follows it. The answer is each target's F and p-value.
+clflow_status clflow_linear_wald_test(clflow_handle *handle,
+                                      const clflow_linear_model *model,
+                                      size_t restriction_count,
+                                      const double *restrictions,
+                                      const double *sides,
+                                      size_t capacity,
+                                      double *values,
+                                      size_t *count);
+
+// Fits each group of the rows separately, and waits. `groups` has a CLFLOW_U32 code for each row, and the outputs have
+// a row for each code up to the largest. `terms` gets the intercept and then the coefficients, `std_errors` theirs,
+// and the vector `ranks` the rank, or -1 for a group with no fit. The last two may be NULL.
+clflow_status clflow_linear_fit_groups(clflow_handle *handle,
+                                       const clflow_rows *rows,
+                                       const clflow_matrix *groups,
+                                       uint32_t flags,
+                                       const clflow_matrix *terms,
+                                       const clflow_matrix *std_errors,
+                                       const clflow_matrix *ranks,
+                                       uint32_t wait_count,
+                                       const cl_event *waits,
+                                       cl_event *event);
 
 // Replaces the triangle `uplo` of A by its Cholesky factor. The CLFLOW_I32 scalar `info` becomes 0, or the number of
 // the pivot that failed, counted from 1.
@@ -856,6 +1112,31 @@ clflow_status clflow_linear_load(clflow_handle *handle, const char *path, clflow
 
 // Frees a model. NULL is ignored.
 void clflow_linear_destroy(clflow_linear_model *model);
+
+// Sorts a vector of real numbers in ascending order, with NaN last.
+clflow_status clflow_sort(clflow_handle *handle,
+                          const clflow_matrix *x,
+                          const clflow_matrix *sorted,
+                          uint32_t wait_count,
+                          const cl_event *waits,
+                          cl_event *event);
+
+// The CLFLOW_I64 `indices` that would sort it. Equal elements keep their order.
+clflow_status clflow_argsort(clflow_handle *handle,
+                             const clflow_matrix *x,
+                             const clflow_matrix *indices,
+                             uint32_t wait_count,
+                             const cl_event *waits,
+                             cl_event *event);
+
+// Row s of `out` gets the sum of the rows of A whose CLFLOW_U32 element of `segments` is s, in a fixed order.
+clflow_status clflow_segmented_sum(clflow_handle *handle,
+                                   const clflow_matrix *a,
+                                   const clflow_matrix *segments,
+                                   const clflow_matrix *out,
+                                   uint32_t wait_count,
+                                   const cl_event *waits,
+                                   cl_event *event);
 
 // What a `clflow_status` means, as a string that lives for ever.
 const char *clflow_status_string(int status);

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use clflow::ndarray::ArrayView2;
-use clflow::{Interval, WaldTest, ops};
+use clflow::{Interval, Real, WaldTest, ops};
 
 use crate::cl_event;
 use crate::handle::{Handle, with_handle};
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn clflow_linear_apply(
         // SAFETY: the pointer is null or valid.
         let (model, queue) = (unsafe { given("model", model) }?.wide.cast::<T>()?, call.queue);
         let all: Vec<f64> = match figure {
-            CLFLOW_ROW_PREDICTIONS => model.predict_batch(queue, batch)?.into_iter().map(f64::from).collect(),
+            CLFLOW_ROW_PREDICTIONS => model.predict_batch(queue, batch)?.into_iter().map(T::into_f64).collect(),
             CLFLOW_ROW_CONFIDENCE_INTERVALS => {
                 model.predict_interval(queue, batch, Interval::Confidence, level)?.into_iter().collect()
             }

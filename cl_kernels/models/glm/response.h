@@ -38,6 +38,12 @@ INLINE real weight_of(Response response, MATRIX(const datum, weights), long firs
 // At a weight of 1. The score is minus half the deviance's derivative in η, and the information the score's.
 typedef struct { real deviance, score, expected, observed; } Unit;
 
+// What takes most of a row's time, so that a CPU can find it for many rows at once. For the logit it is the odds of the
+// rarer outcome and log1p of that, and otherwise exp(η) and log(y).
+typedef struct { real exponential, logarithm; } Costly;
+#define EXPONENTIAL_OF(link, eta) exp((link) == LINK_KIND_LOGIT ? -fabs(eta) : (eta))
+#define LOGARITHM_OF(link, exponential, y) ((link) == LINK_KIND_LOGIT ? log1p(exponential) : log(y))
+
 // For a probability p of η: its logarithm, that one's derivative, and minus the second derivative.
 typedef struct { real logarithm, slope, curvature; } Tail;
 
@@ -59,15 +65,15 @@ INLINE Tail normal_tail(real eta) {
 }
 
 // The tails of success and of failure. The second's slope is negated.
-INLINE void find_tails(LinkKind link, real eta, Tail *success, Tail *failure) {
+INLINE void find_tails(LinkKind link, real eta, Costly costly, Tail *success, Tail *failure) {
     if (link == LINK_KIND_LOGIT) {
-        real odds = exp(-fabs(eta)), likely = 1 / (1 + odds), rare = odds * likely, logarithm = -log1p(odds);
+        real likely = 1 / (1 + costly.exponential), rare = costly.exponential * likely, logarithm = -costly.logarithm;
         *success = (Tail){logarithm + fmin(eta, (real)0), eta < 0 ? likely : rare, likely * rare};
         *failure = (Tail){logarithm - fmax(eta, (real)0), eta < 0 ? rare : likely, likely * rare};
     } else if (link == LINK_KIND_PROBIT) {
         *success = normal_tail(eta), *failure = normal_tail(-eta);
     } else {
-        real hazard = fmin(exp(eta), LARGEST / 4), p = -expm1(-hazard);
+        real hazard = fmin(costly.exponential, LARGEST / 4), p = -expm1(-hazard);
         real slope = hazard < EPSILON ? 1 : hazard * exp(-hazard) / p;
         real logarithm = hazard < EPSILON ? eta : hazard > 1 ? log1p(-exp(-hazard)) : log(p);
         *success = (Tail){logarithm, slope, slope * fmax(slope + hazard - 1, hazard / 2)};
@@ -75,9 +81,9 @@ INLINE void find_tails(LinkKind link, real eta, Tail *success, Tail *failure) {
     }
 }
 
-INLINE Unit binomial_unit(LinkKind link, real eta, real y) {
+INLINE Unit binomial_unit(LinkKind link, real eta, real y, Costly costly) {
     Tail success, failure;
-    find_tails(link, eta, &success, &failure);
+    find_tails(link, eta, costly, &success, &failure);
     real saturated = 0 < y && y < 1 ? y * log(y) + (1 - y) * log1p(-y) : 0;
     Unit unit = {2 * (saturated - y * success.logarithm - (1 - y) * failure.logarithm),
                  y * success.slope - (1 - y) * failure.slope,
@@ -92,15 +98,15 @@ INLINE real mean_of(LinkKind link, real eta) {
     return link == LINK_KIND_LOG ? exp(eta) : link == LINK_KIND_IDENTITY ? eta : 1 / eta;
 }
 
-INLINE Unit power_unit(LinkKind link, real power, real eta, real y) {
-    real mean = mean_of(link, eta);
+INLINE Unit power_unit(LinkKind link, real power, real eta, real y, Costly costly) {
+    real mean = link == LINK_KIND_LOG ? costly.exponential : mean_of(link, eta);
     // The derivative of the mean's logarithm.
     real rate = link == LINK_KIND_LOG ? 1 : (link == LINK_KIND_IDENTITY ? 1 : -1) / eta;
     if (power == 0) {
         real slope = link == LINK_KIND_IDENTITY ? 1 : mean * rate;
         return (Unit){square(y - mean), (y - mean) * slope, square(slope), square(slope)};
     }
-    real logarithm = link == LINK_KIND_LOG ? eta : log(mean), ratio = y > 0 ? log(y) - logarithm : 0;
+    real logarithm = link == LINK_KIND_LOG ? eta : log(mean), ratio = y > 0 ? costly.logarithm - logarithm : 0;
     // They are y·μ^(1 - power) and μ^(2 - power).
     real given = power == 1 || y == 0 ? y : y * exp((1 - power) * logarithm);
     real fitted = power == 1 ? mean : exp((2 - power) * logarithm), half_deviance;
@@ -117,7 +123,7 @@ INLINE Unit power_unit(LinkKind link, real power, real eta, real y) {
                   is_convex ? (2 - power) * fitted + (power - 1) * given : expected};
 }
 
-INLINE Unit unit_of_row(Response response, real eta, real y) {
-    if (response.link <= LINK_KIND_CLOGLOG) return binomial_unit(response.link, eta, y);
-    return power_unit(response.link, response.power, eta, y * response.target_scale);
+INLINE Unit unit_of_row(Response response, real eta, real y, Costly costly) {
+    if (response.link <= LINK_KIND_CLOGLOG) return binomial_unit(response.link, eta, y, costly);
+    return power_unit(response.link, response.power, eta, y, costly);
 }

@@ -6,6 +6,9 @@
 #define LEAST_INFORMATION 1e-10f
 #define MOST_INFORMATION (DATA_BITS == 64 ? sqrt(LARGEST) : 1e25f)
 
+#define ETA_AT(i) (room[(i) - first] + response.level + OFFSET_AT(i))
+#define TARGET_AT(i) (ITEM(y, i) * response.target_scale)
+
 // Finds each row's predictor, link and weight from one reading of it. Any output but the `tallies` may have no rows.
 // `working` gets each row's working residual and information, `scores` its score and perhaps the root of its
 // information, and `squares` its score's square.
@@ -14,11 +17,28 @@ KERNEL void weigh_rows(Response response, long first_row, BATCH, MATRIX(const da
                        MATRIX(real, tallies)) {
     __local SumsScratch scratch;
     real sums[SUMS] = {0};
-    FOR_PREDICTED(i, predictor) {
+    FIND_PREDICTORS;
+#if GROUP == 1
+    real exponentials[PREDICTED_ROWS], logarithms[PREDICTED_ROWS];
+    for (int r = 0; r < PREDICTED_ROWS; r++)
+        exponentials[r] = ETA_AT(min(first + r, end - 1)), logarithms[r] = TARGET_AT(min(first + r, end - 1));
+    for (int r = 0; r < end - first; r += 8) {
+        real8 exponential = EXPONENTIAL_OF(response.link, vload8(0, exponentials + r));
+        vstore8(LOGARITHM_OF(response.link, exponential, vload8(0, logarithms + r)), 0, logarithms + r);
+        vstore8(exponential, 0, exponentials + r);
+    }
+#endif
+    FOR_SHARE(i, first, end) {
         real weight = weight_of(response, PASS(weights), first_row, i), score = 0, information = 0;
         if (weight > 0) {
-            real eta = predictor + response.level + OFFSET_AT(i);
-            Unit unit = unit_of_row(response, eta, ITEM(y, i));
+            real eta = ETA_AT(i);
+#if GROUP == 1
+            Costly costly = {exponentials[i - first], logarithms[i - first]};
+#else
+            real exponential = EXPONENTIAL_OF(response.link, eta);
+            Costly costly = {exponential, LOGARITHM_OF(response.link, exponential, TARGET_AT(i))};
+#endif
+            Unit unit = unit_of_row(response, eta, TARGET_AT(i), costly);
             score = weight * unit.score;
             information = fmax(weight * (response.is_observed ? unit.observed : unit.expected),
                                fabs(score) * LEAST_INFORMATION);

@@ -115,7 +115,7 @@ pub fn explained(error: Error, selection: &Selection) -> Failure {
     let listed: Vec<_> = features.iter().map(|&j| quoted(&names[j])).collect();
     let cause = if listed.is_empty() { "the intercept".into() } else { listed.join(", ") };
     Failure::Input(format!(
-        "the rows are separated by {cause}, so the likelihood has no maximum; leave out those features, or the rows that they \
-         fit perfectly, or add a penalty with --lasso"
+        "the rows are separated by {cause}, so the likelihood has no maximum; leave out those features, or the rows \
+         that they fit perfectly, or add a penalty with --lasso"
     ))
 }

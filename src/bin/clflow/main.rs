@@ -44,7 +44,7 @@ enum Command {
     /// List the OpenCL devices
     Devices(devices::Arguments),
     /// Fit a linear regression, a generalised linear model or a lasso to files
-    Fit(fit::Arguments),
+    Fit(Box<fit::Arguments>),
     /// Apply a saved regression to a file
     Predict(apply::Prediction),
     /// Find the principal components of files

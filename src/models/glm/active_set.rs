@@ -64,9 +64,8 @@ impl<W: Real> Problems<'_, W> {
             let all = Standing::in_columns(standings.to_ndarray(queue, &[&done])?.view());
             if let Some(stuck) = all.iter().find(|it| it.is_stuck != 0) {
                 let (place, steps) = (stuck.penalty, stuck.steps);
-                let message = format!(
-                    "penalty {place}, counted from 0, was not solved in {steps} steps; it may be too small for features this collinear"
-                );
+                let message =
+                    format!("penalty {place}, counted from 0, was not solved in {steps} steps; it may be too small");
                 return Err(Error::NotConverged { message, at: queue.site() });
             }
             let solved = all.iter().map(|it| it.penalty as usize).sum();

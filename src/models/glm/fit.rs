@@ -51,8 +51,10 @@ impl Glm {
     pub fn fit_across<T: Real>(&self, team: &Team<'_>, source: &mut impl BatchSource<T>) -> Result<GlmModel<T>> {
         let queue = &team.queues()[0].call("fit");
         let duties = in_wide!(queue, W => {
-            let own = [Duty::of::<Pass<W>>(), Duty::of::<Survey<W>>(), Duty::of::<Dealing<W>>(), Duty::of::<ClusteredClasses<W>>()];
-            own.into_iter().chain(regression::duties::<T, W>()).chain(inference::duties::<T, W, Pass<W>>()).collect::<Vec<_>>()
+            let mut all = vec![Duty::of::<Pass<W>>(), Duty::of::<Survey<W>>(), Duty::of::<Dealing<W>>()];
+            all.push(Duty::of::<ClusteredClasses<W>>());
+            all.extend(regression::duties::<T, W>().into_iter().chain(inference::duties::<T, W, Pass<W>>()));
+            all
         });
         let lead = |mut data: Reader<'_, T>| self.read_and_fit(queue, (&mut data, None));
         GlmModel::new(

@@ -16,8 +16,8 @@ use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::{Error, Result};
 use crate::kernels::shared::{
-    DEVIANCE_SUM, PEARSON_SUM, SURVEYED_LARGEST, SURVEYED_LIKELIHOOD, SURVEYED_OFFSET, SURVEYED_TARGET,
-    SURVEYED_WEIGHT, WEIGHT_SUM,
+    DEVIANCE_SUM, INFORMATION_SUM, PEARSON_SUM, SURVEYED_LARGEST, SURVEYED_LIKELIHOOD, SURVEYED_OFFSET,
+    SURVEYED_TARGET, SURVEYED_WEIGHT, WEIGHT_SUM,
 };
 use crate::models::inference::{Basis, Coordinates, Covariance};
 use crate::models::regression::{Features, features_of};
@@ -27,7 +27,9 @@ use crate::stats::{Batch, Reader, State};
 /// A fit starts from that of every so many rows, if those still number this many for each parameter.
 const SAMPLE_STEP: usize = 32;
 const SAMPLE_ROWS: usize = 256;
-/// A sample that needs more steps may be separated, and is not worth starting from.
+/// A sample may lack a rare feature, or be separated by it. This share of its information is added as a ridge.
+const SAMPLE_RIDGE: f64 = 1e-3;
+/// One that needs more steps is not worth starting from.
 const SAMPLE_ITERATIONS: usize = 10;
 
 /// The rows, and the whole of them if they are one batch.
@@ -53,7 +55,10 @@ impl Glm {
             (survey[SURVEYED_WEIGHT], survey[SURVEYED_TARGET] / survey[SURVEYED_WEIGHT] * 2_f64.powi(40));
         let start = if classes > 0 { 0.0 } else { link.of(mean) - survey[SURVEYED_OFFSET] / weight };
         if (self.intercept && !start.is_finite()) || (classes > 0 && survey[SURVEYED_LARGEST] == 0.0) {
-            return Err(site.invalid(format!("the targets' mean is {mean}, which the {link} link cannot reach; they may all be equal, or of one class")));
+            let cause = "they may all be equal, or of one class";
+            return Err(
+                site.invalid(format!("the targets' mean is {mean}, which the {link} link cannot reach; {cause}"))
+            );
         }
         response.weight_scale = features.rows as f64 / weight;
         response.target_scale =
@@ -186,10 +191,13 @@ impl<W: Real> Objective<'_, W> {
         };
         let sample = Objective { options, coordinates: self.coordinates.share(), looseness: 1e-2, ..*self };
         let data = &mut Reader::of_batch(whole.every(step, self.queue.site())?).taking_extras();
-        match sample
-            .evaluate(data, start.clone(), true)
-            .and_then(|at| sample.minimise(data, at, &Terms::none(start.len()), (0, 1)))
-        {
+        let ridged = |at: Point<W>| {
+            let (ridge, side) = (SAMPLE_RIDGE * at.tally[INFORMATION_SUM] / self.weight, self.basis.side());
+            let square = Array1::from_shape_fn(start.len(), |place| if place % side == side - 1 { 0.0 } else { ridge });
+            (at, Terms { square, is_penalised: true, ..Terms::none(start.len()) })
+        };
+        let outcome = sample.evaluate(data, start.clone(), true).map(ridged);
+        match outcome.and_then(|(at, terms)| sample.minimise(data, at, &terms, (0, 1))) {
             Err(Error::NotConverged { .. } | Error::NonFinite { .. }) => Ok(None),
             outcome => outcome.map(|it| it.has_converged.then_some(it.parameters)),
         }

@@ -21,6 +21,7 @@ mod path;
 mod penalty;
 mod predict;
 mod record;
+mod separation;
 mod summary;
 mod survey;
 

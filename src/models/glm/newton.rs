@@ -1,17 +1,14 @@
-//! Newton's method, with steps that are halved until the objective falls, and a watch for separation.
+//! Newton's method, with steps that are halved until the objective falls.
 
 use ndarray::{Array1, Array2, Axis, stack};
 
 use super::active_set::Problems;
 use super::family::Link;
 use super::objective::{Objective, Point};
-use super::pass::Wanted;
 use crate::array::{Matrix, Real, Scalar, Tiles, Uplo};
 use crate::error::{Error, Result};
 use crate::kernels::glm::Program;
-use crate::kernels::shared::{
-    DEVIANCE_SUM, INFORMATION_SUM, MOST_GAIN, MOST_VIOLATION, PEARSON_SUM, PREDICTOR_SUM, WEIGHT_SUM,
-};
+use crate::kernels::shared::{DEVIANCE_SUM, INFORMATION_SUM, PEARSON_SUM, PREDICTOR_SUM, WEIGHT_SUM};
 use crate::lapack::{potrf, potrs};
 use crate::models::inference::product;
 use crate::models::placing::{download, upload};
@@ -44,8 +41,8 @@ impl Terms {
     }
 }
 
-struct Step {
-    change: Array1<f64>,
+pub(super) struct Step {
+    pub change: Array1<f64>,
     /// What it should take off the objective.
     decrement: f64,
     /// Whether the information is singular to working precision.
@@ -74,6 +71,21 @@ impl<W: Real> Objective<'_, W> {
     pub fn minimise<T: Real>(
         &self,
         data: &mut Reader<'_, T>,
+        at: Point<W>,
+        terms: &Terms,
+        fits: (usize, usize),
+    ) -> Result<Outcome<W>> {
+        let mut outcome = self.descend(data, at, terms, fits)?;
+        if self.may_separate(terms) && outcome.separating.is_none() {
+            outcome.separating = self.separating_unseen(data, &outcome.last)?;
+            outcome.has_converged &= outcome.separating.is_none();
+        }
+        Ok(outcome)
+    }
+
+    fn descend<T: Real>(
+        &self,
+        data: &mut Reader<'_, T>,
         mut at: Point<W>,
         terms: &Terms,
         fits: (usize, usize),
@@ -85,9 +97,7 @@ impl<W: Real> Objective<'_, W> {
             );
             return Err(Error::NotConverged { message, at: self.queue.site() });
         }
-        let may_separate = !terms.is_penalised
-            && self.response.link.is_unitless()
-            && self.response.family.power().is_none_or(|power| power < 2.0);
+        let may_separate = self.may_separate(terms);
         let (mut before, mut separating) = (f64::INFINITY, None);
         let mut reach = if self.response.link.is_unitless() { 8.0 } else { f64::INFINITY };
         for iterations in 1..=self.options.max_iterations {
@@ -97,9 +107,7 @@ impl<W: Real> Objective<'_, W> {
             let is_small =
                 decrement <= self.threshold::<T>(&at) || (decrement <= rounding && decrement >= 0.9 * before);
             // Rows that are all but fitted can go on moving while they weigh nothing.
-            let drifts = may_separate
-                && (is_damped
-                    || self.size_of(&change) > (1e-2 / at.tally[WEIGHT_SUM].sqrt()).max(2.0 * self.looseness));
+            let drifts = may_separate && (is_damped || self.size_of(&change) > 1e-2 / at.tally[WEIGHT_SUM].sqrt());
             let is_suspect = (iterations >= FIRST_SUSPECT && decrement > 0.05 * before) || is_small;
             if drifts && is_suspect && separating.is_none() {
                 separating = self.separating(data, &change)?;
@@ -169,22 +177,7 @@ impl<W: Real> Objective<'_, W> {
         Ok(None)
     }
 
-    /// If the likelihood rises for ever along the `change`, the features that it involves.
-    fn separating<T: Real>(&self, data: &mut Reader<'_, T>, change: &Array1<f64>) -> Result<Option<Vec<usize>>> {
-        let tally = data.sum(self.queue, &self.pass(change.view(), Wanted::Margins)?)?.tally;
-        let tolerance = (64.0 * T::epsilon().into_f64()).max(1e-7);
-        if !(tally[MOST_GAIN] > 0.0 && tally[MOST_VIOLATION] <= tolerance * tally[MOST_GAIN].min(1.0)) {
-            return Ok(None);
-        }
-        let (moves, features) = (self.coefficients(change.view()), self.basis.scales.len());
-        let size = |j: usize| {
-            moves.row(j).fold(0.0, |size: f64, it| size.max(it.abs())) * f64::from(self.basis.scales[j].gain > 0.0)
-        };
-        let largest = (0..features).map(size).fold(0.0, f64::max);
-        Ok(Some((0..features).filter(|&j| size(j) > 1e3 * tolerance.min(1e-6) * largest).collect()))
-    }
-
-    fn step<T: Real>(&self, at: &Point<W>, terms: &Terms) -> Result<Step> {
+    pub fn step<T: Real>(&self, at: &Point<W>, terms: &Terms) -> Result<Step> {
         let (queue, count) = (self.queue, at.parameters.len());
         if terms.bound.is_empty() && terms.absolute.iter().all(|&bound| bound == 0.0) {
             let Factored { system, is_damped, ready } = self.factor::<T>(at, terms)?;

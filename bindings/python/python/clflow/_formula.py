@@ -59,6 +59,8 @@ class FromFormula:
             raise ValueError(f"the formula {formula!r} has no target; write it as 'y ~ x'")
         self._spec, (y, x) = matrices.model_spec, map(pandas.DataFrame, (matrices.lhs, matrices.rhs))
         self.fit_intercept = INTERCEPT in x.columns
+        if len(x.columns) == self.fit_intercept:
+            raise ValueError(f"the formula {formula!r} has no feature; a fit needs at least one")
         kept = {key: table.iloc[x.index].squeeze(axis=1) for key, table in tables.items()}
         self.fit(x.drop(columns=INTERCEPT, errors="ignore"), y.squeeze(axis=1), **kept)  # type: ignore[attr-defined]
 

@@ -39,6 +39,8 @@ class Generalised(Linear):
     n_iter_: Any
 
     def _options(self, family: str, **others: object) -> _Options:
+        if not isinstance(family, str):
+            raise TypeError(f"family is {family!r}, but must be a name")
         return {
             "family": family,
             "link": None,

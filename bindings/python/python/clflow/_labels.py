@@ -121,6 +121,8 @@ def coded(labels: ArrayLike | DeviceLabels | None, argument: str, rows: int) -> 
 def recoded(labels: ArrayLike | DeviceLabels | None, levels: Sequence[NDArray[Any]], rows: int) -> list[Any]:
     """The codes of new `labels` among a fit's `levels`."""
     columns = coded(labels, "absorb", rows)
+    if labels is None:
+        raise ValueError("the model has absorbed effects, so it needs each row's labels; use predict(X, absorb=...)")
     if len(columns) != len(levels):
         raise ValueError(f"the model has absorbed {len(levels)} factors, but absorb gives the levels of {len(columns)}")
 

@@ -92,6 +92,8 @@ class LinearRegression(JointTests, _Regression):
         self.handle = handle
 
     def _options(self) -> _Options:
+        if not isinstance(self.cov_type, str):
+            raise TypeError(f"cov_type is {self.cov_type!r}, but must be a name")
         most = checked_count("absorb_max_iter", self.absorb_max_iter)
         kind = None if self.cov_type == "classical" else self.cov_type
         return super()._options() | {"covariance": kind, "max_iterations": most}
@@ -137,7 +139,7 @@ class LinearRegression(JointTests, _Regression):
             return super().predict(X)
         handle, rows = self._rows_to_apply(X)
         labels: Any = [], recoded(absorb, self._levels, rows[0].shape[0])
-        predictions = self._as_edited().predict_batch(handle._queue, rows, labels, self._is_wide(rows))
+        predictions: NDArray[Any] = self._as_edited().predict_batch(handle._queue, rows, labels, self._is_wide(rows))
         return predictions[:, 0] if self._has_vector_target() else predictions
 
     def _with_covariance(self) -> tuple[_native.LinearModel, Handle]:
