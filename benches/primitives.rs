@@ -22,6 +22,7 @@ struct Arrays<T> {
     a: Matrix<T>,
     factor: Matrix<T>,
     long: Vector<T>,
+    segments: Vector<u32>,
     short: Vector<T>,
     tall: Matrix<T>,
     /// A copy of `a` at the start of every call.
@@ -46,6 +47,7 @@ impl<T: Real> Arrays<T> {
             long: a.share().into_buffer(),
             short: Vector::from_ndarray(queue, root.row(0))?,
             tall: Matrix::from_ndarray(queue, &random((200_000, 65)))?,
+            segments: Vector::from_ndarray(queue, &Vec::from_iter((0..200_000).map(|row| row * 7919 % 1000)))?,
             c: a.copy(queue, &[])?.0,
             narrow: Matrix::zeros(queue, N, N)?,
             y: Vector::zeros(queue, N)?,
@@ -117,6 +119,10 @@ fn calls<T: Real>() -> Vec<(&'static str, Call<T>)> {
         ("reduce_cols", |q, x| ops::reduce_cols(q, Reduction::Sum, &x.a, &mut x.y, &[])),
         ("diagonal_min", |q, x| ops::diagonal_min(q, &x.a, &mut x.total, &[])),
         ("first_above", |q, x| ops::first_above(q, &x.long, T::ONE, &mut x.index, &[])),
+        ("sort", |q, x| ops::sort(q, x.tall.view().col(0)?, Vector::zeros(q, x.tall.nrows())?, &[])),
+        ("segmented_sum", |q, x| {
+            ops::segmented_sum(q, &x.tall, &x.segments, Matrix::zeros(q, 1000, x.tall.ncols())?, &[])
+        }),
         ("pca", |q, x| Pca::new().fit(q, &x.tall).map(|_| Event::default())),
         ("fit", |q, x| {
             let (features, target) = x.tall.view().split_at_col(64)?;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +70,7 @@ def torch_absorbing(sample: Sample) -> Call:
         direction, before, first = torch.zeros_like(left), 1.0, None
         for _ in range(MOST_STEPS):
             means = [torch_sums(left, codes) / count for codes, count in zip(sample.labels, counts, strict=True)]
-            size = sum((mean**2 * count).sum(0) for mean, count in zip(means, counts, strict=True))
+            size: Array = sum((mean**2 * count).sum(0) for mean, count in zip(means, counts, strict=True))
             first = size if first is None else first
             if (size / first).max() < tolerance_of(left) ** 2:
                 break
@@ -126,14 +127,16 @@ def pyfixest(sample: Sample) -> Call:
     return lambda: feols(text, frame, vcov={"CRV1": "f0"}, copy_data=False, store_data=False).coef().to_numpy()
 
 
-def fixest(sample: Sample) -> Call:
+def fixest(sample: Sample, options: str = "") -> Call:
     text, names = formula(sample)
     script = f"""
-        d <- as.data.frame(matrix(readBin("rows", "double", {len(sample.y) * len(names)}), ncol = {len(names)}, byrow =
-        TRUE)) names(d) <- c({", ".join(map(repr, names))}) d[grep("^f", names(d))] <- lapply(d[grep("^f", names(d))],
-        as.integer) threads <- as.integer(system("nproc", intern = TRUE)) once <- function() system.time(fit <<-
-        fixest::feols({text}, d, ~f0, nthreads = threads, notes = FALSE))[["elapsed"]] cat(format(c(min(once(), once()),
-        coef(fit)), digits = 17))
+        values <- readBin("rows", "double", {len(sample.y) * len(names)})
+        d <- as.data.frame(matrix(values, ncol = {len(names)}, byrow = TRUE))
+        names(d) <- c({", ".join(map(repr, names))})
+        d[grep("^f", names(d))] <- lapply(d[grep("^f", names(d))], as.integer)
+        fixest::setFixest_nthreads(as.integer(system("nproc", intern = TRUE)))
+        once <- function() system.time(fit <<- fixest::feols({text}, d, ~f0, notes = FALSE{options}))[["elapsed"]]
+        cat(format(c(min(once(), once()), coef(fit)), digits = 17))
     """
 
     def call() -> Timed:
@@ -169,12 +172,12 @@ def glum(sample: Sample) -> Call:
 
 def lasso_cv(sample: Sample) -> Call:
     x, y = (a if isinstance(a, np.ndarray) else a.cpu().numpy() for a in (sample.x, sample.y))
+    warnings.filterwarnings("ignore", "Objective did not converge")
     model = importlib.import_module("sklearn.linear_model").LassoCV()
     return lambda: model.fit(x, y).mse_path_.mean(axis=1)
 
 
 def peers(work: str, is_gpu: bool) -> dict[str, Callable[[Sample], Call]]:
-    """The first, in float64, is the reference."""
     match work:
         case "LassoCV":
             return {"scikit-learn": lasso_cv}
@@ -183,3 +186,9 @@ def peers(work: str, is_gpu: bool) -> dict[str, Callable[[Sample], Call]]:
         case "Absorbed":
             return {"PyTorch": torch_absorbing} if is_gpu else {"pyfixest": pyfixest, "fixest": fixest}
     return {"PyTorch": torch_sandwich} if is_gpu else {"statsmodels": statsmodels}
+
+
+def stricter(sample: Sample, is_gpu: bool) -> Any:
+    """The reference, where the first peer's float64 result is too rough to be it."""
+    is_rough = sample.work == "Absorbed" and not is_gpu
+    return np.array(fixest(sample, ", fixef.tol = 1e-9")().figures) if is_rough else None

@@ -14,7 +14,7 @@ import numpy as np
 from arrays import Arrays
 from case import PRECISIONS, relative_error
 from measure import CPU_PAUSE_SECONDS
-from model_peers import Call, Sample, Timed, peers
+from model_peers import Call, Sample, Timed, peers, stricter
 from results import MODELS, Outcome, count_title
 
 import clflow
@@ -92,10 +92,11 @@ def cast(sample: Sample, arrays: Arrays, dtype: type[Any]) -> Sample:
 
 def ours(sample: Sample, handle: clflow.Handle, arrays: Arrays) -> tuple[Call, Call]:
     """The call, and a plain fit of the same rows. On a GPU they start there, and so do the labels' codes."""
-    given = sample.x, sample.y, sample.weights
-    x, y, weights = (
-        clflow.to_device(arrays.to_host(a), handle) if arrays.is_gpu and a is not None else a for a in given
-    )
+
+    def moved(a: Any) -> Any:
+        return clflow.to_device(arrays.to_host(a), handle) if arrays.is_gpu and a is not None else a
+
+    x, y, weights = map(moved, (sample.x, sample.y, sample.weights))
 
     def placed(labels: list[Any]) -> Any:
         table = np.column_stack([arrays.to_host(each) for each in labels]) if labels else None
@@ -129,14 +130,22 @@ class Entry:
         return None if error <= tolerance else f"{self.name} is wrong by {error:.1e}, not {tolerance:.1e}"
 
 
+def able_peers(problem: Problem, sample: Sample, arrays: Arrays) -> Iterator[Entry]:
+    for name, peer in peers(problem.work, arrays.is_gpu).items():
+        try:
+            yield Entry(name, peer(sample))
+        except ValueError as error:
+            print(f"{problem.label}: {name} failed: {error!s:.100}", file=sys.stderr)
+
+
 def compared(problem: Problem, arrays: Arrays, handles: dict[str, clflow.Handle]) -> Iterator[Outcome]:
-    wide, reference = sample_of(problem, arrays), None
+    reference = stricter(wide := sample_of(problem, arrays), arrays.is_gpu)
     for precision in ("f64", "f32"):
         sample = cast(wide, arrays, PRECISIONS[precision])
-        others = [Entry(name, peer(sample)) for name, peer in peers(problem.work, arrays.is_gpu).items()]
+        others = list(able_peers(problem, sample, arrays))
         reference = others[0].figures if reference is None else reference
-        for fault in filter(None, (entry.fault(reference, PEER_TOLERANCE) for entry in others)):
-            print(f"{problem.label}: {fault}", file=sys.stderr)
+        for miss in filter(None, (entry.fault(reference, PEER_TOLERANCE) for entry in others)):
+            print(f"{problem.label}: {miss}", file=sys.stderr)
         others = [entry for entry in others if not entry.fault(reference, PEER_TOLERANCE)] or others
         own = [[Entry(name, call) for call in ours(sample, handle, arrays)] for name, handle in handles.items()]
         entries = [entry for pair in own for entry in pair]
