@@ -3,8 +3,6 @@
 #include "models/regression/equations.cl"
 #include "models/regression/factor/copy.cl"
 #include "models/regression/factor/apply.cl"
-#include "models/regression/condition.cl"
 #include "models/regression/step.cl"
-#include "models/regression/diagnostics.cl"
 #include "models/regression/inference.cl"
 #include "models/regression/score.cl"

@@ -12,6 +12,7 @@ pub mod lapack;
 pub mod map;
 mod models;
 pub mod ops;
+mod precompile;
 pub mod random;
 mod runtime;
 mod stats;
@@ -34,12 +35,13 @@ pub use models::{
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use ndarray;
+pub use precompile::precompile;
 pub use runtime::{
     Allocator, Buffer, BufferRequest, Context, ContextBuilder, Device, DeviceKind, Devices, DevicesBuilder, Event,
     Gate, Graph, Hazards, HostGenerator, Launch, Loan, MemoryUsage, Pending, Program, Queue, QueueBuilder, Span, Trace,
     Variant,
 };
-pub use stats::{Batch, BatchSource, Batches, Codes, Converted, Data, Levels, Moments};
+pub use stats::{Batch, BatchSource, Batches, Codes, Converted, Data, Levels, Moments, SparseRows};
 #[cfg(feature = "mpi")]
 pub use team::MpiCommunicator;
 pub use team::{Communicator, Team};

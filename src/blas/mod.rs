@@ -13,10 +13,10 @@ mod trsm;
 mod tune;
 mod vector;
 
-pub(crate) use gemm::{Product, Stacks};
+pub(crate) use gemm::{Product, Stacks, gemm_builds};
 pub use gemm::{gemm, syrk};
 pub use gemv::gemv;
-pub(crate) use gram::{Gram, Summation};
+pub(crate) use gram::{Gram, Summation, gram_builds};
 pub use structured::{symm, trmm};
 pub use trial::Trial;
 pub(crate) use trial::seconds_per_call;

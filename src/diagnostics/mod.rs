@@ -48,6 +48,12 @@ fn check_in<T: Real>(queue: &Queue, report: &mut Report, go_on: impl Fn() -> Res
     Ok(())
 }
 
+/// Makes the check's calls, whatever their results.
+pub(crate) fn run_cases<T: Real>(queue: &Queue) -> Result<()> {
+    let data = reference::Data::<T>::new(queue);
+    cases::all::<T>().into_iter().try_for_each(|(_, case)| case(&data).map(drop))
+}
+
 fn check_results<T: Real>(queue: &Queue, report: &mut Report, go_on: impl Fn() -> Result<()>) -> Result<()> {
     let (data, epsilon) =
         (reference::Data::<T>::new(queue), if size_of::<T>() == 4 { f32::EPSILON.into() } else { f64::EPSILON });

@@ -318,6 +318,15 @@ impl Context {
         lock(&self.0.programs.attempted).clone()
     }
 
+    pub(super) fn programs(&self) -> &Programs {
+        &self.0.programs
+    }
+
+    /// Puts every program built so far in the disk cache whole.
+    pub(crate) fn store_binaries(&self) {
+        self.0.programs.store_binaries();
+    }
+
     pub(super) fn verdicts(&self) -> Option<&Verdicts> {
         self.0.verdicts.as_ref()
     }

@@ -1,5 +1,5 @@
-//! Compiled programs on disk. A file is an XXH3-128 checksum followed by the driver's binary. Any failure only costs a
-//! rebuild.
+//! Compiled programs on disk. A file is an XXH3-128 checksum followed by the driver's binary, or by nothing if the
+//! driver's own cache has the program. Any failure only costs a rebuild.
 
 use std::io::{self, Write};
 use std::path::PathBuf;

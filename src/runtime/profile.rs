@@ -112,6 +112,16 @@ impl Profile {
         self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
     }
 
+    /// Whether the driver keeps a cache of its own, and would compile every kernel once more to give out a binary.
+    pub fn binaries_are_costly(&self) -> bool {
+        self.platform == "Portable Computing Language"
+    }
+
+    /// Whether the driver is known to compile several programs at once. PoCL's compiler has one lock.
+    pub fn compiles_side_by_side(&self) -> bool {
+        self.platform == "NVIDIA CUDA"
+    }
+
     /// Whether this is an AMD processor with AVX-512, for which cl_kernels/ops/fold/cpu.cl reads memory differently.
     /// Only the name tells the maker, since PoCL gives AMD's processors Intel's vendor number.
     fn is_wide_zen(&self) -> bool {

@@ -1,17 +1,19 @@
 //! Building programs, once for each source and set of options.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::disk_cache::Entry;
 use super::driver::{During, RawContext, RawProgram};
 use super::kernel::Kernel;
-use super::{Context, lock};
+use super::{Context, compiling, lock};
 use crate::error::{CallSite, Error, Result};
 
 /// OpenCL C with its includes resolved.
@@ -35,6 +37,8 @@ pub struct Program(Arc<Built>);
 
 struct Built {
     raw: RawProgram,
+    /// Its place in the disk cache, if that only notes that the driver has it.
+    unstored: Option<Entry>,
     context: Arc<RawContext>,
     kernels: Mutex<HashMap<String, Arc<Kernel>>>,
 }
@@ -73,6 +77,10 @@ type Cell = Arc<Mutex<Option<Program>>>;
 pub(super) struct Programs {
     pub folder: Option<PathBuf>,
     built: Mutex<HashMap<u128, Cell>>,
+    /// Whether the driver's own cache has turned out to lack what it should have.
+    driver_forgets: AtomicBool,
+    /// The work whose programs have been started side by side.
+    pub started: Mutex<HashSet<&'static str>>,
     #[cfg(test)]
     pub attempted: Mutex<std::collections::BTreeSet<(String, String)>>,
     #[cfg(test)]
@@ -108,12 +116,29 @@ impl Programs {
         if let Some(program) = &*cell {
             return Ok(program.clone());
         }
-        let raw = self.build(context, source, &options.to_string(), site)?;
-        let built = Built { raw, context: Arc::clone(context.raw()), kernels: Mutex::default() };
+        let (raw, unstored) = self.build(context, source, &options.to_string(), site)?;
+        let built = Built { raw, unstored, context: Arc::clone(context.raw()), kernels: Mutex::default() };
         Ok(cell.insert(Program(Arc::new(built))).clone())
     }
 
-    fn build(&self, context: &Context, source: Source<'_>, options: &str, at: CallSite) -> Result<RawProgram> {
+    /// Stores the binaries that were left to the driver's own cache, with all that it has compiled for them since.
+    pub fn store_binaries(&self) {
+        let cells: Vec<Cell> = lock(&self.built).values().cloned().collect();
+        for Program(built) in cells.iter().filter_map(|cell| lock(cell).clone()) {
+            built.unstored.iter().for_each(|entry| entry.store(|| built.raw.binary()));
+        }
+    }
+
+    fn build(
+        &self,
+        context: &Context,
+        source: Source<'_>,
+        options: &str,
+        at: CallSite,
+    ) -> Result<(RawProgram, Option<Entry>)> {
+        /// A program that the driver has cached takes a small part of this.
+        const CACHED_BUILD: Duration = Duration::from_millis(500);
+
         let (device, profile) = (context.device().raw, context.device().profile());
         // OpenCL lets an f32 division be 2.5 ulp off unless asked.
         let division = if profile.exact_f32_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
@@ -131,24 +156,42 @@ impl Programs {
         let source = changed.as_deref().map_or(source, |text| Source { text, hash: !source.hash, ..source });
         let entry = self.folder.clone().map(|folder| Entry::new(folder, source, &options, profile));
 
-        if let Some(binary) = entry.as_ref().and_then(Entry::load)
-            && let Ok(program) = RawProgram::from_binary(context.raw(), device, &binary)
-            && program.build(device, &options).is_ok()
-        {
-            return Ok(program);
+        let load = |binary: &[u8]| {
+            let program = RawProgram::from_binary(context.raw(), device, binary).ok()?;
+            program.build(device, &options).is_ok().then_some(program)
+        };
+        // An empty binary says that the driver has compiled the program before.
+        let stored = entry.as_ref().and_then(Entry::load);
+        let is_known = stored.as_ref().is_some_and(Vec::is_empty);
+        if let Some(program) = stored.filter(|_| !is_known).and_then(|binary| load(&binary)) {
+            return Ok((program, None));
         }
-        let program = RawProgram::from_source(context.raw(), source.text).during(at)?;
-        program.build(device, &options).map_err(|failure| Error::Build {
-            program: format!("the {} program", source.name),
-            code: failure.code,
-            code_name: failure.code_name(),
-            log: program.log(device),
-            at,
-        })?;
-        log::debug!("built {} with {options}\n{}", source.name, program.log(device));
-        if let Some(entry) = entry {
-            entry.store(|| program.binary());
+        (!is_known).then(|| compiling::announce(&profile.name));
+
+        let compile = |within: &RawContext| {
+            let program = RawProgram::from_source(within, source.text).during(at)?;
+            program.build(device, &options).map_err(|failure| Error::Build {
+                program: format!("the {} program", source.name),
+                code: failure.code,
+                code_name: failure.code_name(),
+                log: program.log(device),
+                at,
+            })?;
+            log::debug!("built {} with {options}\n{}", source.name, program.log(device));
+            Ok(program)
+        };
+        let began = Instant::now();
+        let apart = compiling::apart(context, |within| compile(within).ok()?.binary()).and_then(|binary| load(&binary));
+        let program = apart.map_or_else(|| compile(context.raw()), Result::Ok)?;
+        if is_known && began.elapsed() > CACHED_BUILD {
+            compiling::announce(&profile.name);
+            self.driver_forgets.store(true, Ordering::Relaxed);
         }
-        Ok(program)
+        if profile.binaries_are_costly() && !self.driver_forgets.load(Ordering::Relaxed) {
+            entry.iter().filter(|_| !is_known).for_each(|entry| entry.store(|| Some(Vec::new())));
+            return Ok((program, entry));
+        }
+        entry.iter().for_each(|entry| entry.store(|| program.binary()));
+        Ok((program, None))
     }
 }

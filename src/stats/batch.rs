@@ -228,7 +228,9 @@ impl<'a, T: Real> Batch<'a, T> {
             false => self.tables().filter(|it| !matches!(it, Table::Own(_))).map(|table| table.shape().1).sum(),
         };
         // Wide data needs several rows for each column to outweigh the work that each part does on a Gram matrix.
-        let copied_rows = PART_BYTES.checked_div(copied_width * size_of::<T>()).unwrap_or(usize::MAX).max(2 * width);
+        // Sparse rows can be too wide for that.
+        let least_rows = if self.tables().any(Table::is_sparse) { 1 } else { 2 * width };
+        let copied_rows = PART_BYTES.checked_div(copied_width * size_of::<T>()).unwrap_or(usize::MAX).max(least_rows);
         let most_rows = most_rows.min(copied_rows);
         // Equal parts reuse each other's memory.
         let part_rows = rows.div_ceil(rows.div_ceil(most_rows).max(1)).max(1);
@@ -252,7 +254,7 @@ impl<'a, T: Real> Batch<'a, T> {
         let bytes = self.len().saturating_mul((self.widths().0 + self.widths().1 + 2) * size_of::<T>());
         let has_room = bytes <= queue.profile().max_allocation_bytes
             && queue.check_room(bytes.saturating_mul(2), String::new).is_ok();
-        let is_plain = self.tables().all(|table| matches!(table, Table::Own(_)));
+        let is_plain = self.tables().all(|table| matches!(table, Table::Own(_)) && !table.is_sparse());
         if !(has_room && is_plain && self.tables().any(|table| table.needs_upload(queue))) {
             return work(self);
         }

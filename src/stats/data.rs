@@ -5,6 +5,7 @@ use std::ops::Range;
 use ndarray::{ArrayBase, ArrayRef, Axis, Ix1, Ix2, Order, s};
 
 use super::conversions::Conversion;
+use super::sparse::SparseRows;
 use crate::array::{
     AsMatRef, Element, MatRef, Matrix, Real, VecRef, Vector, cast, is_readable_in_place, with_device_copy,
 };
@@ -20,6 +21,7 @@ mod sealed {
         /// An `ArrayView2`, spelled out so that it is covariant.
         Host(ndarray::ArrayBase<ndarray::ViewRepr<&'a T>, ndarray::Ix2, T>),
         Device(crate::MatRef<'a, T>),
+        Sparse(crate::stats::sparse::Block<'a, T>),
     }
 
     /// Rows that are read as `T`, by the type that they have.
@@ -36,7 +38,8 @@ mod sealed {
 }
 
 /// A row for each observation: an ndarray with any strides, a device array or view, a slice, array or `Vec` of numbers
-/// or of rows such as `[f64; 3]`, or a reference to any of these. One dimension means one column. Sealed.
+/// or of rows such as `[f64; 3]`, [`SparseRows`], or a reference to any of these. One dimension means one column.
+/// Sealed.
 ///
 /// ```
 /// let (x, y) = (vec![[0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [2.0, 1.0]], [4.0, 3.0, 6.0, 8.0_f64]);
@@ -72,6 +75,7 @@ data! {
     [] Vector<T>: |array| Table::Own(Place::Device(array.as_mat_ref()));
     [] MatRef<'_, T>: |view| Table::Own(Place::Device(view.as_mat_ref()));
     [] VecRef<'_, T>: |view| Table::Own(Place::Device(view.as_mat_ref()));
+    [I: Copy + Sync + TryInto<usize>] SparseRows<'_, T, I>: |rows| Table::Own(Place::Sparse(rows.whole()));
     [D: Data<T> + ?Sized] &D: |data| D::table(data);
 }
 
@@ -145,6 +149,7 @@ impl<'a, T: Real> Table<'a, T> {
         at_place!(map self, |place| match place {
             Place::Host(array) => Place::Host(array.slice_move(s![.., ..0])),
             Place::Device(view) => Place::Device(view.without_columns()),
+            Place::Sparse(block) => Place::Sparse(block.block(0..block.shape().0, 0..0)),
         })
     }
 
@@ -157,9 +162,15 @@ impl<'a, T: Real> Table<'a, T> {
     }
 
     pub(super) fn needs_upload(&self, queue: &Queue) -> bool {
-        at_place!(self, |place| {
-            matches!(place, Place::Host(array) if !array.is_empty() && !is_readable_in_place(queue, array.view()))
+        at_place!(self, |place| match place {
+            Place::Host(array) => !array.is_empty() && !is_readable_in_place(queue, array.view()),
+            Place::Device(_) => false,
+            Place::Sparse(_) => true,
         })
+    }
+
+    pub(super) fn is_sparse(&self) -> bool {
+        at_place!(self, |place| matches!(place, Place::Sparse(_)))
     }
 
     pub(super) fn conversion(&self) -> Conversion {
@@ -182,6 +193,9 @@ impl<'a, T: Real> Table<'a, T> {
             Table::Own(place) => return place.with_view(queue, |view| work(view, ready)),
             // The device may have no f64, and half as much is uploaded.
             Table::F64(Place::Host(array)) => (Matrix::from_ndarray(queue, &array.mapv(T::from_f64))?, ready.clone()),
+            Table::F64(Place::Sparse(block)) => {
+                (Matrix::from_ndarray(queue, &block.dense(queue.site())?.mapv(T::from_f64))?, ready.clone())
+            }
             Table::F64(place) => place.cast(queue, ready)?,
             Table::F32(place) => place.cast(queue, ready)?,
         };
@@ -194,6 +208,7 @@ impl<'a, S: Element> Place<'a, S> {
         match self {
             Self::Host(array) => with_device_copy(queue, array, work),
             Self::Device(view) => work(view),
+            Self::Sparse(block) => with_device_copy(queue, block.dense(queue.site())?.view(), work),
         }
     }
 
@@ -201,6 +216,7 @@ impl<'a, S: Element> Place<'a, S> {
         Ok(match self {
             Self::Host(array) => Self::Host(array.slice_move(s![rows, cols])),
             Self::Device(view) => Self::Device(view.block(rows, cols)?),
+            Self::Sparse(block) => Self::Sparse(block.block(rows, cols)),
         })
     }
 
@@ -208,6 +224,7 @@ impl<'a, S: Element> Place<'a, S> {
         match self {
             Self::Host(array) => Self::Host(array.slice_move(s![..;step, ..])),
             Self::Device(view) => Self::Device(view.every(step)),
+            Self::Sparse(block) => Self::Sparse(block.every(step)),
         }
     }
 
@@ -215,6 +232,7 @@ impl<'a, S: Element> Place<'a, S> {
         match self {
             Self::Host(array) => array.dim(),
             Self::Device(view) => view.shape(),
+            Self::Sparse(block) => block.shape(),
         }
     }
 

@@ -17,6 +17,8 @@ mod cli;
 mod cli_glm;
 #[cfg(feature = "cli")]
 mod cli_inference;
+#[cfg(feature = "cli")]
+mod cli_tables;
 mod digits;
 mod eigen;
 mod elementwise;
@@ -51,6 +53,8 @@ mod panel;
 mod passes;
 mod pca;
 mod pca_digits;
+mod pca_likelihood;
+mod penalties;
 mod pressure;
 #[cfg(all(feature = "cli", unix))]
 mod processes;
@@ -65,6 +69,7 @@ mod regression;
 mod ridge;
 mod robust;
 mod sorting;
+mod sparse;
 mod statistics;
 mod streaming;
 mod structured;

@@ -41,8 +41,8 @@ fn two_processes_fill_one_cache_at_once_and_a_third_mends_it() {
     let before = written();
     assert!(predict() == first && written() == before && !before.is_empty(), "the cache was not whole");
 
-    entries().for_each(|path| fs::write(&path, &fs::read(&path).unwrap()[..40]).unwrap());
-    assert!(predict() == first && entries().all(|path| fs::metadata(path).unwrap().len() > 40));
+    entries().for_each(|path| fs::write(&path, &fs::read(&path).unwrap()[..10]).unwrap());
+    assert!(predict() == first && entries().all(|path| fs::metadata(path).unwrap().len() > 10));
 }
 
 /// A folder with a saved model, the model's bytes, and data whose model is 8 MiB long because of a column's name.

@@ -38,7 +38,7 @@ macro_rules! for_each_real {
     };
 }
 
-/// Where to keep binaries. PoCL has a cache of its own, and would compile every kernel a second time to produce them.
+/// Where to keep binaries. PoCL has a cache of its own.
 pub fn cache_folder() -> Option<PathBuf> {
     let is_pocl = Device::preferred().unwrap().platform().contains("Portable");
     (!is_pocl).then(|| PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("programs"))

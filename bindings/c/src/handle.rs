@@ -183,6 +183,14 @@ pub unsafe extern "C" fn clflow_synchronize(handle: *mut Handle) -> Status {
     unsafe { with_handle(handle, |resources| Ok(resources.queue.finish()?)) }
 }
 
+/// Compiles the library's kernels for the handle's device, and stores them in the cache folder, so that no later call
+/// waits for the compiler. It takes a few minutes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clflow_precompile(handle: *mut Handle) -> Status {
+    // SAFETY: the pointer is null or valid.
+    unsafe { with_handle(handle, |resources| Ok(clflow::precompile(&resources.queue, |_, _| ())?)) }
+}
+
 /// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn clflow_version() -> *const c_char {

@@ -6,7 +6,8 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
 
-use crate::array::{Matrix, Rows, blank};
+use crate::array::{Matrix, Strided, blank};
+use crate::operand::Rows;
 use crate::process::{Held, run, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -33,7 +34,7 @@ struct Iterated<T> {
     start: Py<PyAny>,
     iterator: Option<Py<PyIterator>>,
     /// The features, and perhaps the labels and the weights.
-    batch: [Option<clflow::Matrix<T>>; 3],
+    batch: [Option<Strided<T>>; 3],
     /// What the Python code raised.
     raised: Option<PyErr>,
 }
@@ -49,13 +50,13 @@ impl<T> Iterated<T> {
 
 /// The array in a [`Matrix`] that holds numbers of this type.
 trait Holder: Number {
-    fn held(matrix: &Matrix) -> PyResult<clflow::Matrix<Self>>;
+    fn held(matrix: &Matrix) -> PyResult<Strided<Self>>;
 }
 
 macro_rules! holders {
     ($($type:ty),*) => {$(
         impl Holder for $type {
-            fn held(matrix: &Matrix) -> PyResult<clflow::Matrix<Self>> {
+            fn held(matrix: &Matrix) -> PyResult<Strided<Self>> {
                 Ok(Self::pick(&matrix.matrix)?.share())
             }
         }
@@ -79,9 +80,8 @@ impl<T: Holder> BatchSource<T> for Iterated<T> {
             let [x, y, weights] = parts.map(|part| part.map(|part| T::held(part.get())).transpose());
             Ok([x?, y?, weights?])
         })?;
-        let [x, y, weights] = &self.batch;
-        let labelled = |x| y.as_ref().map_or_else(|| Batch::unlabelled(x), |y| Batch::new(x, y));
-        Ok(x.as_ref().map(|x| weights.iter().fold(labelled(x), Batch::weights)))
+        let [x, y, weights] = self.batch.each_ref().map(|part| part.as_ref().map(Strided::view));
+        x.map(|x| Ok(Batch::from_device_views(x, y.map_or_else(|| x.block(.., ..0), Ok)?, weights))).transpose()
     }
 }
 
@@ -100,8 +100,8 @@ macro_rules! binner {
 impl BinnedMatrix {
     #[staticmethod]
     fn of_rows(py: Python<'_>, queue: &Queue, plan: Plan<'_>, rows: Rows<'_>) -> PyResult<Self> {
-        typed!(rows.0.view(), |_, T| {
-            let (binner, rows) = (binner!(plan, T), rows.read_as::<T>());
+        typed!(rows.0.view()?, |_, T| {
+            let (binner, rows) = (binner!(plan, T), rows.read_as::<T>()?);
             let binned = run_until_signal(py, &queue.queue, |queue| match binner {
                 Binner::Like(cuts) => rows.with_batch(|batch| cuts.bin(queue, batch)),
                 Binner::Sketch(options) => rows.with_batch(|batch| options.bin(queue, batch)),

@@ -5,10 +5,10 @@ use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2}
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::array::{Operand, Readable, Rows};
 use crate::inference::{self, Estimates, Wald};
 use crate::labels::Labels;
 use crate::moments::Moments;
+use crate::operand::{Operand, Readable, Rows};
 use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -64,8 +64,8 @@ impl GlmModel {
         is_wide: bool,
     ) -> PyResult<Self> {
         typed!(width(is_wide), |(), T| {
-            let (options, rows, labels) = (options.built()?, rows.read_as::<T>(), labels.views());
-            let offset = offset.as_ref().map(Readable::<T>::from);
+            let (options, rows, labels) = (options.built()?, rows.read_as::<T>()?, labels.views());
+            let offset = offset.as_ref().map(Readable::<T>::try_from).transpose()?;
             let fit = |queue: &clflow::Queue| {
                 rows.with_offset_batch(offset.as_ref(), |batch| options.fit_batch(queue, labels.add_to(batch)))
             };
@@ -142,7 +142,7 @@ impl GlmModel {
     ) -> PyResult<Bound<'py, PyAny>> {
         typed!(width(is_wide), |(), T| {
             let model = typed!(&self.0, |model, S| model.cast::<T>()).map_err(exception)?;
-            let (rows, offset) = (rows.read_as::<T>(), offset.as_ref().map(Readable::<T>::from));
+            let (rows, offset) = (rows.read_as::<T>()?, offset.as_ref().map(Readable::<T>::try_from).transpose()?);
             let apply = if is_linear { clflow::GlmModel::linear_predictors } else { clflow::GlmModel::predict_batch };
             let predict =
                 |queue: &clflow::Queue| rows.with_offset_batch(offset.as_ref(), |batch| apply(&model, queue, batch));

@@ -4,8 +4,8 @@ use clflow::LinearRegression;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::array::Rows;
 use crate::labels::Column;
+use crate::operand::Rows;
 use crate::process::run_until_signal;
 use crate::queue::Queue;
 use crate::typed::width;
@@ -22,7 +22,7 @@ pub fn fit_groups<'py>(
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     typed!(width(is_wide), |(), T| {
         let (rows, codes, options) =
-            (rows.read_as::<T>(), groups.codes(), LinearRegression::new().intercept(has_intercept));
+            (rows.read_as::<T>()?, groups.codes(), LinearRegression::new().intercept(has_intercept));
         let fit = |queue: &clflow::Queue| {
             let fits = rows.with_batch(|batch| options.fit_groups_by(queue, batch, codes))?;
             Ok((

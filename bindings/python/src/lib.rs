@@ -14,6 +14,7 @@ mod inference;
 mod labels;
 mod linalg;
 mod moments;
+mod operand;
 mod pca;
 mod process;
 mod queue;

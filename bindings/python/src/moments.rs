@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::array::Rows;
+use crate::operand::Rows;
 use crate::process::{Held, run, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -45,7 +45,7 @@ impl Moments {
 
     fn with_rows(&self, py: Python<'_>, queue: &Queue, rows: Rows<'_>, digits: Option<u32>) -> PyResult<Self> {
         typed!(&*self.moments, |moments, T| {
-            let rows = rows.read_as::<T>();
+            let rows = rows.read_as::<T>()?;
             // Moments remember their digits, and an earlier batch may have asked for fewer.
             let digits = digits.unwrap_or(if size_of::<T>() == size_of::<f32>() { 6 } else { 12 });
             let add = |queue: &clflow::Queue| {

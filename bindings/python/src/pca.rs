@@ -1,12 +1,12 @@
 //! Principal components and the truncated SVD.
 
 use clflow::{Pca, TruncatedSvd};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::array::{Operand, Rows, either};
 use crate::moments::Moments;
+use crate::operand::{Operand, Rows, either};
 use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -15,6 +15,12 @@ use crate::typed::{Number, Typed, width};
 enum Keep {
     Count(usize),
     Share(f64),
+    /// "mle".
+    Likeliest(#[pyo3(from_py_with = is_text)] ()),
+}
+
+fn is_text(given: &Bound<'_, PyAny>) -> PyResult<()> {
+    given.extract::<String>().map(drop)
 }
 
 /// What to keep, and whether to centre, to whiten and to scale.
@@ -34,6 +40,7 @@ macro_rules! with_solver {
                     None => Pca::new(),
                     Some(Keep::Count(count)) => Pca::new().components(count),
                     Some(Keep::Share(share)) => Pca::new().explaining(share),
+                    Some(Keep::Likeliest(())) => Pca::new().by_likelihood(),
                 };
                 let $solver = $solver.whiten(whiten).scale(scale);
                 $body
@@ -57,7 +64,7 @@ impl PcaModel {
         rows: Option<Rows<'_>>,
     ) -> PyResult<Self> {
         typed!(&*moments.moments, |moments, T| {
-            let rows = rows.as_ref().map(Rows::read_as::<T>);
+            let rows = rows.as_ref().map(Rows::read_as::<T>).transpose()?;
             let finalize = |queue: &clflow::Queue| {
                 with_solver!(options, |solver| match &rows {
                     Some(rows) => rows.with_batch(|batch| solver.finalize_with(queue, moments, batch)),
@@ -78,7 +85,7 @@ impl PcaModel {
         seed: u64,
     ) -> PyResult<Self> {
         typed!(width(is_wide), |(), T| {
-            let rows = rows.read_as::<T>();
+            let rows = rows.read_as::<T>()?;
             let fit = |queue: &clflow::Queue| {
                 with_solver!(options, |solver| rows.with_batch(|batch| solver.randomised(seed).fit_batch(queue, batch)))
             };
@@ -119,12 +126,34 @@ impl PcaModel {
         x: Operand<'_>,
         inverse: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        typed!(x.view(), |x, T| {
+        typed!(x.view()?, |x, T| {
             let model = typed!(&self.0, |model, S| model.cast::<T>());
             let apply = |queue: &clflow::Queue| {
                 either!(x, |x| if inverse { model.inverse_transform(queue, x) } else { model.transform(queue, x) })
             };
             Ok(run_until_signal(py, &queue.queue, apply)?.into_pyarray(py).into_any())
+        })
+    }
+
+    fn with_variances(&self, variances: PyReadonlyArray1<'_, f64>, noise: f64) -> PyResult<Self> {
+        typed!(&self.0, |model, T| Ok(Self(T::wrap(
+            model.with_variances(variances.as_array(), noise).map_err(exception)?
+        ))))
+    }
+
+    fn covariance<'py>(&self, py: Python<'py>, queue: &Queue, inverse: bool) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let found = typed!(&self.0, |model, T| {
+            run_until_signal(py, &queue.queue, |it| if inverse { model.precision(it) } else { model.covariance(it) })?
+        });
+        Ok(found.into_pyarray(py))
+    }
+
+    /// In the type of `x`.
+    fn log_likelihoods<'py>(&self, py: Python<'py>, queue: &Queue, x: Operand<'_>) -> PyResult<Bound<'py, PyAny>> {
+        typed!(x.view()?, |x, T| {
+            let model = typed!(&self.0, |model, S| model.cast::<T>());
+            let find = |queue: &clflow::Queue| either!(x, |x| model.log_likelihoods(queue, x));
+            Ok(run_until_signal(py, &queue.queue, find)?.into_pyarray(py).into_any())
         })
     }
 

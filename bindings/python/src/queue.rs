@@ -70,6 +70,10 @@ impl Queue {
         Ok((serde_json::json!(report).to_string(), report.to_string()))
     }
 
+    fn precompile(&self, py: Python<'_>) -> PyResult<()> {
+        run_until_signal(py, &self.queue, |queue| clflow::precompile(queue, |_, _| ()))
+    }
+
     fn synchronize(&self, py: Python<'_>) -> PyResult<()> {
         run(py, || self.queue.finish())
     }

@@ -7,10 +7,10 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::array::{Operand, Rows, either};
 use crate::inference::{self, Estimates, Wald};
 use crate::labels::Labels;
 use crate::moments::Moments;
+use crate::operand::{Operand, Rows, either};
 use crate::process::{exception, run_until_signal};
 use crate::queue::Queue;
 use crate::typed::{Number, Typed, width};
@@ -20,6 +20,8 @@ use crate::typed::{Number, Typed, width};
 struct Options {
     intercept: bool,
     alphas: Option<Vec<f64>>,
+    is_per_target: bool,
+    is_non_negative: bool,
     weights_are_counts: bool,
     digits: Option<u32>,
     covariance: Option<String>,
@@ -33,7 +35,8 @@ impl Options {
         let options = self.max_iterations.into_iter().fold(options, LinearRegression::max_iterations);
         let covariance = self.covariance.as_deref().map(inference::covariance).transpose()?;
         let options = covariance.into_iter().fold(options, LinearRegression::covariance);
-        Ok(self.alphas.into_iter().fold(options, LinearRegression::ridge_path))
+        let ridge = if self.is_per_target { LinearRegression::ridge_per_target } else { LinearRegression::ridge_path };
+        Ok(self.alphas.into_iter().fold(options.non_negative(self.is_non_negative), ridge))
     }
 }
 
@@ -52,11 +55,32 @@ impl LinearModel {
         is_wide: bool,
     ) -> PyResult<(Self, Moments)> {
         typed!(width(is_wide), |(), T| {
-            let (options, rows, labels) = (options.built()?, rows.read_as::<T>(), labels.views());
+            let (options, rows, labels) = (options.built()?, rows.read_as::<T>()?, labels.views());
             let fit =
                 |queue: &clflow::Queue| rows.with_batch(|batch| options.fit_with_moments(queue, labels.add_to(batch)));
             let (model, moments) = run_until_signal(py, &queue.queue, fit)?;
             Ok((Self(T::wrap(model)), Moments::new(T::wrap(moments))))
+        })
+    }
+
+    /// The residuals by row, α and target, or else the scores by α and target.
+    #[staticmethod]
+    fn leave_one_out<'py>(
+        py: Python<'py>,
+        queue: &Queue,
+        options: Options,
+        rows: Rows<'_>,
+        wants_residuals: bool,
+        is_wide: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        typed!(width(is_wide), |(), T| {
+            let (options, rows) = (options.built()?, rows.read_as::<T>()?);
+            if wants_residuals {
+                let find = |queue: &clflow::Queue| rows.with_batch(|it| options.leave_one_out_residuals(queue, it));
+                return Ok(run_until_signal(py, &queue.queue, find)?.into_pyarray(py).into_any());
+            }
+            let score = |queue: &clflow::Queue| rows.with_batch(|batch| options.leave_one_out_scores(queue, batch));
+            Ok(run_until_signal(py, &queue.queue, score)?.into_pyarray(py).into_any())
         })
     }
 
@@ -99,7 +123,7 @@ impl LinearModel {
 
     /// In the type of `x`.
     fn predict<'py>(&self, py: Python<'py>, queue: &Queue, x: Operand<'_>) -> PyResult<Bound<'py, PyAny>> {
-        typed!(x.view(), |x, T| {
+        typed!(x.view()?, |x, T| {
             let model = self.cast::<T>()?;
             let predictions = run_until_signal(py, &queue.queue, |queue| either!(x, |x| model.predict(queue, x)))?;
             Ok(predictions.into_pyarray(py).into_any())
@@ -130,6 +154,11 @@ impl LinearModel {
             figures.set_item(intern!(py, "rank_in_doubt"), model.is_rank_in_doubt())?;
         });
         Ok(figures)
+    }
+
+    /// The generalised cross-validation score of each α of a path.
+    fn path_scores(&self) -> Option<Vec<f64>> {
+        typed!(&self.0, |model, T| model.ridge_path()).map(|path| path.scores().to_vec())
     }
 
     /// The figures that most fits are never asked for.
@@ -209,7 +238,7 @@ impl LinearModel {
         is_wide: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         typed!(width(is_wide), |(), T| {
-            let (model, rows, labels) = (self.cast::<T>()?, rows.read_as::<T>(), labels.views());
+            let (model, rows, labels) = (self.cast::<T>()?, rows.read_as::<T>()?, labels.views());
             let predict =
                 |queue: &clflow::Queue| rows.with_batch(|batch| model.predict_batch(queue, labels.add_to(batch)));
             Ok(run_until_signal(py, &queue.queue, predict)?.into_pyarray(py).into_any())
@@ -228,7 +257,7 @@ impl LinearModel {
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
         let kind = if is_of_values { Interval::Prediction } else { Interval::Confidence };
         typed!(width(is_wide), |(), T| {
-            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>());
+            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>()?);
             let find =
                 |queue: &clflow::Queue| rows.with_batch(|batch| model.predict_interval(queue, batch, kind, level));
             Ok(run_until_signal(py, &queue.queue, find)?.into_pyarray(py))
@@ -244,7 +273,7 @@ impl LinearModel {
         is_wide: bool,
     ) -> PyResult<[Bound<'py, PyArray2<f64>>; 3]> {
         let found = typed!(width(is_wide), |(), T| {
-            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>());
+            let (model, rows) = (self.cast::<T>()?, rows.read_as::<T>()?);
             run_until_signal(py, &queue.queue, |queue| rows.with_batch(|batch| model.influence(queue, batch)))?
         });
         let figures = [found.leverage().insert_axis(Axis(1)), found.studentised_residuals(), found.cooks_distance()];

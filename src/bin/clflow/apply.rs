@@ -10,7 +10,7 @@ use clflow::{Batch, GlmModel, Interval, LinearModel, PcaModel, Queue, Real};
 use crate::error::{Failure, Result};
 use crate::input::{self, Input, Table, Wanted};
 use crate::loaded::Loaded;
-use crate::output::{self, inert};
+use crate::output::{self, inert, inert_cell};
 use crate::pca::component_names;
 use crate::selection::Selection;
 use crate::source::default_batch_rows;
@@ -20,8 +20,11 @@ use crate::{devices, overwrite};
 pub struct Arguments {
     /// A model saved by --save
     model: PathBuf,
-    /// A CSV or .npy file with the model's features, or - for standard input
+    /// A CSV, Parquet or .npy file with the model's features, or - for standard input
     file: Input,
+    /// Columns to copy in front of the results, such as an ID
+    #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
+    keep: Vec<String>,
     #[command(flatten)]
     device: devices::Choice,
     #[command(flatten)]
@@ -156,27 +159,36 @@ fn apply<T: Real>(
     let absorbed: Vec<_> = factors.iter().map(|(column, _)| column.clone()).collect();
     let queue = arguments.device.context()?.queue();
     let offset = offset.map(String::from);
-    let table = Table::open(&arguments.file, arguments.reading, &[features, &absorbed, offset.as_slice()].concat())?;
+    let table = Table::open(
+        &arguments.file,
+        arguments.reading,
+        &[features, &absorbed, offset.as_slice(), &arguments.keep].concat(),
+    )?;
     table.tell_notes();
     let selection = Selection { absorbed, offset, ..Selection::for_features(&table, features, references) };
     let width = selection.width();
-    let wanted = Wanted { keeps_blank_rows: true, ..selection.wanted(&table, false)? };
+    let kept = table.find_all(&arguments.keep)?;
+    let header = header(kept.iter().map(|&column| table.columns[column].name.clone()).collect(), &outputs);
+    let (count, wanted) = (kept.len(), Wanted { keeps_blank_rows: true, kept, ..selection.wanted(&table, false)? });
     let mut out = csv::Writer::from_writer(io::stdout().lock());
     // The header waits for the first rows, so that a small file with a fault prints nothing.
-    let mut header = Some(outputs.iter().map(|name| inert(name)));
-    let mut write = |Loaded { numbers: x, codes }: Loaded<T>| {
+    let mut header = Some(header);
+    let mut write = |Loaded { numbers: x, codes }: Loaded<T>, kept: Vec<String>| {
         let x = Array2::from_shape_vec((x.len() / width, width), x).expect("every row is whole");
         let codes = ArrayView2::from_shape((x.nrows(), factors.len()), &codes).expect("every row is whole");
         let mapped = map(&queue, x.view(), codes)?;
         header.take().map_or(Ok(()), |header| out.write_record(header)).map_err(unwritable)?;
         let cell = |value: &T| if value.is_nan() { String::new() } else { value.to_string() };
-        mapped.rows().into_iter().try_for_each(|row| out.write_record(row.iter().map(cell))).map_err(unwritable)?;
+        for (i, row) in mapped.rows().into_iter().enumerate() {
+            let kept = kept[i * count..][..count].iter().map(|text| inert_cell(text));
+            out.write_record(kept.chain(row.iter().map(cell))).map_err(unwritable)?;
+        }
         Result::<()>::Ok(out.flush()?)
     };
 
     let (mut x, mut unknown, room) = (Loaded::default(), 0, default_batch_rows::<T>(width + outputs.len()) * width);
     // Blank rows wait for a row below them, since spreadsheets pad the end of a table with them.
-    let mut blank = 0;
+    let (mut blank, mut kept) = (0, Vec::new());
     for block in table.read::<T>(wanted) {
         let block = block?;
         let (rows, filled) = (
@@ -189,6 +201,7 @@ fn apply<T: Real>(
             let code =
                 |j: usize| labels.get(j).copied().flatten().map(|text| factors[j].1.get(&*block.texts[text as usize]));
             x.codes.extend((0..factors.len()).map(|j| code(j).flatten().copied().unwrap_or(u32::MAX)));
+            kept.extend((0..count).map(|j| row.map(|row| block.kept[row * count + j].clone()).unwrap_or_default()));
             match row {
                 Some(row) => {
                     unknown += usize::from(
@@ -198,7 +211,7 @@ fn apply<T: Real>(
                 None => x.numbers.resize(x.numbers.len() + width, T::nan()),
             }
             if x.numbers.len() == room {
-                write(std::mem::take(&mut x))?;
+                write(std::mem::take(&mut x), std::mem::take(&mut kept))?;
             }
         }
         blank += block.rows - filled;
@@ -212,7 +225,14 @@ fn apply<T: Real>(
             format!("left {unknown} of the rows empty, for a category that the model has not seen"),
         );
     }
-    write(x)
+    write(x, kept)
+}
+
+/// The `kept` columns, and then the `outputs`. One that would repeat a kept name, as a target's does, gets an ending.
+fn header(kept: Vec<String>, outputs: &[String]) -> Vec<String> {
+    let outputs =
+        outputs.iter().map(|name| if kept.contains(name) { format!("{name}_predicted") } else { name.clone() });
+    kept.iter().cloned().chain(outputs).map(|name| inert(&name)).collect()
 }
 
 /// Keeps the error's kind, so that a closed pipe is still known for one.

@@ -9,7 +9,7 @@ use clflow::{Covariance, Glm, LinearModel, LinearRegression, Queue, Real, Trace}
 use crate::devices::{self, Precision};
 use crate::error::{Failure, Result};
 use crate::loaded::Sample;
-use crate::output::{self, inert, quoted};
+use crate::output::{self, inert, inert_cell, quoted};
 use crate::ranks::Ranks;
 use crate::report::{self, Report};
 use crate::selection::Selection;
@@ -225,7 +225,7 @@ fn fit_generalised<T: Real>(
         model.save(path)?;
     }
     if let (Some(path), Some(sample)) = (&arguments.plot, &files.sample) {
-        plot::write_generalised(path, queue, &model, (&sample.rows, &files.selection))?;
+        plot::write_generalised(path, queue, &model, (sample, &files.selection))?;
     }
     Ok(Some(Report::of_glm(&model, &files.selection, dropped, Vec::new())))
 }
@@ -248,7 +248,7 @@ fn fit_least_squares<T: Real>(
         model.save(path)?;
     }
     if let (Some(path), Some(sample)) = (&arguments.plot, &files.sample) {
-        plot::write(path, queue, &model, (&sample.rows, &files.selection))?;
+        plot::write(path, queue, &model, (sample, &files.selection))?;
     }
     Ok(Some(Report::new(&model, &files.selection, dropped, Vec::new())))
 }
@@ -261,8 +261,7 @@ fn write_effects<T: Real>(model: &LinearModel<T>, path: &Path) -> csv::Result<()
         model.absorbed_labels().iter().zip(model.fixed_effects().into_iter().flat_map(|it| it.factors()))
     {
         for (label, effects) in labels.iter().zip(table.rows()).filter(|(_, effects)| !effects[0].is_nan()) {
-            let label = if label.parse::<f64>().is_ok() { label.clone() } else { inert(label) };
-            out.write_record([inert(factor), label].into_iter().chain(effects.iter().map(f64::to_string)))?;
+            out.write_record([inert(factor), inert_cell(label)].into_iter().chain(effects.iter().map(f64::to_string)))?;
         }
     }
     Ok(out.flush()?)

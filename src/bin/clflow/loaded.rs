@@ -53,19 +53,31 @@ impl<T: Real> Loaded<T> {
     }
 }
 
-/// Evenly spaced rows of a pass of unknown length.
+/// What a plot needs of a pass of unknown length: evenly spaced rows, and each feature's spread over them all.
 #[derive(Default)]
 pub struct Sample<T> {
     pub rows: Loaded<T>,
     seen: usize,
     /// How often it has dropped every other row.
     halvings: u32,
+    weight: f64,
+    /// Each feature's weighted mean and sum of squares about that.
+    moments: Vec<(f64, f64)>,
 }
 
 impl<T: Real> Sample<T> {
     pub fn add(&mut self, rows: &Loaded<T>, selection: &Selection) {
         let widths @ (width, _) = (selection.width(), selection.labelled().count());
-        for row in 0..rows.numbers.len() / width {
+        let [x, _, weights, _] = rows.columns(selection);
+        self.moments.resize(x.ncols(), (0.0, 0.0));
+        for row in 0..x.nrows() {
+            let weight = weights.row(row).first().map_or(1.0, |weight| weight.into_f64());
+            self.weight += weight;
+            for ((mean, squares), value) in self.moments.iter_mut().zip(x.row(row)).filter(|_| weight > 0.0) {
+                let step = value.into_f64() - *mean;
+                *mean += step * weight / self.weight;
+                *squares += weight * step * (value.into_f64() - *mean);
+            }
             if self.seen.trailing_zeros() >= self.halvings {
                 self.rows.push(rows, row, widths);
             }
@@ -76,5 +88,10 @@ impl<T: Real> Sample<T> {
                 self.halvings += 1;
             }
         }
+    }
+
+    /// The features' standard deviations.
+    pub fn deviations(&self) -> Vec<f64> {
+        self.moments.iter().map(|(_, squares)| (squares / self.weight).sqrt()).collect()
     }
 }

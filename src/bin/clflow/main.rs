@@ -14,6 +14,7 @@ mod output;
 mod overwrite;
 mod pca;
 mod plot;
+mod precompile;
 mod ranks;
 mod report;
 mod selection;
@@ -55,6 +56,8 @@ enum Command {
     Tune(tune::Arguments),
     /// Check every primitive and a fit on a device, and measure its speed
     Check(check::Arguments),
+    /// Compile every kernel ahead of time, for a service or a container
+    Precompile(precompile::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Transform(arguments) => apply::transform(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Precompile(arguments) => precompile::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

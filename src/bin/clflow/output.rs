@@ -36,6 +36,11 @@ pub fn inert(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
+/// The same, but a number stays one.
+pub fn inert_cell(text: &str) -> String {
+    if text.parse::<f64>().is_ok() { text.into() } else { inert(text) }
+}
+
 /// Shows the library's warnings, and as much more as `CLFLOW_LOG` asks for.
 pub fn show_log() {
     let mut logger = env_logger::Builder::from_env(env_logger::Env::new().filter_or("CLFLOW_LOG", "warn"));

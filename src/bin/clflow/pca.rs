@@ -8,24 +8,28 @@ use clflow::{Pca, PcaModel, Queue, Real, TruncatedSvd};
 use serde::Serialize;
 
 use crate::devices::{self, Precision};
-use crate::error::Result;
+use crate::error::{Failure, Result};
+use crate::loaded::Sample;
 use crate::output::{self, significant, table};
 use crate::ranks::Ranks;
 use crate::selection::Selection;
 use crate::source::{self, Files, note_dropped};
-use crate::{input, overwrite};
+use crate::{input, overwrite, plot};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// How many components to keep
-    #[arg(long, value_name = "K")]
-    components: NonZero<usize>,
+    /// How many components to keep, or the share of the variance to explain, such as 0.9
+    #[arg(long, value_name = "K|SHARE", value_parser = parse_keep)]
+    components: Keep,
     #[command(flatten)]
     data: source::Arguments,
     /// Save the model here, for `clflow transform`
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
+    /// Draw the variances and the first two components here
+    #[arg(long, value_name = "SVG")]
+    plot: Option<PathBuf>,
     /// Make the saved model scale each component to a variance of 1
     #[arg(long)]
     whiten: bool,
@@ -50,8 +54,20 @@ pub struct Arguments {
     reading: input::Options,
 }
 
+#[derive(Clone, Copy)]
+enum Keep {
+    Count(usize),
+    Share(f64),
+}
+
+fn parse_keep(text: &str) -> Result<Keep, &'static str> {
+    let count = text.parse::<NonZero<usize>>().ok().map(|count| Keep::Count(count.get()));
+    let share = text.parse().ok().filter(|&share| 0.0 < share && share < 1.0).map(Keep::Share);
+    count.or(share).ok_or("it must be a whole number from 1, or a share between 0 and 1")
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
-    overwrite::refuse(&arguments.data.files, &[("--save", &arguments.save)])?;
+    overwrite::refuse(&arguments.data.files, &[("--save", &arguments.save), ("--plot", &arguments.plot)])?;
     let queue = arguments.device.context_for(arguments.precision)?.queue();
     match arguments.precision.unwrap_or(Precision::widest(&queue)) {
         Precision::F32 => decompose::<f32>(&queue, arguments),
@@ -61,16 +77,26 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn decompose<T: Real>(queue: &Queue, arguments: &Arguments) -> Result<()> {
     let mut files = Files::<T>::open(&Ranks::join(false)?, (&arguments.data, arguments.reading), Selection::default())?;
-    let (count, seed) = (arguments.components.get(), arguments.randomised.then_some(0).into_iter());
-    let options = Pca::new().components(count).whiten(arguments.whiten).scale(arguments.scale);
-    let model = match arguments.uncentred {
-        true => seed.fold(TruncatedSvd::new(count), TruncatedSvd::randomised).fit_source(queue, &mut files),
-        false => seed.fold(options, Pca::randomised).fit_source(queue, &mut files),
+    files.sample = arguments.plot.as_ref().map(|_| Sample::default());
+    let (options, seed) =
+        (Pca::new().whiten(arguments.whiten).scale(arguments.scale), arguments.randomised.then_some(0).into_iter());
+    let model = match arguments.components {
+        Keep::Count(count) if arguments.uncentred => {
+            seed.fold(TruncatedSvd::new(count), TruncatedSvd::randomised).fit_source(queue, &mut files)
+        }
+        Keep::Count(count) => seed.fold(options.components(count), Pca::randomised).fit_source(queue, &mut files),
+        Keep::Share(_) if arguments.uncentred || arguments.randomised => {
+            return Err(Failure::Input("--uncentred and --randomised need a number of components, not a share".into()));
+        }
+        Keep::Share(share) => options.explaining(share).fit_source(queue, &mut files),
     };
     note_dropped(files.dropped);
     let model = model?.with_names(files.selection.features())?;
     if let Some(path) = &arguments.save {
         model.save(path)?;
+    }
+    if let (Some(path), Some(sample)) = (&arguments.plot, &files.sample) {
+        plot::write_components(path, queue, &model, (sample, &files.selection))?;
     }
     let report = Report::new(&model, files.dropped);
     if arguments.json { output::print_json(&report) } else { output::print(&report) }

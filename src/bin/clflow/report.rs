@@ -31,6 +31,8 @@ pub struct Report {
     digits: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     alpha: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ridge_path: Option<RidgePath>,
     residual_df: f64,
     errors: String,
     test_df: f64,
@@ -46,6 +48,12 @@ pub struct Report {
     targets: Vec<Target>,
     #[serde(skip)]
     summary: Summary,
+}
+
+#[derive(Serialize)]
+struct RidgePath {
+    alphas: Vec<f64>,
+    scores: Vec<f64>,
 }
 
 #[derive(Serialize)]
@@ -167,6 +175,9 @@ impl Report {
             rung: Some(model.rung().to_string()),
             digits: model.digits(),
             alpha: model.alpha(),
+            ridge_path: model
+                .ridge_path()
+                .map(|it| RidgePath { alphas: it.alphas().to_vec(), scores: it.scores().to_vec() }),
             residual_df: model.residual_df(),
             reference_levels: selection.references().collect(),
             errors: model.covariance().to_string().to_lowercase(),
@@ -232,6 +243,7 @@ impl Report {
             rung: None,
             digits: f64::NAN,
             alpha: model.path().map(|path| path.alpha()),
+            ridge_path: None,
             residual_df: model.residual_df(),
             reference_levels: selection.references().collect(),
             errors: model.covariance().to_string().to_lowercase(),

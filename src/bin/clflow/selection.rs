@@ -122,7 +122,9 @@ impl Selection {
                 _ if coded.contains(&index) && !inputs.contains(&index) => None,
                 _ if !features.is_empty() || is_used(index) => continue,
                 _ if column.name.is_empty() => Some(format!("column {}, which has no name", index + 1)),
-                _ if column.name.starts_with("Unnamed: ") => Some(format!("{}, an index", quoted(&column.name))),
+                _ if ["Unnamed: ", "__index_level_"].iter().any(|start| column.name.starts_with(start)) => {
+                    Some(format!("{}, an index", quoted(&column.name)))
+                }
                 Kind::Empty => Some(format!("{}, which has no values", quoted(&column.name))),
                 Kind::Text(word) => {
                     let advice = match (is_amount(word), targets.is_empty()) {
@@ -132,6 +134,7 @@ impl Selection {
                     };
                     Some(format!("{}, which holds text such as {}; {advice}", quoted(&column.name), quoted(word)))
                 }
+                Kind::Other(what) => Some(format!("{}, which holds {what}", quoted(&column.name))),
                 Kind::Numbers | Kind::Unseen => None,
             };
             reason.map_or_else(|| inputs.push(index), |reason| output::tell("note", format!("left out {reason}")));
@@ -219,7 +222,7 @@ impl Selection {
 
     pub fn wanted(&self, table: &Table, refuses_missing: bool) -> Result<Wanted> {
         let [numbers, labels] = self.columns().map(|names| table.find_all(&names));
-        Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing, keeps_blank_rows: false })
+        Ok(Wanted { numbers: numbers?, labels: labels?, refuses_missing, ..Wanted::default() })
     }
 
     /// Sets each coded column's categories.

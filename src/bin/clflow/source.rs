@@ -25,7 +25,7 @@ pub fn default_batch_rows<T>(columns: usize) -> usize {
 /// What `fit` and `pca` take alike.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// CSV or .npy files, perhaps gzipped, or - for standard input
+    /// CSV, Parquet or .npy files, perhaps gzipped, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<Input>,
     /// The columns to use [default: every numeric column that has no other use]
@@ -259,7 +259,7 @@ fn note_blank_columns(table: &Table, used: &[usize]) {
         let place = match column.kind {
             Kind::Unseen => "the first rows of ",
             Kind::Empty => "",
-            Kind::Numbers | Kind::Text(_) => continue,
+            Kind::Numbers | Kind::Text(_) | Kind::Other(_) => continue,
         };
         output::tell("note", format!("{} has no value in {place}{}", quoted(&column.name), table.name));
     }

@@ -3,11 +3,13 @@
 mod plan;
 mod problem;
 mod product;
+mod programs;
 mod proof;
 mod stacks;
 mod tiles;
 
 pub(crate) use product::{Product, staging_of};
+pub(crate) use programs::builds as gemm_builds;
 pub(crate) use stacks::Stacks;
 pub(super) use {
     problem::Problem,

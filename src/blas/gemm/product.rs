@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
-
 use super::plan::{Plan, Shape, choose_role};
+use super::programs::parameters;
 use super::stacks::Stacks;
 use super::tiles::{Role, Tile};
 use crate::array::{MatMut, MatRef, Matrix, Real, Uplo};
@@ -194,25 +193,12 @@ impl<T: Real> Product<'_, T> {
     }
 
     fn program(self, queue: &Queue, variant: Variant, tile: Tile, stacks: Option<Stacks<'_, T>>) -> Result<Program<T>> {
-        // A variant is given only what it uses, so that it has few programs.
-        let mut parameters: SmallVec<[_; 12]> = smallvec![("VARIANT", variant as usize)];
-        if variant != Variant::Cpu {
-            parameters.extend([("TILE_ROWS", tile.rows), ("TILE_COLS", tile.cols), ("DEPTH", tile.depth)]);
-        }
-        parameters.extend([("OWN_ROWS", tile.own_rows), ("OWN_COLS", tile.own_cols)]);
-        let [(a_by_steps, a_chunk), (b_by_steps, b_chunk)] = [self.a, self.b.t()].map(|lines| staging_of(queue, lines));
-        // Knowing the layouts spares registers, which only the portable kernel's larger tiles are short of.
-        if variant == Variant::NvidiaMma || (variant == Variant::PortableGpu && tile.own_cols > 4) {
-            parameters.extend([("A_BY_STEPS", a_by_steps.into()), ("B_BY_STEPS", b_by_steps.into())]);
-        }
-        if variant == Variant::NvidiaMma {
-            let (a_next, b_next) = stacks.map_or((0, 0), |it| (it.a.stride, it.b.stride));
-            let [a_chunk, b_chunk] =
-                [(a_chunk, a_next), (b_chunk, b_next)].map(|(it, next)| if next % it == 0 { it } else { 1 });
-            parameters.extend([("A_CHUNK", a_chunk), ("B_CHUNK", b_chunk), ("STAGES", tile.stages(size_of::<T>()))]);
-            parameters.push(("COMPUTE_CAPABILITY", queue.capabilities().matrix_units));
-        }
-        Program::new(queue, &parameters)
+        let (a_next, b_next) = stacks.map_or((0, 0), |it| (it.a.stride, it.b.stride));
+        let stagings = [(self.a, a_next), (self.b.t(), b_next)].map(|(lines, next)| {
+            let (by_steps, chunk) = staging_of(queue, lines);
+            (by_steps, if next % chunk == 0 { chunk } else { 1 })
+        });
+        Program::new(queue, &parameters::<T>(queue, variant, tile, stagings))
     }
 }
 

@@ -9,6 +9,11 @@ use super::{cpu, narrow, panels, wide};
 use crate::kernels::shared::{IN_PANELS, NARROW, ON_CPU, WIDE_TILES};
 use crate::runtime::{Capabilities, Variant};
 
+/// Up to this many rows, and products, launches take longer than any Gram kernel does. The library's own checks use
+/// small data to reach the kernels for large data.
+const FEW_ROWS: usize = if cfg!(test) { 0 } else { 1 << 14 };
+const FEW_PRODUCTS: usize = 1 << 30;
+
 /// The widths of data that share a tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Width {
@@ -65,6 +70,8 @@ pub(crate) enum Geometry {
     Narrow { per_core: usize },
     /// The matrix units' engine.
     Wide,
+    /// For small data on a GPU: one of a few programs, padded to suit any width.
+    Padded(Variant),
 }
 
 impl Geometry {
@@ -106,6 +113,13 @@ impl Geometry {
 
     /// The default, unless tuning has found a better one.
     pub(super) fn chosen(device: &Capabilities, variant: Variant, shape: Shape, is_tuned: bool) -> Self {
+        // The matrix units sum only in f64.
+        if variant == Variant::NvidiaMma && shape.run_bytes < size_of::<f64>() {
+            return Self::chosen(device, Variant::PortableGpu, shape, false);
+        }
+        if variant != Variant::Cpu && shape.rows <= FEW_ROWS && shape.rows * shape.columns().pow(2) <= FEW_PRODUCTS {
+            return Self::Padded(variant);
+        }
         let (candidates, name) = (Self::candidates(device, variant, shape), Width::of(variant, shape).name());
         // The matrix units sum in f64 whatever the data, so there the data's type decides.
         let tuned = match if variant == Variant::NvidiaMma { shape.data_bytes } else { shape.run_bytes } {
@@ -123,6 +137,7 @@ impl Geometry {
             Self::Panels { own, fetched_bytes, per_core } => [IN_PANELS, own, fetched_bytes, per_core, 0],
             Self::Narrow { per_core } => [NARROW, per_core, 0, 0, 0],
             Self::Wide => [WIDE_TILES, 0, 0, 0, 0],
+            Self::Padded(_) => [0; 5],
         };
         sizes.map(|size| size as u32)
     }
@@ -133,6 +148,8 @@ impl Geometry {
             Self::Panels { own, fetched_bytes, per_core } => panels::plan(device, shape, own, fetched_bytes, per_core),
             Self::Narrow { per_core } => narrow::plan(device, shape, per_core),
             Self::Wide => wide::plan(device, shape),
+            Self::Padded(Variant::NvidiaMma) => narrow::padded_plan(device, shape),
+            Self::Padded(_) => panels::padded_plan(device, shape),
         }
     }
 }
@@ -146,6 +163,7 @@ impl fmt::Display for Geometry {
             }
             Self::Narrow { per_core } => write!(f, "matrix units, narrow, {per_core} a core"),
             Self::Wide => f.write_str("matrix units, 128×128"),
+            Self::Padded(_) => f.write_str("padded"),
         }
     }
 }

@@ -77,11 +77,13 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         let proof = super::proof::proof::<T, W>();
         queue.require_proof(&proof)?;
         queue.or_portable(proof.work, |variant, is_tuned| {
-            // The matrix units sum only in f64.
-            let declines = variant == Variant::NvidiaMma && shape.run_bytes < size_of::<f64>();
-            let variant = if declines { Variant::PortableGpu } else { variant };
-            let geometry = Geometry::chosen(queue.capabilities(), variant, shape, is_tuned && !declines);
-            work(Self::new(queue, batch, summation, geometry, ready)?)
+            work(Self::new(
+                queue,
+                batch,
+                summation,
+                Geometry::chosen(queue.capabilities(), variant, shape, is_tuned),
+                ready,
+            )?)
         })
     }
 
@@ -145,8 +147,7 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         totals: &mut Matrix<W>,
         ready: &Event,
     ) -> Result<Event> {
-        // The matrix units' engine stages the data as it is, and widens it in registers.
-        match self.summation == Summation::Wide && !matches!(self.plan.kernel, Kernel::Wide(_)) {
+        match self.plan.computes_wide(self.summation) {
             true => self.sum_in::<W>(queue, frame, only_if, totals, ready),
             false => self.sum_in::<T>(queue, frame, only_if, totals, ready),
         }

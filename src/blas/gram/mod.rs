@@ -7,6 +7,7 @@ mod narrow;
 mod panels;
 mod plan;
 mod problem;
+mod programs;
 mod proof;
 mod wide;
 
@@ -14,3 +15,4 @@ pub(super) use geometry::Width;
 pub(crate) use launch::Gram;
 pub(crate) use plan::Summation;
 pub(super) use problem::Problem;
+pub(crate) use programs::builds as gram_builds;

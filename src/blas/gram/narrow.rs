@@ -24,10 +24,12 @@ struct Stages {
 }
 
 impl Stages {
-    fn new(shape: Shape) -> Self {
+    /// If it `is_padded`, the stages of more than two blocks are all as large as any.
+    fn new(shape: Shape, is_padded: bool) -> Self {
         let (block, warps) = if shape.columns() <= 16 + BORDER { (16, 8) } else { (32, 12) };
         let blocks = shape.columns().saturating_sub(BORDER).div_ceil(block).max(1);
-        let (staged, tiles) = (blocks.min(MOST_STAGED), triangle(blocks).min(warps));
+        let room = if is_padded && blocks > 2 { MOST_STAGED } else { blocks.min(MOST_STAGED) };
+        let (staged, tiles) = (room, triangle(room).min(warps));
         let splits = power_of_two_within(warps / tiles);
         // Four successive rows must start 32 bytes apart in the banks.
         let pitch = staged * block + BORDER + if shape.data_bytes == 8 { 4 } else { 0 };
@@ -92,7 +94,15 @@ fn power_of_two_within(limit: usize) -> usize {
 }
 
 pub(super) fn plan(device: &Capabilities, shape: Shape, per_core: usize) -> Plan {
-    let it = Stages::new(shape);
+    plan_of(Stages::new(shape, false), device, shape, per_core)
+}
+
+pub(super) fn padded_plan(device: &Capabilities, shape: Shape) -> Plan {
+    let it = Stages::new(shape, true);
+    plan_of(it, device, Shape { chunk: 1, ..shape }, if it.block == 16 { 2 } else { 1 })
+}
+
+fn plan_of(it: Stages, device: &Capabilities, shape: Shape, per_core: usize) -> Plan {
     let (table, (chunk, down), side) = (it.jobs(), it.copies(shape), it.blocks * it.block + BORDER);
     let parameters = [
         ("METHOD", NARROW),
@@ -111,7 +121,7 @@ pub(super) fn plan(device: &Capabilities, shape: Shape, per_core: usize) -> Plan
     ];
     let (jobs, splits) = (table.nrows(), it.splits);
     let (partials, granule, threads) = (splits * side * side, 4 * it.depth, it.threads());
-    let listed = if jobs > 1 { table.reversed_axes() } else { Array2::zeros((0, 0)) };
+    let listed = if jobs > 1 || it.staged > it.blocks { table.reversed_axes() } else { Array2::zeros((0, 0)) };
     SplitK { side, jobs, splits, partials, run: RUN, granule, per_core, threads }.plan(
         device.cores,
         shape,
@@ -126,8 +136,10 @@ mod tests {
 
     #[test]
     fn every_plan_fits_its_device_and_covers_each_tile_once() {
-        for shape in (1..700).flat_map(|features| Shape::examples(1000, features)) {
-            let it = Stages::new(shape);
+        let shapes = (1..700).flat_map(|features| Shape::examples(1000, features));
+        for (shape, it) in
+            shapes.flat_map(|shape| [false, true].map(|is_padded| (shape, Stages::new(shape, is_padded))))
+        {
             let stage_bytes = it.depth * (it.pitch + usize::from(shape.is_weighted)) * shape.data_bytes;
             assert!(
                 it.stages >= 2 && it.stages * stage_bytes <= LOCAL_BYTES && stage_bytes.is_multiple_of(16),

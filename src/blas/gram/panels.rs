@@ -27,17 +27,27 @@ struct Panels {
 impl Panels {
     /// One panel if its triangle fits a group, and otherwise the panels that waste least.
     fn new(shape: Shape, own: usize) -> Self {
-        let quads = shape.columns().div_ceil(2 * own);
+        Self::among(shape, own, shape.columns().div_ceil(2 * own), &[16, 14, 12, 10, 8])
+    }
+
+    /// One of five sizes.
+    fn padded(shape: Shape) -> Self {
+        let quads = shape.columns().div_ceil(8);
+        Self::among(shape, 4, [2, 3, 5, 10].into_iter().find(|&size| size >= quads).unwrap_or(quads), &[16])
+    }
+
+    /// One panel of that many `quads` if it fits, and otherwise the cheapest of these `sizes`, in blocks.
+    fn among(shape: Shape, own: usize, quads: usize, sizes: &[usize]) -> Self {
         if 4 * triangle(quads) <= MOST_THREADS {
             let splits = MOST_THREADS / (4 * triangle(quads));
             let threads = if splits > 1 { MOST_THREADS } else { (4 * triangle(quads)).next_multiple_of(64) };
             return Self { shape, own, panels: 1, blocks: 2 * quads, splits, threads };
         }
-        let of_blocks = |blocks: usize| {
+        let of_blocks = |&blocks: &usize| {
             let panels = (shape.columns() - BORDER_BYTES / shape.run_bytes).div_ceil(blocks * own).max(2);
             Self { shape, own, panels, blocks, splits: 1, threads: (blocks * blocks).next_multiple_of(64) }
         };
-        [16, 14, 12, 10, 8].map(of_blocks).into_iter().min_by_key(|it| it.cost()).unwrap_or(of_blocks(16))
+        sizes.iter().map(of_blocks).min_by_key(|it| it.cost()).expect("there is a size")
     }
 
     /// Of one row, in multiplications. A core has four schedulers, and the busiest sets the pace.
@@ -83,8 +93,15 @@ pub(super) fn cheapest_own(shape: Shape, sides: impl Iterator<Item = usize>) -> 
 
 /// With blocks of `own` columns, and at most `fetched_bytes` on their way to each work-item.
 pub(super) fn plan(device: &Capabilities, shape: Shape, own: usize, fetched_bytes: usize, per_core: usize) -> Plan {
-    let it = Panels::new(shape, own);
-    let Panels { panels, blocks, splits, threads, .. } = it;
+    plan_of(Panels::new(shape, own), device, fetched_bytes, per_core)
+}
+
+pub(super) fn padded_plan(device: &Capabilities, shape: Shape) -> Plan {
+    plan_of(Panels::padded(shape), device, 64, 2)
+}
+
+fn plan_of(it: Panels, device: &Capabilities, fetched_bytes: usize, per_core: usize) -> Plan {
+    let Panels { shape, own, panels, blocks, splits, threads } = it;
     let (depth, jobs) = (it.depth(fetched_bytes, device.local_bytes.min(48 << 10) - 64), triangle(panels));
     let mut parameters: SmallVec<[_; 12]> = smallvec![
         ("METHOD", IN_PANELS),
@@ -118,7 +135,7 @@ mod tests {
     #[test]
     fn every_width_is_covered_and_fits_the_least_device() {
         for shape in (1..1100).flat_map(|features| Shape::examples(1000, features)) {
-            for it in [4, 6, 8].map(|own| Panels::new(shape, own)) {
+            for it in [4, 6, 8].map(|own| Panels::new(shape, own)).into_iter().chain([Panels::padded(shape)]) {
                 let (depth, lines) = (it.depth(64, 32 << 10), it.blocks * it.own);
                 assert!(it.threads <= MOST_THREADS && it.local_bytes(depth) <= 32 << 10, "{it:?}");
                 assert!(lines <= it.threads && depth <= it.threads, "{it:?}");

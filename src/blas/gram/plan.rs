@@ -61,15 +61,19 @@ impl Shape {
         self.features + self.targets + 1
     }
 
+    /// With and without weights, in both layouts, aligned or not.
+    pub(super) fn in_every_form(self) -> impl Iterator<Item = Self> {
+        (0..8).map(move |case| {
+            let chunk = if case & 4 > 0 { 16 / self.data_bytes } else { 1 };
+            Self { is_weighted: case & 1 > 0, by_steps: case & 2 > 0, chunk, ..self }
+        })
+    }
+
     #[cfg(test)]
     pub(super) fn examples(rows: usize, features: usize) -> impl Iterator<Item = Self> {
         let narrow = [Summation::Plain, Summation::Wide].map(|it| Self::by_rows::<f32, f64>(rows, features, it));
-        narrow.into_iter().chain([Self::by_rows::<f64, f64>(rows, features, Summation::Wide)]).flat_map(|shape| {
-            (0..8).map(move |case| {
-                let chunk = if case & 4 > 0 { 16 / shape.data_bytes } else { 1 };
-                Self { is_weighted: case & 1 > 0, by_steps: case & 2 > 0, chunk, ..shape }
-            })
-        })
+        let wide = Self::by_rows::<f64, f64>(rows, features, Summation::Wide);
+        narrow.into_iter().chain([wide]).flat_map(Self::in_every_form)
     }
 }
 
@@ -99,6 +103,14 @@ pub(super) struct Plan {
     /// The partial sums in all, and those of each entry.
     pub partials: usize,
     pub partials_per_entry: usize,
+}
+
+impl Plan {
+    /// Whether its program is built for the wide type. The matrix units' engine stages the data as it is, and widens it
+    /// in registers.
+    pub fn computes_wide(&self, summation: Summation) -> bool {
+        summation == Summation::Wide && !matches!(self.kernel, Kernel::Wide(_))
+    }
 }
 
 /// A kernel that does every job on every share of the rows.

@@ -13,6 +13,11 @@ use crate::runtime::{Event, Queue};
 /// One group runs at about this share of a core's speed in a product.
 const SPEED: f64 = 0.02;
 
+/// How far from optimal a solution's gradient may be, relative to the sides.
+pub(crate) fn tolerance<W: Real>() -> f64 {
+    (8.0 * W::epsilon().into_f64()).max(1e-11)
+}
+
 /// Quadratic problems with a penalty, which share a list of λ.
 pub(super) struct Problems<'a, W> {
     /// Square matrices side by side, and contiguous. Each serves an equal run of the problems.
@@ -43,7 +48,7 @@ impl<W: Real> Problems<'_, W> {
         let mut done = standings.zero(queue, &[ready])?;
 
         let (hessians, sharing) = (self.hessians.t().stack(cols / n)?.t(), (count / (cols / n)) as i32);
-        let tolerance = W::from_f64(self.size * (8.0 * W::epsilon().into_f64()).max(1e-11));
+        let tolerance = W::from_f64(self.size * tolerance::<W>());
         let budget = W::from_f64(SPEED * device.launch_work::<W>() / device.cores.max(count) as f64);
         loop {
             done = Program::new(queue, &[])?

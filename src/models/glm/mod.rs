@@ -25,6 +25,7 @@ mod separation;
 mod summary;
 mod survey;
 
+pub(super) use active_set::tolerance as active_set_tolerance;
 pub use family::{Family, Link};
 pub use model::GlmModel;
 pub use options::{Glm, Progress};

@@ -48,6 +48,11 @@ impl<T: Real> GlmModel<T> {
         self.intercepts.view()
     }
 
+    /// A point near the features' means, and each column's predictor there.
+    pub(crate) fn at_centre(&self) -> (&[f64], impl Iterator<Item = f64>) {
+        (&self.record.centre, self.record.columns.iter().map(|column| column.level))
+    }
+
     /// Whether an intercept was fitted.
     pub fn has_intercept(&self) -> bool {
         self.record.has_intercept

@@ -75,7 +75,7 @@ pub(super) fn decompose<T: Real, W: Real>(
 
     let rows = options.check_rows(moments.checked_rows(queue, features)?, site)?;
     let (possible, held) = (rows.min(features), (rows - usize::from(options.centred)).min(features));
-    let count = options.keep.count(&found.each(|it| it.share)[..possible], site)?;
+    let count = options.keep.count(&found.each(|it| it.share)[..possible], (rows, features), site)?;
     let (mut method, kept) = (Method::Plain { largest: found.figures[0].value.into_f64() }, ..count.min(held));
     if method.suffers_from_units::<T, W>(&found.figures[kept], features) {
         let graded = Graded::new(queue, products.view(), &ready)?;

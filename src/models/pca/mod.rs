@@ -3,6 +3,7 @@
 mod decompose;
 mod digits;
 mod keep;
+mod likelihood;
 mod model;
 mod options;
 mod projection;

@@ -51,6 +51,13 @@ impl Pca {
         Self(Options { keep: Keep::Share(share), ..self.0 })
     }
 
+    /// Keeps the number of components that the data supports best, by Minka's approximation to the marginal likelihood
+    /// of probabilistic PCA. It needs at least as many rows as features.
+    #[doc(alias = "mle")]
+    pub fn by_likelihood(self) -> Self {
+        Self(Options { keep: Keep::Likeliest, ..self.0 })
+    }
+
     /// Whether [`transform`](PcaModel::transform) scales each component to a variance of 1. One that is only rounding
     /// gives 0.
     pub fn whiten(self, whitened: bool) -> Self {

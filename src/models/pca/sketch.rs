@@ -37,7 +37,11 @@ pub(super) fn sketch<T: Real, W: Real>(
     };
     let columns = Columns::survey::<T, W>(queue, options, data)?;
     let (features, rows) = (columns.mean.len(), columns.rows);
-    options.keep.at_most(features, site).and(options.keep.count(&vec![0.0; rows.min(features)], site))?;
+    options.keep.at_most(features, site).and(options.keep.count(
+        &vec![0.0; rows.min(features)],
+        (rows, features),
+        site,
+    ))?;
 
     let mut products = Matrix::workspace(queue, features, features.min(count + SPARE_DIRECTIONS), &[])?;
     let mut ready = normal(queue, &mut Generator::new(seed), W::ZERO, W::ONE, &mut products, &[])?;

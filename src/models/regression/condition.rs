@@ -2,7 +2,7 @@
 
 use crate::array::{MatRef, Matrix, Real, Vector};
 use crate::error::Result;
-use crate::kernels::regression::Program;
+use crate::kernels::diagnosis::Program;
 use crate::kernels::shared::{POWER_ROWS, POWER_STEPS};
 use crate::runtime::{Event, Queue};
 

@@ -5,7 +5,7 @@ use super::solution::{Solution, worst};
 use crate::array::{Matrix, Real};
 use crate::error::{Error, Result};
 use crate::kernels::Record;
-use crate::kernels::regression::Program;
+use crate::kernels::diagnosis::Program;
 use crate::kernels::shared::{Diagnosis, ONE_GROUP_POWER};
 use crate::runtime::Queue;
 use crate::stats::Conversions;

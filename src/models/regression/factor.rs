@@ -8,7 +8,7 @@ use crate::array::{AsMatRef, MatMut, MatRef, Matrix, Real, Scalar};
 use crate::blas::gemm;
 use crate::error::Result;
 use crate::kernels::shared::{SMALL_ROOT, SQUARE};
-use crate::kernels::{regression, small_factor};
+use crate::kernels::{blas, regression, small_factor};
 use crate::lapack::factor_and_solve;
 use crate::ops::{copy, fill};
 use crate::runtime::{Event, Queue};
@@ -156,6 +156,14 @@ impl<W: Real> Factor<W> {
     /// RᵀR.
     pub fn inverse(&self) -> Result<MatRef<'_, W>> {
         self.solved.view().block(.., ..self.solved.nrows())
+    }
+}
+
+/// Builds the program that would factor that many `features`.
+pub(super) fn build_factor<W: Real>(queue: &Queue, features: usize) -> Result<()> {
+    match held_side(queue, features, 2) {
+        Some(held) => small_factor::Program::<W>::new(queue, &[("HELD", held)]).map(drop),
+        None => blas::Program::<W>::new(queue, &[]).map(drop),
     }
 }
 

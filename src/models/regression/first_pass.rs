@@ -85,7 +85,7 @@ pub(super) fn climb<T: Real, W: Real>(
 ) -> Result<(LinearModel<T>, State<W>)> {
     let Ladder { queue, options, .. } = ladder;
     loop {
-        match ladder.climb(&moments, data.can_rewind.then_some(&mut *data)) {
+        match ladder.solve(&moments, data.can_rewind.then_some(&mut *data)) {
             Ok(Some(model)) => return Ok((model, moments)),
             Ok(None) if ladder.summation == Summation::Plain => {
                 ladder.summation = data.careful_summation(queue, options.digits)?
@@ -104,6 +104,7 @@ fn plain_sums_promise<T: Real, W: Real>(ladder: Ladder<'_>, batch: &Batch<'_, T>
     let is_ordinary = options.rung.is_none()
         && !options.covariance.is_some_and(Covariance::needs_leverage)
         && options.solver != Solver::Spectral
+        && !options.is_non_negative
         && options.alphas.as_ref().is_none_or(|alphas| alphas.len() == 1);
     let (work, cores) = (batch.len() as f64 * (features as f64).powi(2), queue.capabilities().cores);
     if !(is_ordinary && work >= PLAIN_WORK && Summation::plain_is_faster::<T>(queue)) {

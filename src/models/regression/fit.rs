@@ -1,6 +1,7 @@
 //! The ways to start a fit.
 
-use super::gradient::Gradient;
+use super::factor::build_factor;
+use super::gradient::{Gradient, build_gradient};
 use super::ladder::Ladder;
 use super::model::LinearModel;
 use super::options::LinearRegression;
@@ -11,14 +12,25 @@ use super::{absorb, first_pass};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::Result;
+use crate::kernels::{diagnosis, regression};
 use crate::models::inference::{self, Covariance};
-use crate::runtime::Queue;
+use crate::runtime::{Build, Queue};
 use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, fit_across, in_wide};
 use crate::team::Team;
 
 /// The passes of a plain fit.
 pub(crate) fn duties<T: Real, W: Real>() -> [Duty<T>; 3] {
     [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]
+}
+
+/// The programs that a plain fit goes on to need after its first pass, the slowest to compile first.
+fn programs<T: Real, W: Real>(features: Option<usize>) -> Vec<Build<'static>> {
+    vec![
+        Box::new(|queue| regression::Program::<W>::new(queue, &[]).map(drop)),
+        Box::new(|queue| diagnosis::Program::<W>::new(queue, &[]).map(drop)),
+        Box::new(move |queue| build_factor::<W>(queue, features.unwrap_or(1))),
+        Box::new(build_gradient::<T, W>),
+    ]
 }
 
 impl LinearRegression {
@@ -82,7 +94,7 @@ impl LinearRegression {
             (moments.features(), Summation::Wide, self.keeps_root(moments.features()));
         let ladder =
             Ladder { queue, options: self, features, summation, keeps_moments: true, keeps_root, absorption: None };
-        let model = in_wide!(queue, W => ladder.climb::<T, W>(moments.state(queue)?, None))?;
+        let model = in_wide!(queue, W => ladder.solve::<T, W>(moments.state(queue)?, None))?;
         Ok(model.expect("without data, nothing is summed again"))
     }
 
@@ -95,7 +107,9 @@ impl LinearRegression {
         self.check(queue)?;
         queue.require::<T>()?;
         in_wide!(queue, W => {
-            let (model, moments) = first_pass::fit::<T, W>(queue, self, (&mut data.taking_extras(), whole), keeps_moments)?;
+            let builds = || programs::<T, W>(whole.map(|batch| batch.widths().0));
+            let fit = || first_pass::fit::<T, W>(queue, self, (&mut data.taking_extras(), whole), keeps_moments);
+            let (model, moments) = queue.building_ahead(std::any::type_name::<T>(), builds, fit)?;
             let features = model.coefficients().nrows();
             Ok((model, Moments::of(features, moments)))
         })

@@ -150,6 +150,12 @@ impl<W: Real> Gradient<W> {
     }
 }
 
+/// Builds the programs of a first step of refinement, on a device whose f64 is fast.
+pub(super) fn build_gradient<T: Real, W: Real>(queue: &Queue) -> Result<()> {
+    refine::Program::<W>::new(queue, &[])?;
+    gradient::Program::<W, T>::new(queue, &[("PAIRED", (size_of::<T>() == size_of::<W>()).into())]).map(drop)
+}
+
 /// The names are those of cl_kernels/models/regression/gradient.
 struct Plan {
     lanes: usize,

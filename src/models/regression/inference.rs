@@ -95,6 +95,22 @@ pub(super) struct Target {
     pub is_exact: bool,
 }
 
+impl Target {
+    /// For coefficients that least squares did not choose freely.
+    pub fn without_errors(coefficients: Vec<f64>, intercept: f64, offset: f64) -> Self {
+        Self {
+            std_errors: vec![f64::NAN; coefficients.len()],
+            coefficients,
+            intercept,
+            intercept_std_error: f64::NAN,
+            offset,
+            unexplained: f64::NAN,
+            residual_sd: f64::NAN,
+            is_exact: false,
+        }
+    }
+}
+
 /// Residuals within this many spacings of the data are rounding. f64 data is often saved to 15 digits.
 pub(super) fn exact_margin(epsilon: f64) -> f64 {
     if epsilon > f64::EPSILON { 2.0 } else { 16.0 }

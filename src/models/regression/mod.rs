@@ -8,6 +8,7 @@
 mod absorb;
 mod candidate;
 mod condition;
+mod constraints;
 mod covariance;
 mod dependency_check;
 mod diagnostics;
@@ -22,6 +23,7 @@ mod inference;
 mod intervals;
 mod kinds;
 mod ladder;
+mod leave_one_out;
 mod model;
 mod null_space;
 mod options;

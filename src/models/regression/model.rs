@@ -262,15 +262,9 @@ impl<T: Real> LinearModel<T> {
         if !coefficients.iter().chain(&intercepts).all(|value| value.is_finite()) {
             return Err(Error::NonFinite { message: "a coefficient or intercept is NaN or infinite".into(), at: site });
         }
-        let target = |k: usize| Target {
-            coefficients: coefficients.column(k).iter().map(|value| value.into_f64()).collect(),
-            std_errors: vec![f64::NAN; features],
-            intercept: intercepts[k].into_f64(),
-            intercept_std_error: f64::NAN,
-            offset: intercepts[k].into_f64(),
-            unexplained: f64::NAN,
-            residual_sd: f64::NAN,
-            is_exact: false,
+        let target = |k: usize| {
+            let (slopes, intercept) = (coefficients.column(k).mapv(T::into_f64).to_vec(), intercepts[k].into_f64());
+            Target::without_errors(slopes, intercept, intercept)
         };
         let (targets, centre) = ((0..targets).map(target).collect(), vec![0.0; features]);
         let outcome = Outcome { digits: 0.0, ..self.outcome.clone() };

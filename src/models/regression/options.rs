@@ -32,6 +32,9 @@ pub struct LinearRegression {
     pub(super) rung: Option<Rung>,
     pub(super) digits: Option<u32>,
     pub(super) alphas: Option<Vec<f64>>,
+    /// Whether there is an α for each target, and not a path.
+    pub(super) is_per_target: bool,
+    pub(super) is_non_negative: bool,
     pub(super) weights_are_counts: bool,
     pub(super) covariance: Option<Covariance>,
     pub(super) max_iterations: usize,
@@ -45,6 +48,8 @@ impl Default for LinearRegression {
             rung: None,
             digits: None,
             alphas: None,
+            is_per_target: false,
+            is_non_negative: false,
             weights_are_counts: false,
             covariance: None,
             max_iterations: 10_000,
@@ -91,7 +96,19 @@ impl LinearRegression {
     /// Ridge with whichever of `alphas` has the best generalised cross-validation score, summed over the targets. The
     /// model keeps the whole [path](super::LinearModel::ridge_path).
     pub fn ridge_path(self, alphas: impl IntoIterator<Item = f64>) -> Self {
-        Self { alphas: Some(alphas.into_iter().collect()), ..self }
+        Self { alphas: Some(alphas.into_iter().collect()), is_per_target: false, ..self }
+    }
+
+    /// Ridge with a penalty for each target. The first pass is shared, and each distinct penalty then has a solve of
+    /// its own. The model's [`alpha`](super::LinearModel::alpha) is the largest.
+    pub fn ridge_per_target(self, alphas: impl IntoIterator<Item = f64>) -> Self {
+        Self { is_per_target: true, ..self.ridge_path(alphas) }
+    }
+
+    /// Whether to keep every coefficient at zero or above. If that changes the fit, it comes from the first pass
+    /// alone, and has no standard errors or R².
+    pub fn non_negative(self, is_non_negative: bool) -> Self {
+        Self { is_non_negative, ..self }
     }
 
     /// Whether the [path](Self::ridge_path)'s cross-validation takes a row of weight w for w rows. By default it is one
@@ -119,8 +136,9 @@ impl LinearRegression {
         self.covariance.is_some() || features <= MOST_KEPT_FEATURES
     }
 
+    /// A bound counts as a penalty.
     pub(super) fn is_penalised(&self) -> bool {
-        self.alphas.iter().flatten().any(|&alpha| alpha > 0.0)
+        self.is_non_negative || self.alphas.iter().flatten().any(|&alpha| alpha > 0.0)
     }
 
     pub(super) fn goal<T: Real>(&self) -> Goal {
@@ -138,6 +156,9 @@ impl LinearRegression {
             Some(alphas) if !alphas.iter().all(|alpha| (0.0..f64::INFINITY).contains(alpha)) => Err(queue
                 .site()
                 .invalid(format!("a ridge alpha must be finite and not negative, but they are {alphas:?}"))),
+            Some([_, _, ..]) if self.is_non_negative && !self.is_per_target => {
+                Err(queue.site().invalid("a ridge path is scored without bounds; give non-negative ridge one alpha"))
+            }
             _ => Ok(()),
         }
     }

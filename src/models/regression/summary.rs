@@ -22,6 +22,13 @@ impl<T: Real> LinearModel<T> {
         );
         footer.extend(self.effects.iter().flat_map(|effects| effects.describe(&self.labels.factors)));
         footer.extend(self.alpha().map(|alpha| format!("Ridge alpha: {alpha}")));
+        if let Some(path) = &self.outcome.path {
+            footer.push("Generalised cross-validation scores, of which the least is best:".into());
+            footer.extend(path.alphas.iter().zip(&path.scores).map(|(&alpha, &score)| {
+                let mark = if self.alpha() == Some(alpha) { " (chosen)" } else { "" };
+                format!("  alpha {alpha}: {}{mark}", significant(score, 6))
+            }));
+        }
         if rank + 1 >= rows && rank < count {
             footer.push("There are too few rows for the features, so this is the solution of least norm.".into());
         } else {

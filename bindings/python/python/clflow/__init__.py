@@ -3,7 +3,7 @@
 from . import linalg, random
 from ._arrays import DeviceArray, to_device
 from ._binning import BinnedMatrix
-from ._check import check
+from ._check import check, precompile
 from ._decomposition import PCA, TruncatedSVD
 from ._formula import FormulaGLM, FormulaRegression, glm, ols
 from ._glm import GLM, SeparationWarning
@@ -13,10 +13,10 @@ from ._inference import CovarianceWarning
 from ._labels import DeviceLabels
 from ._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from ._least_squares import LinearRegression
-from ._linear_model import Ridge, RidgeCV
 from ._logistic import LogisticRegression
 from ._native import VERSION as _VERSION
 from ._rank import RankWarning
+from ._ridge import Ridge, RidgeCV
 from ._tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
 
 __version__: str = _VERSION
@@ -51,6 +51,7 @@ __all__ = [
     "fit_groups",
     "linalg",
     "ols",
+    "precompile",
     "random",
     "to_device",
 ]

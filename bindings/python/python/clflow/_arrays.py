@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native, _pickles
+from ._arithmetic import Arithmetic
 from ._handle import Handle, default_f64_handle, default_handle
+from ._indexing import Indexer
+from ._sparse import Sparse
 
 FLOATS: tuple[np.dtype[Any], ...] = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-class DeviceArray:
+class DeviceArray(Arithmetic):
     """A read-only array of float32 or float64 on a device, from `to_device`. `numpy.asarray` reads it."""
 
     _matrix: _native.Matrix
@@ -40,6 +43,11 @@ class DeviceArray:
         array = cls._of(matrix if matrix.shape == sides else matrix.reshaped(handle._queue, *sides), 2, handle)
         array._shape = shape
         return array
+
+    def _beside(self, other: DeviceArray | float, dtype: np.dtype[Any]) -> DeviceArray:
+        """`other` on this array's handle."""
+        array = other if isinstance(other, DeviceArray) else np.array(other, dtype)
+        return self._shaped(upload(array, dtype, self._handle), array.shape, self._handle)
 
     def _pairs_with(self, other: DeviceArray) -> bool:
         """Whether both are matrices of one type and one handle."""
@@ -89,6 +97,15 @@ class DeviceArray:
         (turned,) = _native.Stack(self._handle._queue, self._matrix, math.prod(batch), False).transposed()
         return self._shaped(turned, (*batch, cols, rows), self._handle)
 
+    @property
+    def view(self) -> Indexer:
+        """`a.view[key]` is `a[key]` on the device. Rising slices of a vector or a matrix share its memory."""
+        return Indexer(self)
+
+    def reshape(self, *shape: Any) -> DeviceArray:
+        """The same elements, row by row, in another shape. They are copied only if their layout demands it."""
+        return self._shaped(self._matrix, np.broadcast_to(False, self.shape).reshape(*shape).shape, self._handle)
+
     def astype(self, dtype: DTypeLike) -> DeviceArray:
         """The array as float32 or float64, converted on the device."""
         if np.dtype(dtype) == self.dtype:
@@ -99,6 +116,12 @@ class DeviceArray:
         if self.ndim == 0:
             raise TypeError("a single number has no length")
         return self.shape[0]
+
+    def __float__(self) -> float:
+        """Reads an array of one element."""
+        if self.size != 1:
+            raise TypeError(f"only an array of one element is a number, and this has the shape {self.shape}")
+        return float(np.asarray(self).item())
 
     def __getitem__(self, key: Any) -> Any:
         """Reads the array and indexes that, which lets scikit-learn split it into folds."""
@@ -154,12 +177,22 @@ def with_nan_for_na(a: NDArray[Any]) -> NDArray[Any]:
     return np.where(pandas.isna(a), np.nan, a) if pandas and a.dtype == object else a
 
 
+def from_dlpack(a: Any) -> Any:
+    """As a NumPy array, if DLPack is the only way to read it."""
+    if not hasattr(a, "__dlpack__") or hasattr(a, "__array__"):
+        return a
+    try:
+        return np.from_dlpack(a)
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"the {type(a).__name__} cannot be read through DLPack; it must be on the host") from error
+
+
 def real_array(a: ArrayLike | DeviceArray) -> Array:
     if isinstance(a, DeviceArray):
         return a
     if np.ma.is_masked(a):
         raise ValueError("the array has masked values; drop or fill them")
-    array = with_nan_for_na(np.asarray(a))
+    array = with_nan_for_na(np.asarray(from_dlpack(a)))
     if array.dtype.kind not in "biufO":
         raise TypeError(f"the array must hold real numbers, not {array.dtype}")
     return array
@@ -198,9 +231,11 @@ def upload(a: Array, dtype: np.dtype[Any], handle: Handle) -> _native.Matrix:
     return _native.Matrix.upload(handle._queue, host_matrix(np.asarray(a), dtype), is_wide(dtype))
 
 
-def operand(a: Array, dtype: np.dtype[Any], handle: Handle) -> NDArray[Any] | _native.Matrix:
-    """`a` wherever it lies, for work that streams host data."""
-    return upload(a, dtype, handle) if isinstance(a, DeviceArray) else host_matrix(a, dtype)
+def operand(a: Array, dtype: np.dtype[Any], handle: Handle) -> NDArray[Any] | _native.Matrix | Sparse:
+    """`a` wherever it lies, for work that streams host data. It may also be a CSR matrix."""
+    if isinstance(a, DeviceArray):
+        return upload(a, dtype, handle)
+    return host_matrix(a, dtype) if isinstance(a, np.ndarray) else Sparse(a, dtype)
 
 
 def check_dimensions(a: Array, allowed: tuple[int, ...]) -> Array:

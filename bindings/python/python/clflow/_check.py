@@ -1,4 +1,4 @@
-"""Finding out whether clflow is right on a device, and how fast."""
+"""Getting a device ready, and finding out whether clflow is right on it."""
 
 from __future__ import annotations
 
@@ -26,3 +26,11 @@ def check(handle: Handle | None = None) -> dict[str, Any]:
     report = _Report(json.loads(fields))
     report.text = text
     return report
+
+
+def precompile(handle: Handle | None = None) -> None:
+    """Compiles the kernels now and stores them in the cache folder, so that no later call waits for the compiler.
+
+    It takes a few minutes. `clflow precompile` does the same.
+    """
+    choose_handle(handle)._queue.precompile()

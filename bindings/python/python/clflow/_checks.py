@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ._arrays import FLOATS, Array, DeviceArray, check_dimensions, with_nan_for_na
+from ._arrays import FLOATS, Array, DeviceArray, check_dimensions, from_dlpack, with_nan_for_na
 
 Units: TypeAlias = dict[int, str]
 """For each column of dates or durations, the type whose ticks its numbers count, such as `datetime64[s]`."""
@@ -47,7 +47,7 @@ def _frame_of_numbers(a: Any, units: Units) -> Any:
 def checked(a: ArrayLike, name: str, units: Units, ensure_2d: bool = True, min_rows: int = 1) -> Array:
     """A real array, not copied if it already is one. The device looks for NaN and infinity, as it reads the data.
 
-    Dates and durations are counted in `units`, which gains those of any column that it lacks.
+    A sparse X becomes a CSR matrix. Dates and durations are counted in `units`, which gains those of any column that it lacks.
     """
     dimensions = (2,) if ensure_2d else (1, 2)
     if isinstance(a, DeviceArray):
@@ -59,10 +59,11 @@ def checked(a: ArrayLike, name: str, units: Units, ensure_2d: bool = True, min_r
         raise ValueError(f"{name} has masked values; drop or fill them")
     if hasattr(a, "iloc"):
         a = _frame_of_numbers(a, units)
-    elif isinstance(a, np.ndarray):
+    elif isinstance(a := from_dlpack(a), np.ndarray):
         a = with_nan_for_na(a)
+    sparse = "csr" if name == "X" else False
     array: NDArray[Any] = check_array(
-        a, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name
+        a, sparse, ensure_2d=ensure_2d, ensure_min_samples=min_rows, ensure_all_finite=False, input_name=name
     )
     if check_dimensions(array, (1, 2)).dtype.kind in "mM":
         columns = enumerate(np.atleast_2d(array.T))
@@ -107,4 +108,4 @@ def as_vector(y: ArrayLike) -> ArrayLike:
     """For a model of one target. A column is taken with scikit-learn's warning."""
     if isinstance(y, DeviceArray) or getattr(y, "ndim", 0) == 1:
         return y
-    return cast("ArrayLike", column_or_1d(y, warn=True))
+    return cast("ArrayLike", column_or_1d(from_dlpack(y), warn=True))

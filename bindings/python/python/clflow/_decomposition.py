@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from . import _native
+from ._arrays import choose_handle
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
+from ._sparse import Sparse
 from ._summary import Summary
 
 if TYPE_CHECKING:
@@ -21,6 +24,10 @@ if TYPE_CHECKING:
     from ._native import _Decomposing, _Rows
 
 EXACT_SOLVERS = ("auto", "full", "covariance_eigh", "arpack")
+MOST_ALWAYS_EXACT = 128
+"""With no more features, the exact solver's one pass is also the faster."""
+MOST_EXACT_SPARSE = 2000
+"""Sparse data with more features gets the randomised solver, if few components are wanted."""
 
 
 class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -31,6 +38,9 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
     # An estimator from an older pickle has none of these.
     svd_solver: str = "auto"
     random_state: Any = None
+    tol: float = 0.0
+    n_oversamples: int = 10
+    power_iteration_normalizer: str = "auto"
 
     components_: NDArray[Any]
     singular_values_: NDArray[Any]
@@ -49,7 +59,7 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
             raise ValueError(f"svd_solver is {self.svd_solver!r}, but must be 'randomized' or one of {EXACT_SOLVERS}")
         with UnchangedOnFailure(self, afresh=True):
             handle, rows, summary = self._take(X, None, None, self._FEWEST_ROWS)
-            if self.svd_solver == "randomized" or not self._has_summed(handle, rows, summary):
+            if not self._has_summed(handle, rows, summary):
                 seed = 0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31))
                 self._summary = summary
                 self._publish(self._MODEL.randomised(handle._queue, self._options(), rows, summary.is_wide, seed))
@@ -58,11 +68,17 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         return self
 
     def _has_summed(self, handle: Handle, rows: _Rows, summary: Summary) -> bool:
-        """Gathers the moments, unless they do not fit in memory and the randomised solver can do without them."""
+        """Gathers the moments, unless the randomised solver is to do without them."""
+        is_counted, features = isinstance(self.n_components, Integral), self.n_features_in_
+        if is_counted and self.svd_solver == "randomized" and features > MOST_ALWAYS_EXACT:
+            return False
+        may_skip = is_counted and self.svd_solver == "auto"
+        if may_skip and isinstance(rows[0], Sparse) and features > max(MOST_EXACT_SPARSE, 8 * self._count()):
+            return False
         try:
             self._add(handle, rows, summary)
         except MemoryError:
-            if self.svd_solver == "auto" and isinstance(self.n_components, Integral):
+            if may_skip:
                 return False
             raise
         return True
@@ -133,17 +149,21 @@ class PCA(_Decomposition):
 
     Parameters
     ----------
-    n_components : int, float or None
-        How many to keep; or, between 0 and 1, the share of the variance to explain. By default, all.
+    n_components : int, float, "mle" or None
+        How many to keep; or, between 0 and 1, the share of the variance to explain; or Minka's estimate. By default,
+        all.
     whiten : bool
         Whether `transform` scales each component to a variance of 1. One that is only rounding gives 0.
     scale : bool
         Whether each feature is divided by its standard deviation first.
     svd_solver : str
-        "randomized" finds a few components of wide data by subspace iteration. "auto" turns to it only if a square
-        matrix of the features does not fit in memory. scikit-learn's other names all mean the exact solver.
+        "randomized" finds a number of components of over 128 features by subspace iteration. "auto" turns to it only
+        if a square matrix of the features does not fit in memory, or for sparse data of over 2,000 features.
+        scikit-learn's other names all mean the exact solver.
     random_state : int, RandomState or None
         Seeds the randomised solver. None is a fixed seed.
+    copy, tol, iterated_power, n_oversamples, power_iteration_normalizer
+        Have no effect.
     handle : Handle, optional
         By default, that of X if it is a device array, or else the thread's own.
 
@@ -157,6 +177,8 @@ class PCA(_Decomposition):
 
     _FEWEST_ROWS = 2
     scale: bool = False
+    copy: bool = True
+    iterated_power: int | str = "auto"
     mean_: NDArray[Any]
     scale_: NDArray[Any]
     noise_variance_: float
@@ -164,26 +186,73 @@ class PCA(_Decomposition):
 
     def __init__(
         self,
-        n_components: float | None = None,
+        n_components: float | str | None = None,
         *,
+        copy: bool = True,
         whiten: bool = False,
         scale: bool = False,
         svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         handle: Handle | None = None,
     ) -> None:
         self.n_components = n_components
+        self.copy = copy
         self.whiten = whiten
         self.scale = scale
         self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.handle = handle
 
     def _options(self) -> _Decomposing:
         keep = self.n_components
-        if keep is not None:
+        if keep is None and self.svd_solver == "arpack":
+            # scikit-learn then keeps all but one.
+            handle = choose_handle(self.handle, dtypes=[self._summary.dtype])
+            return (
+                min(self._summary.on(handle).rows(handle._queue), self.n_features_in_) - 1,
+                True,
+                self.whiten,
+                self.scale,
+            )
+        if keep is not None and keep != "mle":
             keep = float(keep) if isinstance(keep, Real) and not isinstance(keep, Integral) else self._count()
         return keep, True, self.whiten, self.scale
+
+    def _distribution(self) -> _native.PcaModel:
+        check_is_fitted(self)
+        variances, noise = np.array(self.explained_variance_, float)[: len(self.components_)], self.noise_variance_
+        if self.whiten:
+            # scikit-learn scales a whitened component by its variance once more.
+            variances = noise + variances * np.maximum(variances - noise, 0)
+        return self._as_edited().with_variances(variances, noise)
+
+    def _covariance(self, inverse: bool) -> NDArray[Any]:
+        model, dtype = self._distribution(), self._summary.dtype
+        return model.covariance(choose_handle(self.handle, dtypes=[dtype])._queue, inverse).astype(dtype, copy=False)
+
+    def get_covariance(self) -> NDArray[Any]:
+        """The features' covariance as probabilistic PCA has it."""
+        return self._covariance(inverse=False)
+
+    def get_precision(self) -> NDArray[Any]:
+        """The inverse of `get_covariance()`."""
+        return self._covariance(inverse=True)
+
+    def score_samples(self, X: ArrayLike) -> NDArray[Any]:
+        """Each row's log-likelihood under probabilistic PCA. It is -inf if the covariance is singular."""
+        return self._apply(X, self._distribution().log_likelihoods)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`. y is ignored."""
+        return float(self.score_samples(X).mean())
 
     def _publish(self, model: _native.PcaModel) -> None:
         super()._publish(model)
@@ -193,17 +262,37 @@ class PCA(_Decomposition):
 
 
 class TruncatedSVD(_Decomposition):
-    """The leading singular values and vectors of dense data that is not centred, with scikit-learn's attributes."""
+    """The leading singular values and vectors of data that is not centred, with scikit-learn's attributes.
+
+    `svd_solver` and `random_state` are as `PCA`'s. `algorithm`, `n_iter`, `n_oversamples`, `power_iteration_normalizer`
+    and `tol` have no effect.
+    """
 
     _FEWEST_ROWS = 1
+    algorithm: str = "randomized"
+    n_iter: int = 5
 
     def __init__(
-        self, n_components: int = 2, *, svd_solver: str = "auto", random_state: Any = None, handle: Handle | None = None
+        self,
+        n_components: int = 2,
+        *,
+        algorithm: str = "randomized",
+        n_iter: int = 5,
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        svd_solver: str = "auto",
+        random_state: Any = None,
+        tol: float = 0.0,
+        handle: Handle | None = None,
     ) -> None:
-        """`svd_solver` and `random_state` are as `PCA`'s."""
         self.n_components = n_components
+        self.algorithm = algorithm
+        self.n_iter = n_iter
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
         self.svd_solver = svd_solver
         self.random_state = random_state
+        self.tol = tol
         self.handle = handle
 
     def _options(self) -> _Decomposing:

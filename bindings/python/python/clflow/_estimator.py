@@ -106,7 +106,7 @@ class OnDevice(BaseEstimator):  # type: ignore[misc]
         if has_features:
             self._check_features(X, x, reset=False)
         dtype = np.promote_types(working_type(handle, x), self._summary.dtype)
-        if isinstance(x, DeviceArray) or x.dtype == dtype:
+        if not isinstance(x, np.ndarray) or x.dtype == dtype:
             result = work(handle._queue, operand(x, dtype, handle))
         else:
             step = max(1, CONVERTED_BYTES // (x.shape[1] * dtype.itemsize))
@@ -117,8 +117,14 @@ class OnDevice(BaseEstimator):  # type: ignore[misc]
 
     def _refuse_non_finite(self, result: NDArray[Any], X: ArrayLike) -> None:
         # A bad value spoils all of its row's results, and those are fewer to look through.
-        if not np.isfinite(result[:, 0]).all():
-            assert_all_finite(np.asarray(checked(X, "X", {})), input_name="X")
+        if not np.isfinite(result if result.ndim == 1 else result[:, 0]).all():
+            x = checked(X, "X", {})
+            assert_all_finite(np.asarray(x) if isinstance(x, DeviceArray) else x, input_name="X")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain values only, so that neither scikit-learn's version nor a device matters to opening it."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import choose_handle
+from ._arrays import choose_handle, from_dlpack
 from ._handle import Handle
 
 UNKNOWN = np.iinfo(np.uint32).max
@@ -61,7 +61,7 @@ def _host_columns(labels: Any, argument: str) -> list[tuple[str | None, NDArray[
         return [(str(name), np.asarray(column)) for name, column in zip(names, picked, strict=True)]
     if np.ma.is_masked(labels):
         raise ValueError(f"{argument} has masked labels; drop those rows, or give them a label")
-    array = np.asarray(labels)
+    array = np.asarray(from_dlpack(labels))
     # NumPy would make strings of the numbers, and of NaN, in a list that has some.
     if array.dtype.kind in "US" and not isinstance(labels, np.ndarray):
         array = np.asarray(labels, object)

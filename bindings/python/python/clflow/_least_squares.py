@@ -46,6 +46,10 @@ class LinearRegression(JointTests, _Regression):
     ----------
     fit_intercept : bool
         A fit that absorbs effects always has one.
+    positive : bool
+        Whether to keep every coefficient at zero or above. If that changes the fit, it has no standard errors.
+    copy_X, tol, n_jobs
+        Have no effect.
     cov_type : "classical", or "HC0" to "HC3"
         What the standard errors assume, unless `fit` is given clusters. Only `fit` can give the robust ones.
     absorb_max_iter : int
@@ -64,6 +68,7 @@ class LinearRegression(JointTests, _Regression):
     covariance_ : of `coef_`
     r_squared_, residual_df_ : on the rows that were fitted
     effects_, within_r_squared_, n_singletons_ : after a fit that absorbs effects
+    singular_ : the singular values of the centred, weighted features
     rank_, rank_in_doubt_ : the number of independent features, and whether it may be higher
     solver_ : "cholesky" or "spectral"
     condition_ : an estimate of the condition number of the centred, scaled features
@@ -72,6 +77,9 @@ class LinearRegression(JointTests, _Regression):
     """
 
     # The defaults here serve pickles that lack them.
+    copy_X: bool = True
+    tol: float = 1e-6
+    n_jobs: int | None = None
     cov_type: str = "classical"
     absorb_max_iter: int = 10_000
     _levels: tuple[NDArray[Any], ...] = ()
@@ -80,12 +88,20 @@ class LinearRegression(JointTests, _Regression):
         self,
         fit_intercept: bool = True,
         *,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        positive: bool = False,
         cov_type: str = "classical",
         absorb_max_iter: int = 10_000,
         digits: int | None = None,
         handle: Handle | None = None,
     ) -> None:
         self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
         self.cov_type = cov_type
         self.absorb_max_iter = absorb_max_iter
         self.digits = digits
@@ -176,6 +192,19 @@ class LinearRegression(JointTests, _Regression):
     def f_test(self) -> WaldTest:
         """Tests that every feature's coefficient is zero."""
         return self._as_test(self._fitted().tests()["f_tests"])
+
+    @property
+    def singular_(self) -> NDArray[Any]:
+        """From the moments, when it is asked for."""
+        is_centred, summary = self._fitted().tests()["has_intercept"], self._summary
+        handle, count = (
+            choose_handle(self.handle, dtypes=[summary.dtype]),
+            min(self.n_samples_seen_, self.n_features_in_),
+        )
+        if is_centred and self.n_samples_seen_ == 1:
+            return np.zeros(1, summary.dtype)
+        model = _native.PcaModel.of_moments(handle._queue, (count, is_centred, False, False), summary.on(handle), None)
+        return np.asarray(model.figures()["singular_values"], summary.dtype)
 
     @property
     def r_squared_(self) -> Any:

@@ -1,4 +1,4 @@
-"""What least squares and ridge regression share, and ridge regression itself."""
+"""What least squares and ridge regression share."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from . import _native
-from ._arrays import DeviceArray, choose_handle
-from ._checks import checked_flag, checked_number
+from ._checks import checked_flag
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
 from ._inference import Tests, names_of
@@ -39,8 +37,9 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
     _MODEL = _native.LinearModel
     _model: _native.LinearModel
     fit_intercept: bool
+    # The defaults here serve pickles that lack them.
     digits: int | None = None
-    """The default here serves pickles that lack it."""
+    positive: bool = False
 
     std_errors_: NDArray[np.float64]
     intercept_std_error_: Any
@@ -66,6 +65,8 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
         return {
             "intercept": checked_flag("fit_intercept", self.fit_intercept),
             "alphas": self._alphas(),
+            "is_per_target": False,
+            "is_non_negative": checked_flag("positive", self.positive),
             "weights_are_counts": False,
             "digits": self._digits(),
             "covariance": None,
@@ -92,22 +93,20 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
         with needing_weight(sample_weight):
             attempt(handle, rows, summary)
 
-    def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
-        return self._options()
-
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits y on X, with further passes over them if accuracy calls for it."""
-        options = self._fit_options(X, y, sample_weight)
+        with UnchangedOnFailure(self, afresh=True):
+            self._fit(X, y, sample_weight, self._options())
+            self._warn()
+        return self
 
+    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, options: _Options) -> None:
         def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
             model, moments = _native.LinearModel.fit(handle._queue, options, rows, ([], []), summary.is_wide)
             self._summary, self._target_names = summary.holding(moments, handle), names_of(y)
             self._publish(model)
 
-        with UnchangedOnFailure(self, afresh=True):
-            self._learn(X, y, sample_weight, attempt)
-            self._warn()
-        return self
+        self._learn(X, y, sample_weight, attempt)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Adds rows, and fits all so far in one pass. A batch that is refused changes nothing."""
@@ -147,88 +146,3 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
         self.intercept_std_error_ = figures["intercept_std_errors"][targets]
         self.rank_, self.solver_, self.n_samples_seen_ = figures["rank"], figures["solver"], figures["rows"]
         self.condition_, self.digits_ = figures["condition"], figures["digits"]
-
-
-class Ridge(_Regression):
-    """Least squares with the penalty `alpha * ||coef_||**2`.
-
-    It is otherwise as `LinearRegression`, but a penalised fit's standard errors are NaN.
-    """
-
-    def __init__(
-        self, alpha: float = 1.0, *, fit_intercept: bool = True, digits: int | None = None, handle: Handle | None = None
-    ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.digits = digits
-        self.handle = handle
-
-    def _alphas(self) -> list[float]:
-        return [checked_number("alpha", self.alpha)]
-
-
-class RidgeCV(_Regression):
-    """`Ridge` with whichever of `alphas` has the best generalised cross-validation score, which becomes `alpha_`.
-
-    That score needs no second look at the rows, so it streams. It is the rotation-invariant form of the leave-one-out
-    score that scikit-learn uses, and the two can choose differently when there are few rows.
-
-    Parameters
-    ----------
-    cv : int, splitter or iterable of splits, optional
-        Chooses by the mean R² over these folds instead, as scikit-learn does. Only `fit` can.
-    weights_are_counts : bool
-        Whether the generalised score takes a row of weight w for w rows. By default it is one row, known more or less
-        precisely.
-    """
-
-    # The defaults here serve pickles that lack them.
-    cv: Any = None
-    weights_are_counts: bool = False
-    alpha_: float
-
-    def __init__(
-        self,
-        alphas: ArrayLike = (0.1, 1.0, 10.0),
-        *,
-        fit_intercept: bool = True,
-        cv: Any = None,
-        weights_are_counts: bool = False,
-        digits: int | None = None,
-        handle: Handle | None = None,
-    ) -> None:
-        self.alphas = alphas
-        self.fit_intercept = fit_intercept
-        self.cv = cv
-        self.weights_are_counts = weights_are_counts
-        self.digits = digits
-        self.handle = handle
-
-    def _alphas(self) -> list[float]:
-        if np.ndim(self.alphas) > 1 or np.asarray(self.alphas).dtype.kind not in "iuf":
-            raise TypeError(f"alphas is {self.alphas!r}, but must be a list of numbers")
-        return [float(alpha) for alpha in np.atleast_1d(self.alphas)]
-
-    def _options(self) -> _Options:
-        if self.cv is not None:
-            raise ValueError("folds need all of the rows at once; use fit, or leave cv as None")
-        return super()._options() | {"weights_are_counts": checked_flag("weights_are_counts", self.weights_are_counts)}
-
-    def _fit_options(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> _Options:
-        if self.cv is None:
-            return self._options()
-        # It takes long to import, and few need it.
-        from sklearn.model_selection import GridSearchCV
-
-        # Folds of device arrays reach it on the host, where their handle is no longer known.
-        handle = choose_handle(self.handle, X, y) if isinstance(X, DeviceArray) or isinstance(y, DeviceArray) else None
-        ridge = Ridge(fit_intercept=self.fit_intercept, digits=self.digits, handle=handle or self.handle)
-        search = GridSearchCV(ridge, {"alpha": self._alphas()}, cv=self.cv, refit=False, error_score="raise")
-        with config_context(enable_metadata_routing=False):
-            search.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
-        ridge.alpha = search.best_params_["alpha"]
-        return ridge._options()
-
-    def _publish(self, model: _native.LinearModel) -> None:
-        super()._publish(model)
-        self.alpha_ = model.figures()["alpha"]

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2}
 use pyo3::prelude::*;
 
 use super::{diagonal, factors, solves, spectra, trans, triangle};
-use crate::array::Matrix;
+use crate::array::{Matrix, Strided};
 use crate::process::{exception, run};
 use crate::queue::Queue;
 use crate::typed::Number;
@@ -20,7 +20,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    fn view<'a, T: Number>(&self, matrix: &'a clflow::Matrix<T>) -> PyResult<StackRef<'a, T>> {
+    fn view<'a, T: Number>(&self, matrix: &'a Strided<T>) -> PyResult<StackRef<'a, T>> {
         if self.is_repeated {
             Ok(matrix.view().repeat(self.count))
         } else {

@@ -11,15 +11,15 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Fault;
 use super::npy::{self, Source};
+use super::parquet;
 use crate::error::Result;
 use crate::output::printable;
 
 type Stream = Box<dyn Read + Send>;
 
-const OTHER_FORMATS: [(&[u8], &str); 7] = [
+const OTHER_FORMATS: [(&[u8], &str); 6] = [
     (b"PK\x03\x04", "a zip archive, a spreadsheet or an .npz file"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
-    (b"PAR1\x15", "a Parquet file"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd"),
     (b"\xfd7zXZ", "compressed with xz"),
     (b"BZh91AY", "compressed with bzip2"),
@@ -49,6 +49,7 @@ pub(super) enum Opened {
     /// UTF-8, or a single-byte encoding.
     Text(Stream),
     Npy(Source),
+    Parquet(File),
 }
 
 impl From<std::ffi::OsString> for Input {
@@ -95,9 +96,10 @@ impl Input {
             let length = self.path.metadata().ok().filter(|it| it.is_file() && !self.is_stdin()).map(|it| it.len());
             let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden());
             let (start, raw) = peek(Box::new(bar.wrap_read(self.raw()?)))?;
-            let opened = match length.is_some() && start.starts_with(npy::MAGIC) {
-                true => Opened::Npy(Source::File(File::open(&self.path)?)),
-                false => decode(raw)?,
+            let opened = match length {
+                Some(_) if start.starts_with(npy::MAGIC) => Opened::Npy(Source::File(File::open(&self.path)?)),
+                Some(_) if start.starts_with(parquet::MAGIC) => Opened::Parquet(File::open(&self.path)?),
+                _ => decode(raw)?,
             };
             Ok((opened, Watched(Some(bar.with_message(printable(&self.name()))))))
         };
@@ -113,15 +115,21 @@ fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
 }
 
 pub(super) fn decode(stream: Stream) -> Result<Opened, Fault> {
-    let (start, stream) = match peek(stream)? {
+    let (start, mut stream) = match peek(stream)? {
         (start, stream) if start.starts_with(b"\x1f\x8b") => peek(Box::new(MultiGzDecoder::new(stream)))?,
         plain => plain,
     };
     if let Some((_, format)) = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)) {
-        return Err(Fault::new(format!("it is {format}; give CSV or .npy, plain or gzipped")));
+        return Err(Fault::new(format!("it is {format}; give CSV, Parquet or .npy, plain or gzipped")));
     }
     if start.starts_with(npy::MAGIC) {
         return Ok(Opened::Npy(Source::Stream(stream)));
+    }
+    if start.starts_with(parquet::MAGIC) {
+        // Its index comes last.
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut stream, &mut copy)?;
+        return Ok(Opened::Parquet(copy));
     }
     Ok(Opened::Text(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))))
 }

@@ -59,7 +59,7 @@ pub(super) fn trim(bytes: &[u8]) -> &[u8] {
 }
 
 /// UTF-8 if it is that, and Windows-1252 if not.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
 }
 

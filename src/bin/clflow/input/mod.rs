@@ -6,6 +6,7 @@ mod chunks;
 mod layout;
 mod names;
 mod npy;
+mod parquet;
 mod records;
 mod rows;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use self::chunks::Chunks;
 use self::layout::Layout;
 pub use self::names::folded;
 use self::npy::Npy;
+use self::parquet::Parquet;
 use self::records::Delimiter;
 pub use self::rows::{Block, Wanted};
 use crate::error::{Failure, Result};
@@ -62,6 +64,8 @@ pub enum Kind {
     Numbers,
     /// With an example.
     Text(String),
+    /// What its file says that it is, if that is not numbers, with any advice.
+    Other(&'static str),
     /// No value so far, in a file that goes on.
     Unseen,
     Empty,
@@ -81,6 +85,7 @@ pub struct Table {
 enum Body {
     Text(Chunks, Layout),
     Npy(Npy),
+    Parquet(Parquet),
 }
 
 pub type Blocks<T> = Box<dyn Iterator<Item = Result<Block<T>>>>;
@@ -96,6 +101,7 @@ impl Table {
         let mut notes = Vec::new();
         let (columns, body) = match opened {
             Opened::Npy(source) => Npy::open(source).map(|npy| (npy.columns(), Body::Npy(npy))),
+            Opened::Parquet(file) => Parquet::open(file).map(|(columns, table)| (columns, Body::Parquet(table))),
             Opened::Text(text) => Self::of_text(text, options, expected, &mut notes),
         }
         .map_err(|fault| fault.in_file(&name))?;
@@ -124,6 +130,7 @@ impl Table {
         let blocks: Box<dyn Iterator<Item = Result<Block<T>, Fault>>> = match self.body {
             Body::Text(chunks, layout) => Box::new(chunks.in_parallel(rows::parser(layout, names, wanted))),
             Body::Npy(npy) => Box::new(npy.blocks(wanted, progress.bar())),
+            Body::Parquet(table) => Box::new(table.blocks(wanted, progress.bar())),
         };
         Box::new(blocks.map(move |block| block.map_err(|fault| progress.ending(fault.in_file(&name)))))
     }

@@ -48,35 +48,47 @@ struct Element {
     is_big_endian: bool,
     /// From little-endian bytes.
     value: fn(&[u8]) -> f64,
+    /// Keeps every digit of a long integer.
+    text: fn(&[u8]) -> String,
 }
 
-macro_rules! value {
-    ($type:ty, $widen:expr) => {
-        |bytes| $widen(<$type>::from_le_bytes(*bytes.first_chunk().expect("an element is whole")))
-    };
+macro_rules! readers {
+    ($type:ty, $widen:expr) => {{
+        fn read(bytes: &[u8]) -> $type {
+            <$type>::from_le_bytes(*bytes.first_chunk().expect("an element is whole"))
+        }
+        (|bytes| $widen(read(bytes)), |bytes| read(bytes).to_string())
+    }};
     ($type:ty) => {
-        value!($type, |value| value as f64)
+        readers!($type, |value| value as f64)
     };
 }
+
+type Readers = (fn(&[u8]) -> f64, fn(&[u8]) -> String);
 
 impl Element {
     fn new(dtype: &DType) -> Option<Self> {
         let DType::Plain(name) = dtype else { return None };
-        let value: fn(&[u8]) -> f64 = match (name.type_char(), name.size_field()) {
-            (TypeChar::Float, 2) => value!(half::f16, f64::from),
-            (TypeChar::Float, 4) => value!(f32, f64::from),
-            (TypeChar::Float, 8) => value!(f64, f64::from),
-            (TypeChar::Int, 1) => value!(i8),
-            (TypeChar::Int, 2) => value!(i16),
-            (TypeChar::Int, 4) => value!(i32),
-            (TypeChar::Int, 8) => value!(i64),
-            (TypeChar::Uint | TypeChar::Bool, 1) => value!(u8),
-            (TypeChar::Uint, 2) => value!(u16),
-            (TypeChar::Uint, 4) => value!(u32),
-            (TypeChar::Uint, 8) => value!(u64),
+        let (value, text): Readers = match (name.type_char(), name.size_field()) {
+            (TypeChar::Float, 2) => readers!(half::f16, f64::from),
+            (TypeChar::Float, 4) => readers!(f32, f64::from),
+            (TypeChar::Float, 8) => readers!(f64, f64::from),
+            (TypeChar::Int, 1) => readers!(i8),
+            (TypeChar::Int, 2) => readers!(i16),
+            (TypeChar::Int, 4) => readers!(i32),
+            (TypeChar::Int, 8) => readers!(i64),
+            (TypeChar::Uint | TypeChar::Bool, 1) => readers!(u8),
+            (TypeChar::Uint, 2) => readers!(u16),
+            (TypeChar::Uint, 4) => readers!(u32),
+            (TypeChar::Uint, 8) => readers!(u64),
             _ => return None,
         };
-        Some(Self { bytes: name.size_field() as usize, is_big_endian: name.endianness() == Endianness::Big, value })
+        Some(Self {
+            bytes: name.size_field() as usize,
+            is_big_endian: name.endianness() == Endianness::Big,
+            value,
+            text,
+        })
     }
 }
 
@@ -186,8 +198,10 @@ impl Npy {
         let mut numbers = vec![0.0; wanted.numbers.len()];
         block.numbers.reserve(rows * wanted.numbers.len());
         for row in 0..rows {
+            let element = |column: usize| &bytes[(row * down + column * across) * self.element.bytes..];
+            block.kept.extend(wanted.kept.iter().map(|&column| (self.element.text)(element(column))));
             let read = |column: usize| {
-                let value = (self.element.value)(&bytes[(row * down + column * across) * self.element.bytes..]);
+                let value = (self.element.value)(element(column));
                 let checked = match value.is_nan() {
                     true if wanted.refuses_missing => Err(IS_MISSING),
                     true => Ok(value),

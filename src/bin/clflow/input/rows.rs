@@ -6,7 +6,7 @@ use std::ops::Range;
 use clflow::Real;
 
 use super::Fault;
-use super::cells::{Cell, Decimal, is_amount, number, text};
+use super::cells::{Cell, Decimal, decode, is_amount, number, text};
 use super::layout::Layout;
 use super::records::{Delimiter, Record, Splitter, after_line, count_lines};
 use crate::output::quoted;
@@ -17,6 +17,8 @@ use crate::spread::Spread;
 pub struct Wanted {
     pub numbers: Vec<usize>,
     pub labels: Vec<usize>,
+    /// Those whose cells are wanted as they are.
+    pub kept: Vec<usize>,
     pub refuses_missing: bool,
     /// Whether a row with nothing in it counts, as one that misses every value.
     pub keeps_blank_rows: bool,
@@ -33,6 +35,9 @@ pub struct Block<T> {
     /// By rows, as indices into `texts`.
     pub labels: Vec<Option<u32>>,
     pub texts: Vec<String>,
+    /// By rows.
+    pub kept: Vec<String>,
+    kept_width: usize,
     /// The last run of rows with nothing in them.
     pub blank_rows: Range<usize>,
     /// Of each column of numbers, if they are f32.
@@ -52,7 +57,12 @@ impl<T: Real> Block<T> {
 
     pub(super) fn of(wanted: &Wanted) -> Self {
         let spreads = vec![Spread::EMPTY; if size_of::<T>() < size_of::<f64>() { wanted.numbers.len() } else { 0 }];
-        Self { widths: (wanted.numbers.len(), wanted.labels.len()), spreads, ..Self::default() }
+        Self {
+            widths: (wanted.numbers.len(), wanted.labels.len()),
+            kept_width: wanted.kept.len(),
+            spreads,
+            ..Self::default()
+        }
     }
 
     /// Adds a row's numbers.
@@ -68,6 +78,7 @@ impl<T: Real> Block<T> {
         self.blank_rows = start..self.rows;
         self.numbers.resize(self.rows * self.widths.0, T::nan());
         self.labels.resize(self.rows * self.widths.1, None);
+        self.kept.resize(self.rows * self.kept_width, String::new());
     }
 }
 
@@ -115,6 +126,7 @@ pub(super) fn parser<T: Real>(
     wanted.numbers.iter().enumerate().for_each(|(place, &column)| places[layout.unnamed + column] = Some(place));
     let is_plain = layout.delimiter != Delimiter::Spaces
         && wanted.labels.is_empty()
+        && wanted.kept.is_empty()
         && (1..=places.iter().flatten().count()).contains(&wanted.numbers.len())
         && wanted.numbers.iter().all(|&column| layout.decimals[column] != Some(Decimal::Comma));
     let is_open = wanted.numbers.iter().any(|&column| layout.decimals[column].is_none());
@@ -237,6 +249,7 @@ impl Parser {
             let label = || label(field(column), layout.decimals[column]);
             block.labels.push((!is_missing).then(|| dictionary.code(field(column), &mut block.texts, label)));
         }
+        block.kept.extend(wanted.kept.iter().map(|&column| decode(field(column)).into_owned()));
         block.push(row);
         Ok(())
     }

@@ -1,25 +1,27 @@
-//! `clflow fit --plot`: residuals against fitted values, and the coefficients with their intervals. Or a
-//! path of penalties, and its cross-validation.
+//! `--plot`. A fit gets its residuals and its coefficients, or a path of penalties and its cross-validation. A PCA gets
+//! its variances and its first two components.
 
+mod coefficients;
+mod components;
 mod path;
 
 use std::ops::Range;
 use std::path::Path;
 
-use clflow::ndarray::{Array2, ArrayView1, Axis};
-use clflow::{Estimate, Family, GlmModel, LinearModel, Queue, Real};
+use clflow::ndarray::{Array2, ArrayView1, Axis, aview1};
+use clflow::{Family, GlmModel, LinearModel, Queue, Real};
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use self::coefficients::coefficients;
+pub use self::components::write_components;
 use self::path::{shrinkage, validation};
 use crate::error::{Failure, Result};
-use crate::loaded::Loaded;
+use crate::loaded::Sample;
 use crate::output::{printable, shortened, significant};
 use crate::selection::Selection;
 
 const MOST_TARGETS: usize = 12;
-const MOST_COEFFICIENTS: usize = 24;
 const PANEL: (u32, u32) = (620, 480);
 const INK: RGBColor = RGBColor(11, 79, 122);
 const FAINT: RGBColor = RGBColor(230, 230, 230);
@@ -28,18 +30,18 @@ const FONT: &str = "sans-serif";
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// `rows` are some of those that were fitted.
 pub fn write<T: Real>(
     path: &Path,
     queue: &Queue,
     model: &LinearModel<T>,
-    (rows, selection): (&Loaded<T>, &Selection),
+    (sample, selection): (&Sample<T>, &Selection),
 ) -> Result<()> {
+    let (rows, deviations) = (&sample.rows, &sample.deviations()[..]);
     let ([_, y, ..], fitted) = (rows.columns(selection), model.predict_batch(queue, rows.batch(selection))?);
     let (estimates, features) = (model.coefficient_estimates(), model.feature_names().unwrap_or_default());
     page(path, model.target_names().unwrap_or_default(), |k, target, [left, right]| {
         residuals(left, target, [fitted.column(k), y.column(k)], model.rows())?;
-        coefficients(right, features, estimates.column(k), "target")
+        coefficients(right, (features, deviations), estimates.column(k), "target")
     })
 }
 
@@ -47,13 +49,14 @@ pub fn write_generalised<T: Real>(
     path: &Path,
     queue: &Queue,
     model: &GlmModel<T>,
-    (rows, selection): (&Loaded<T>, &Selection),
+    (sample, selection): (&Sample<T>, &Selection),
 ) -> Result<()> {
+    let (rows, deviations) = (&sample.rows, &sample.deviations()[..]);
     let (features, targets) = (model.feature_names().unwrap_or_default(), model.target_names().unwrap_or_default());
     if let Some(penalties) = model.path().filter(|it| it.alphas().iter().filter(|&&alpha| alpha > 0.0).count() > 1) {
         let all = penalties.coefficients();
         return page(path, targets, |k, target, [left, right]| {
-            shrinkage(left, (target, features), penalties, all.index_axis(Axis(2), k))?;
+            shrinkage(left, (target, features), penalties, (&all.index_axis(Axis(2), k) * &aview1(deviations)).view())?;
             validation(right, penalties)
         });
     }
@@ -67,7 +70,7 @@ pub fn write_generalised<T: Real>(
     let estimates = model.coefficient_estimates();
     page(path, targets, |k, target, [left, right]| {
         residuals(left, target, [fitted.column(k), y.column(k)], model.rows())?;
-        coefficients(right, features, estimates.column(k), "linear predictor")
+        coefficients(right, (features, deviations), estimates.column(k), "linear predictor")
     })
 }
 
@@ -102,9 +105,14 @@ fn covering(values: impl Iterator<Item = f64>) -> Range<f64> {
     low - margin..high + margin
 }
 
-fn tick(value: &f64) -> String {
-    let (digits, power) = (significant(*value, 6), format!("{value:.3e}"));
-    if digits.contains('e') { power.replace(".000e", "e") } else { digits.parse::<f64>().unwrap_or(*value).to_string() }
+/// Writes the ticks of an axis that spans `range`. Steps that should reach zero miss it by their rounding.
+fn ticks(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
+    let least = 1e-9 * (range.end - range.start);
+    move |&value| {
+        let value = if value.abs() < least { 0.0 } else { value };
+        let (digits, power) = (significant(value, 6), format!("{value:.3e}"));
+        if digits.contains('e') { power.replace(".000e", "e") } else { digits.parse().unwrap_or(value).to_string() }
+    }
 }
 
 fn residuals<T: Real>(panel: &Panel<'_>, target: &str, [fitted, y]: [ArrayView1<'_, T>; 2], rows: usize) -> Drawn {
@@ -120,54 +128,11 @@ fn residuals<T: Real>(panel: &Panel<'_>, target: &str, [fitted, y]: [ArrayView1<
         .x_label_area_size(42)
         .y_label_area_size(72);
     let mut chart = chart.build_cartesian_2d(across.clone(), up)?;
+    let (of_x, of_y) = (ticks(&chart.x_range()), ticks(&chart.y_range()));
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
-    mesh.x_desc("Fitted value").y_desc("Residual").x_label_formatter(&tick).y_label_formatter(&tick).draw()?;
+    mesh.x_desc("Fitted value").y_desc("Residual").x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
     chart.draw_series([PathElement::new([(across.start, 0.0), (across.end, 0.0)], BLACK)])?;
     let ink = INK.mix(if points.len() > 1000 { 0.3 } else { 0.55 }).filled();
     chart.draw_series(points.iter().map(|&point| Circle::new(point, 2, ink))).map(drop)
-}
-
-fn coefficients(panel: &Panel<'_>, names: &[String], estimates: ArrayView1<'_, Estimate>, moved: &str) -> Drawn {
-    // Of many, those that are surest not to be zero; or with no standard errors, the largest.
-    let weight =
-        |j: usize| Some(estimates[j].t_statistic()).filter(|t| !t.is_nan()).unwrap_or(estimates[j].value()).abs();
-    let mut shown: Vec<usize> = (0..names.len()).collect();
-    shown.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
-    shown.truncate(MOST_COEFFICIENTS);
-    shown.sort_unstable();
-
-    let interval =
-        |j: usize| estimates[j].confidence_interval(0.95).ok().filter(|ends| ends.0.is_finite() && ends.1.is_finite());
-    let ends = shown.iter().flat_map(|&j| interval(j).map_or([estimates[j].value(); 2], <[f64; 2]>::from));
-    let mut title = String::from(if shown.iter().any(|&j| interval(j).is_some()) {
-        "Coefficients with 95% intervals"
-    } else {
-        "Coefficients"
-    });
-    if shown.len() < names.len() {
-        title += &format!(", the leading {} of {}", shown.len(), names.len());
-    }
-    let (across, rows) = (covering(ends.chain([0.0])), shown.len() as f64);
-    let room = 16 + 7 * shown.iter().map(|&j| label(&names[j]).chars().count()).max().unwrap_or(0) as u32;
-    let mut chart = ChartBuilder::on(panel);
-    chart.caption(title, (FONT, 19)).margin(14).margin_left(room).margin_right(86).x_label_area_size(42);
-    let mut chart = chart.build_cartesian_2d(across.clone(), 0.0..rows)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(FAINT).disable_y_mesh().label_style((FONT, 14)).x_labels(6);
-    mesh.x_desc(format!("Change in the {moved} for each unit")).x_label_formatter(&tick).draw()?;
-    chart.draw_series([PathElement::new([(0.0, 0.0), (0.0, rows)], BLACK)])?;
-
-    let text = |side| TextStyle::from((FONT, 14)).pos(Pos::new(side, VPos::Center));
-    for (row, &j) in shown.iter().enumerate() {
-        let (height, value) = (rows - row as f64 - 0.5, estimates[j].value());
-        let bar = |(low, high)| PathElement::new([(low, height), (high, height)], INK.stroke_width(2));
-        chart.draw_series(interval(j).map(bar))?;
-        chart.draw_series([Circle::new((value, height), 4, INK.filled())])?;
-        let (corner, at) = (panel.get_base_pixel(), |x| chart.backend_coord(&(x, height)));
-        let place = |x, gap| (at(x).0 - corner.0 + gap, at(x).1 - corner.1);
-        panel.draw_text(&label(&names[j]), &text(HPos::Right), place(across.start, -6))?;
-        panel.draw_text(&significant(value, 4), &text(HPos::Left), place(across.end, 6))?;
-    }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use clflow::ndarray::{ArrayView2, Axis};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::{Drawn, FAINT, FONT, INK, Panel, covering, label, tick};
+use super::{Drawn, FAINT, FONT, INK, Panel, covering, label, ticks};
 use crate::output::significant;
 
 const MOST_LINES: usize = 200;
@@ -35,14 +35,15 @@ fn framed<'a, 'b>(
     let mut chart = ChartBuilder::on(panel);
     chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
     let mut chart = chart.build_cartesian_2d(across, up.clone())?;
+    let (of_x, of_y) = (ticks(&chart.x_range()), ticks(&chart.y_range()));
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
-    mesh.x_desc("log₁₀ alpha").y_desc(quantity).x_label_formatter(&tick).y_label_formatter(&tick).draw()?;
+    mesh.x_desc("log₁₀ alpha").y_desc(quantity).x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
     chart.draw_series([PathElement::new([(chosen, up.start), (chosen, up.end)], BLACK)])?;
     Ok(chart)
 }
 
-/// `coefficients` has a row for each α. The features that enter first are named.
+/// `coefficients` has a row for each α, in the features' standard deviations. The features that enter first are named.
 pub fn shrinkage<'b>(
     panel: &Panel<'b>,
     (target, features): (&str, &[String]),
@@ -53,7 +54,7 @@ pub fn shrinkage<'b>(
     let mut entries: Vec<_> = (0..features.len()).filter_map(entry).collect();
     entries.sort_unstable();
     let title = format!("Coefficients of {target}");
-    let mut chart = framed(panel, [&title, "Coefficient"], path, coefficients.iter().copied())?;
+    let mut chart = framed(panel, [&title, "Change for a standard deviation"], path, coefficients.iter().copied())?;
     for (place, &(_, j)) in entries.iter().take(MOST_LINES).enumerate() {
         let style = if place < MOST_NAMED { Palette9999::pick(place).stroke_width(2) } else { INK.mix(0.3).into() };
         let line = chart.draw_series([PathElement::new(along(path, coefficients.column(j).to_vec()), style)])?;

@@ -172,6 +172,7 @@ impl LinearRegression {
         }
         weights.iter().try_for_each(|weights| weights.expect("the list of weights", y.shape(), site))?;
         if self.alphas.is_some()
+            || self.is_non_negative
             || self.rung > Some(Rung::OnePass)
             || self.covariance.unwrap_or_default() != Covariance::Classical
         {
