@@ -37,13 +37,13 @@ fn main() {
 }
 
 fn generate() -> Result<()> {
-    let sources = Source::all()?;
+    let sources = Source::all_in("")?;
     let interface = Interface::read(&sources)?;
     let mut kernels = shared::module(&interface.shared);
     kernels.extend(interface.programs.iter().map(launchers::module));
 
     let folder = env::var("OUT_DIR")?;
     guides::write(Path::new(&folder))?;
-    fs::write(Path::new(&folder).join("programs.rs"), Source::constants(&sources))?;
+    fs::write(Path::new(&folder).join("programs.rs"), Source::constants(&sources, &Source::all_in("bundles/")?))?;
     Ok(fs::write(Path::new(&folder).join("kernels.rs"), kernels)?)
 }

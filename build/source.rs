@@ -16,13 +16,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn all() -> Result<Vec<Self>> {
+    /// Those in a `folder` of the root, which is empty or ends with a slash.
+    pub fn all_in(folder: &str) -> Result<Vec<Self>> {
         let mut sources = Vec::new();
-        for entry in fs::read_dir(ROOT)? {
+        for entry in fs::read_dir(Path::new(ROOT).join(folder))? {
             let file = entry?.file_name().into_string().map_err(|_| "a program's name is not UTF-8")?;
             if let Some(name) = file.strip_suffix(".cl") {
                 let mut source = Self { name: name.into(), text: String::new(), files: Vec::new() };
-                source.include(&file)?;
+                source.include(&format!("{folder}{file}"))?;
                 sources.push(source);
             }
         }
@@ -51,15 +52,26 @@ impl Source {
         Ok(writeln!(self.text, "#endif")?)
     }
 
-    /// Rust's constant `NAME` for each program, with its text hashed for the binary cache.
-    pub fn constants(sources: &[Self]) -> String {
-        let (mut constants, mut all) = (String::new(), String::new());
-        for Self { name, text, .. } in sources {
-            let (constant, hash) = (name.to_uppercase(), xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
-            let fields = format!("name: {name:?}, hash: {hash:#x}, text: {text:?}");
-            constants += &format!("pub(crate) const {constant}: Source<'static> = Source {{ {fields} }};\n");
+    /// Rust's constant `NAME` for each program, and a list of the `bundles` with the programs that each holds.
+    pub fn constants(sources: &[Self], bundles: &[Self]) -> String {
+        let (mut constants, mut all, mut bundled) = (String::new(), String::new(), String::new());
+        for source in sources {
+            let constant = source.name.to_uppercase();
+            constants += &format!("pub(crate) const {constant}: Source<'static> = {};\n", source.literal());
             all += &format!("{constant}, ");
         }
+        for bundle in bundles {
+            let members =
+                bundle.files.iter().filter_map(|(path, _)| path.strip_suffix(".cl").filter(|it| !it.contains('/')));
+            bundled += &format!("(&{:?}, {}), ", members.collect::<Vec<_>>(), bundle.literal());
+        }
+        constants += &format!("pub(super) const BUNDLES: &[(&[&str], Source<'static>)] = &[{bundled}];\n");
         format!("{constants}#[cfg(test)]\npub(crate) const ALL: &[Source<'static>] = &[{all}];\n")
+    }
+
+    /// With its text hashed for the binary cache.
+    fn literal(&self) -> String {
+        let (Self { name, text, .. }, hash) = (self, xxhash_rust::xxh3::xxh3_128(self.text.as_bytes()));
+        format!("Source {{ name: {name:?}, hash: {hash:#x}, text: {text:?} }}")
     }
 }

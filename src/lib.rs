@@ -52,5 +52,11 @@ pub mod guide {
     include!(concat!(env!("OUT_DIR"), "/guides.rs"));
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/inference.md")]
+#[doc = include_str!("../docs/glm.md")]
+mod pages {}
+
 #[cfg(test)]
 mod checks;

@@ -6,6 +6,8 @@ use super::{Case, scattered};
 use crate::array::Real;
 use crate::binning::{Binning, histogram};
 use crate::error::Result;
+use crate::kernels::gradient;
+use crate::stats::in_wide;
 use crate::{
     Batch, Batches, Covariance, Family, Glm, Interval, LinearRegression, Matrix, Pca, Penalty, Queue, Rung,
     TruncatedSvd, Vector,
@@ -15,8 +17,17 @@ const ROWS: usize = 400;
 /// Each side of every limit on the features of a fit that decides its programs.
 const WIDTHS: [usize; 4] = [3, 40, 70, 260];
 
-pub(super) fn cases<T: Real>() -> [Case; 7] {
-    [least_squares::<T>, collinear::<T>, inference::<T>, generalised::<T>, groups::<T>, components::<T>, bins::<T>]
+pub(super) fn cases<T: Real>() -> [Case; 8] {
+    [
+        least_squares::<T>,
+        refinement::<T>,
+        collinear::<T>,
+        inference::<T>,
+        generalised::<T>,
+        groups::<T>,
+        components::<T>,
+        bins::<T>,
+    ]
 }
 
 /// Features, a target and weights.
@@ -46,6 +57,12 @@ fn least_squares<T: Real>(queue: &Queue) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Which of these a fit needs depends on how its data is conditioned.
+fn refinement<T: Real>(queue: &Queue) -> Result<()> {
+    let build = |paired| in_wide!(queue, W => gradient::Program::<W, T>::new(queue, &[("PAIRED", paired)]).map(drop));
+    build(0).and(build(1))
 }
 
 fn collinear<T: Real>(queue: &Queue) -> Result<()> {

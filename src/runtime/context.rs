@@ -193,7 +193,7 @@ impl ContextBuilder {
         if device.profile().cuts_loops_short() {
             log::warn!("{} stops long loops early, so results on large arrays can be wrong", device.name());
         }
-        let programs = Programs::new(self.cache_dir);
+        let programs = Programs::new(self.cache_dir, device.profile());
         #[cfg(test)]
         let programs = programs.with_planted(self.planted);
         Ok(Context(Arc::new(Inner {

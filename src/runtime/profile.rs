@@ -112,8 +112,9 @@ impl Profile {
         self.platform == "Portable Computing Language" && major.is_some_and(|major| major < 6)
     }
 
-    /// Whether the driver keeps a cache of its own, and would compile every kernel once more to give out a binary.
-    pub fn binaries_are_costly(&self) -> bool {
+    /// Whether the driver compiles each kernel when it is first launched, into a cache of its own. To give out a binary,
+    /// it would compile all of them once more.
+    pub fn compiles_on_launch(&self) -> bool {
         self.platform == "Portable Computing Language"
     }
 

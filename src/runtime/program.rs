@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::disk_cache::Entry;
 use super::driver::{During, RawContext, RawProgram};
 use super::kernel::Kernel;
-use super::{Context, compiling, lock};
+use super::{Context, Profile, compiling, lock};
 use crate::error::{CallSite, Error, Result};
 
 /// OpenCL C with its includes resolved.
@@ -29,6 +29,12 @@ pub(crate) mod programs {
     use super::Source;
 
     include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+}
+
+/// The bundle that holds a program, or else itself. A driver that compiles each kernel only when it is launched pays by
+/// the program, so there those that a fit needs with the same options are built as one.
+fn bundled(source: Source<'_>) -> Source<'_> {
+    programs::BUNDLES.iter().find(|(members, _)| members.contains(&source.name)).map_or(source, |&(_, bundle)| bundle)
 }
 
 /// Compiled OpenCL C, from [`Context::program`]. [`Program::kernel`] starts a launch.
@@ -76,6 +82,7 @@ type Cell = Arc<Mutex<Option<Program>>>;
 #[derive(Default)]
 pub(super) struct Programs {
     pub folder: Option<PathBuf>,
+    bundles: bool,
     built: Mutex<HashMap<u128, Cell>>,
     /// Whether the driver's own cache has turned out to lack what it should have.
     driver_forgets: AtomicBool,
@@ -92,8 +99,9 @@ pub(super) struct Programs {
 pub(crate) type Planted = [&'static str; 3];
 
 impl Programs {
-    pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, ..Self::default() }
+    pub fn new(folder: Option<PathBuf>, profile: &Profile) -> Self {
+        // The library's own checks follow each program by its name.
+        Self { folder, bundles: profile.compiles_on_launch() && cfg!(not(test)), ..Self::default() }
     }
 
     #[cfg(test)]
@@ -109,6 +117,7 @@ impl Programs {
         options: impl Hash + fmt::Display,
         site: CallSite,
     ) -> Result<Program> {
+        let source = if self.bundles { bundled(source) } else { source };
         let mut key = Xxh3Default::new();
         (source.hash, &options).hash(&mut key);
         let cell = Arc::clone(lock(&self.built).entry(key.digest128()).or_default());
@@ -187,7 +196,7 @@ impl Programs {
             compiling::announce(&profile.name);
             self.driver_forgets.store(true, Ordering::Relaxed);
         }
-        if profile.binaries_are_costly() && !self.driver_forgets.load(Ordering::Relaxed) {
+        if profile.compiles_on_launch() && !self.driver_forgets.load(Ordering::Relaxed) {
             entry.iter().filter(|_| !is_known).for_each(|entry| entry.store(|| Some(Vec::new())));
             return Ok((program, entry));
         }

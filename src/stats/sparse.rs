@@ -75,7 +75,7 @@ impl<T: Real, I: Copy + Sync + TryInto<usize>> Source<T> for SparseRows<'_, T, I
     fn scatter(&self, row: usize, first: usize, out: &mut [T]) {
         for entry in index(self.starts[row])..index(self.starts[row + 1]) {
             if let Some(to) = out.get_mut(index(self.columns[entry]).wrapping_sub(first)) {
-                *to = *to + self.values[entry];
+                *to += self.values[entry];
             }
         }
     }

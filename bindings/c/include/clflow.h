@@ -697,6 +697,10 @@ clflow_status clflow_set_seed(clflow_handle *handle, uint64_t seed);
 // Waits for the work that the handle has put on its queue.
 clflow_status clflow_synchronize(clflow_handle *handle);
 
+// Compiles the library's kernels for the handle's device, and stores them in the cache folder, so that no later call
+// waits for the compiler. It takes a few minutes.
+clflow_status clflow_precompile(clflow_handle *handle);
+
 // The library's version, such as "0.1.0".
 const char *clflow_version(void);
 

@@ -82,7 +82,7 @@ def test_a_model_of_one_type_predicts_data_of_the_other_in_the_wider(problem):
         (lambda x, y: clflow.Ridge("big").fit(x, y), TypeError, "one number"),
         (lambda x, y: clflow.RidgeCV([]).fit(x, y), ValueError, "no alphas"),
         (lambda x, y: clflow.PCA(7).fit(x), ValueError, "1 to 6"),
-        (lambda x, y: clflow.PCA("mle").fit(x), ValueError, "n_components"),
+        (lambda x, y: clflow.PCA("most").fit(x), ValueError, "n_components"),
         (lambda x, y: clflow.PCA(1.5).fit(x), ValueError, "between 0 and 1"),
         (lambda x, y: clflow.PCA(2).inverse_transform(x), ValueError, "not fitted"),
         (lambda x, y: clflow.PCA(2).fit(x).inverse_transform(x), ValueError, "2 components"),

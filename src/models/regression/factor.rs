@@ -13,6 +13,9 @@ use crate::lapack::factor_and_solve;
 use crate::ops::{copy, fill};
 use crate::runtime::{Event, Queue};
 
+/// Up to this many, a CPU needs no gemm for the inverse, which spares a first fit its program.
+const FEW_FEATURES: usize = 32;
+
 /// A root R with RᵀR = A⁻¹, or the pseudo-inverse in the data's units.
 pub(super) struct Factor<W> {
     /// Its last rows are the transpose of `[R | R·B | R·m]`. Cholesky's own factor may lie above them.
@@ -131,8 +134,17 @@ impl<W: Real> Factor<W> {
     ) -> Result<Self> {
         let mut solved = Matrix::workspace(queue, stack.ncols(), cols - 1, &[ready])?;
         let factor = Self { stack, solved: solved.share(), info, rank, ready: ready.clone() };
-        let ready =
-            gemm(queue, W::ONE, factor.root()?.t(), factor.whitened(..cols - 1)?, W::ZERO, &mut solved, &[ready])?;
+        let whitened = factor.whitened(..cols - 1)?;
+        let ready = if queue.capabilities().is_serial() && whitened.nrows() <= FEW_FEATURES {
+            let (program, none) = (regression::Program::new(queue, &[])?, whitened.without_columns());
+            program.apply_root(cols - 1, &whitened, &none, &mut none.written(), &mut solved).run(
+                queue,
+                cols - 1,
+                &[ready],
+            )?
+        } else {
+            gemm(queue, W::ONE, factor.root()?.t(), whitened, W::ZERO, &mut solved, &[ready])?
+        };
         Ok(Self { ready, ..factor })
     }
 

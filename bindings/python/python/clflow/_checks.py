@@ -47,7 +47,8 @@ def _frame_of_numbers(a: Any, units: Units) -> Any:
 def checked(a: ArrayLike, name: str, units: Units, ensure_2d: bool = True, min_rows: int = 1) -> Array:
     """A real array, not copied if it already is one. The device looks for NaN and infinity, as it reads the data.
 
-    A sparse X becomes a CSR matrix. Dates and durations are counted in `units`, which gains those of any column that it lacks.
+    A sparse X becomes a CSR matrix. Dates and durations are counted in `units`, which gains those of any column
+    that it lacks.
     """
     dimensions = (2,) if ensure_2d else (1, 2)
     if isinstance(a, DeviceArray):

@@ -187,7 +187,7 @@ class RidgeCV(_Regression):
         """Chooses the penalty, and fits y on X with it."""
         self._require_targets(y)
         with UnchangedOnFailure(self, afresh=True):
-            vars(self).pop("cv_results_", None)
+            self.__dict__.pop("cv_results_", None)
             if not self._leaves_one_out() and self.cv is None:
                 self._fit(X, y, sample_weight, self._options())
             else:

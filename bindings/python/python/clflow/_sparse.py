@@ -13,8 +13,8 @@ class Sparse:
 
     def __init__(self, matrix: Any, dtype: np.dtype[Any]) -> None:
         kind = np.int32 if matrix.indptr.dtype == matrix.indices.dtype == np.int32 else np.int64
-        self.indices = tuple(np.require(a, kind, "CA") for a in (matrix.indptr, matrix.indices))
-        self.values: NDArray[Any] = np.require(matrix.data, dtype, "CA")
+        self.indices = tuple(np.require(a, kind, ["C", "A"]) for a in (matrix.indptr, matrix.indices))
+        self.values: NDArray[Any] = np.require(matrix.data, dtype, ["C", "A"])
         self.shape: tuple[int, int] = matrix.shape
         self.itemsize = dtype.itemsize
         self._matrix = matrix

@@ -1,0 +1,3 @@
+// A fit's programs of three types, as one. See `bundled` in src/runtime/program.rs.
+#include "stats.cl"
+#include "refine.cl"
