@@ -11,7 +11,7 @@ use crate::runtime::{Capabilities, Variant};
 
 /// Up to this many rows, and products, launches take longer than any Gram kernel does. The library's own checks use
 /// small data to reach the kernels for large data.
-const FEW_ROWS: usize = if cfg!(test) { 0 } else { 1 << 14 };
+const FEW_ROWS: usize = if cfg!(test) { 1 } else { 1 << 14 };
 const FEW_PRODUCTS: usize = 1 << 30;
 
 /// The widths of data that share a tuning.

@@ -44,7 +44,11 @@ fn guarded<R>(work: impl FnOnce() -> Result<R, Fault>) -> Result<R, Fault> {
 
     HOOKED.call_once(|| {
         let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| (!IS_GUARDED.get()).then(|| usual(info)).unwrap_or_default()));
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                usual(info)
+            }
+        }));
     });
     IS_GUARDED.set(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
