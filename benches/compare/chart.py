@@ -26,7 +26,7 @@ def draw(runs: list[Run], path: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    panels = {run.device: lines([*fit_outcomes(run), *run.outcomes]) for run in runs}
+    panels = {run.device: panel for run in runs if (panel := lines([*fit_outcomes(run), *run.outcomes]))}
     heights = [len(panel) + 1 for panel in panels.values()]
     figure = Figure(figsize=(9, 0.27 * sum(heights) + 1.2), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)

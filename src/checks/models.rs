@@ -33,7 +33,7 @@ pub fn groups<T: Real>(queue: &Queue) -> Result<()> {
 pub fn generalised<T: Real>(queue: &Queue) -> Result<()> {
     let (x, clusters) = (scattered::<T>(40, 2, true), (0..40).map(|row| row % 5).collect::<Vec<u32>>());
     // The rows are separated, which is looked for from the fifth step on.
-    let y = x.column(0).mapv(|it| T::from_f64((it > x[(0, 0)]).into()));
+    let y = x.column(0).mapv(|it| T::from_f64((it > T::ZERO).into()));
     let (batch, brief) = (Batch::new(&x, &y), |family| Glm::new(family).max_iterations(6).keep_unconverged(true));
     brief(Family::Binomial).fit_batch(queue, batch.clone().cluster(&clusters))?.predict(queue, &x)?;
     brief(Family::Multinomial).fit_batch(queue, batch.clone().cluster(&clusters))?.predict(queue, &x)?;

@@ -80,7 +80,7 @@ fn groups_are_shared_among_launches() {
             let y = Vector::from_ndarray(queue, table.column(2)).unwrap();
             let offsets = Vector::from_ndarray(queue, &Array1::from_iter((0..=groups).map(|group| 6 * group))).unwrap();
             let (fits, _) = LinearRegression::new().fit_groups(queue, &x, &y, &offsets, &[]).unwrap();
-            (fits.coefficients().to_ndarray(queue, &[]).unwrap(), launches(queue, "fit_groups"))
+            (fits.coefficients().to_ndarray(queue, &[]).unwrap(), launches(queue, "fit_held_groups"))
         });
         assert!(split == single && many > few, "{many} and {few}");
     }

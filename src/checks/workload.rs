@@ -37,9 +37,8 @@ pub fn cases<T: Real>() -> [Case; 12] {
 
 /// Values that follow no pattern, with a heavy diagonal.
 pub fn scattered<T: Real>(rows: usize, cols: usize, by_rows: bool) -> Array2<T> {
-    let value =
-        |(i, j): (usize, usize)| ((i * i + j * j + 7 * i * j) as f64).sin() + if i == j { cols as f64 } else { 0.0 };
-    Array2::from_shape_fn((rows, cols).set_f(!by_rows), |at| T::from_f64(value(at)))
+    let values = crate::precompile::scattered::<T>(rows, cols);
+    Array2::from_shape_fn((rows, cols).set_f(!by_rows), |at| values[at])
 }
 
 pub(super) fn matrix<T: Real>(queue: &Queue, rows: usize, cols: usize, by_rows: bool) -> Result<Matrix<T>> {

@@ -67,7 +67,7 @@ fn run(queue: &Queue, all: &[Build<'_>], mut progress: impl FnMut(usize, usize))
 type Case = fn(&Queue) -> Result<()>;
 
 /// Values that follow no pattern, with a heavy diagonal.
-fn scattered<T: Real>(rows: usize, cols: usize) -> Array2<T> {
+pub(crate) fn scattered<T: Real>(rows: usize, cols: usize) -> Array2<T> {
     let value = |(i, j): (usize, usize)| ((i * i + j * j + 7 * i * j) as f64).sin() + f64::from(i == j) * cols as f64;
     Array2::from_shape_fn((rows, cols), |at| T::from_f64(value(at)))
 }

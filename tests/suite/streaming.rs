@@ -203,10 +203,10 @@ fn a_truncated_damaged_newer_or_foreign_file_is_refused() {
         fs::write(&path, bytes).unwrap();
         LinearModel::<f64>::load(&path).unwrap_err().to_string()
     };
-    let changed = |at: usize| [&MODEL_V1[..at], &[MODEL_V1[at] ^ 2], &MODEL_V1[at + 1..]].concat();
+    let changed = |at: usize| [&MODEL_V1[..at], &[MODEL_V1[at] ^ 8], &MODEL_V1[at + 1..]].concat();
     assert!((0..MODEL_V1.len()).all(|len| message(&MODEL_V1[..len]).contains("truncated or damaged")));
     assert!(message(&changed(40)).contains("truncated or damaged"));
-    assert!(message(&changed(8)).contains("format 3, but this clflow reads up to 2"));
+    assert!(message(&changed(8)).contains("format 9, but this clflow reads up to 3"));
     assert!(message(MOMENTS_V1).contains("not a file of clflow models"));
     fs::write(&path, MODEL_V1).unwrap();
     assert!(LinearModel::<f32>::load(&path).unwrap_err().to_string().contains("for f64 data, not f32"));

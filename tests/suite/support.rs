@@ -51,11 +51,16 @@ pub fn strict(context: ContextBuilder) -> Queue {
         .build()
 }
 
-/// A strict queue for each variant that the device can run, best first.
+/// A strict queue for each variant that the device can run, best first; or if `CLFLOW_TEST_VARIANTS` is `best`, for that.
 pub fn queues() -> &'static [Queue] {
     static QUEUES: LazyLock<Vec<Queue>> = LazyLock::new(|| {
         let variants = Device::preferred().unwrap().variants();
-        variants.into_iter().map(|variant| strict(Context::builder().variant(variant))).collect()
+        let is_brief = std::env::var_os("CLFLOW_TEST_VARIANTS").is_some_and(|value| value == "best");
+        variants
+            .into_iter()
+            .take(if is_brief { 1 } else { usize::MAX })
+            .map(|variant| strict(Context::builder().variant(variant)))
+            .collect()
     });
     &QUEUES
 }

@@ -323,6 +323,7 @@ static void bad_arguments_get_a_status_and_a_message(void) {
     CHECK(clflow_create(NULL, NULL) == CLFLOW_STATUS_NULL_POINTER && clflow_destroy(NULL) == CLFLOW_STATUS_SUCCESS);
     CHECK(clflow_create("no such device", &other) == CLFLOW_STATUS_NO_DEVICE && other == NULL);
     CHECK(strstr(clflow_last_message(NULL), "no such device"));
+    CHECK(clflow_precompile(NULL) == CLFLOW_STATUS_NULL_POINTER);
     FAILS(clflow_fill(handle, NULL, 0, NO_EVENTS), NULL_POINTER, "y is NULL");
     FAILS(clflow_fill(handle, &a, 0, 1, NULL, NULL), NULL_POINTER, "wait list");
     FAILS(clflow_fill(handle, &a, 0, 1, &no_event, NULL), NULL_POINTER, "an event");

@@ -69,6 +69,17 @@ def test_pca_is_the_same_distribution_as_scikit_learns(problem, options):
     assert_allclose(ours.get_precision(), theirs.get_precision(), rtol=1e-7)
 
 
+def test_a_row_that_no_other_can_predict_rules_out_a_penalty_of_zero(problem):
+    x = np.column_stack([problem[0], np.arange(300) == 0])
+    fit = clflow.RidgeCV([0, 1], store_cv_results=True).fit(x, problem[1][:, 0])
+    assert fit.alpha_ == 1 and np.argwhere(~np.isfinite(fit.cv_results_)).tolist() == [[0, 0]]
+
+
+def test_the_likeliest_count_waits_for_as_many_rows_as_features(problem):
+    streamed = clflow.PCA("mle").partial_fit(problem[0][:3]).partial_fit(problem[0][3:])
+    assert streamed.n_components_ == clflow.PCA("mle").fit(problem[0]).n_components_
+
+
 def test_the_singular_values_are_scikit_learns(problem):
     ours, theirs = (it.LinearRegression().fit(*problem) for it in (clflow, linear_model))
     assert_allclose(ours.singular_, theirs.singular_, rtol=1e-8)
@@ -112,6 +123,8 @@ def test_wide_sparse_rows_are_never_dense_all_at_once():
 
 def test_bad_sparse_rows_are_refused_by_their_cause():
     x, y = sparse.csr_array(np.eye(3)), np.arange(3.0)
+    with pytest.raises(TypeError, match="only the estimators"):
+        clflow.to_device(x)
     x.data[1] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         clflow.Ridge().fit(x, y)

@@ -108,6 +108,7 @@ def test_a_chain_stays_on_the_device(monkeypatch):
         correlations = z.T @ z / (len(x) - 1)
     check(correlations, np.corrcoef(a.T))
     assert float(correlations.view[1, 1]) == pytest.approx(1)
+    assert 0.99 < abs(correlations).max() <= 1.01 and not (x - x).sum()
 
 
 def test_numpy_still_gives_its_own_values():

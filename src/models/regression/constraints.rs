@@ -1,6 +1,7 @@
 //! Fits that are put together from others: a penalty for each target, and coefficients that may not be negative.
 
 use super::inference::Target;
+use super::kinds::Rung;
 use super::ladder::Ladder;
 use super::model::LinearModel;
 use crate::array::Real;
@@ -72,7 +73,7 @@ impl Ladder<'_> {
         };
         (inference.targets, inference.centre) = (levels.enumerate().map(target).collect(), centre.to_vec());
         let error = active_set_tolerance::<W>() * outcome.condition.powi(2);
-        outcome.digits = outcome.digits.min(-error.log10()).max(0.0);
+        (outcome.rung, outcome.digits) = (Rung::OnePass, outcome.digits.min(-error.log10()).max(0.0));
         Ok(LinearModel::new(inference, outcome, None, Labels::default()))
     }
 }

@@ -114,7 +114,7 @@ impl<T: Real> LinearModel<T> {
         if self.is_penalised() {
             return Err(site.invalid("a penalised fit is biased, so it has no covariance, intervals or influence"));
         }
-        let lack = "the model has no covariance, since it was edited or saved by an earlier release; fit it again";
+        let lack = "the model has no covariance: it was edited, is held at a bound, or was saved by an earlier release";
         self.inference.design.as_ref().ok_or_else(|| site.invalid(lack))
     }
 

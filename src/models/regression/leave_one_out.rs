@@ -24,6 +24,9 @@ use crate::ops::fold::{Combine, Fold, Term};
 use crate::runtime::{Event, Queue};
 use crate::stats::{Batch, Moments, Rows, in_wide, rows_in_hand};
 
+/// A leverage within this many ε of 1 is 1.
+const LEVERAGE_MARGIN: f64 = 32.0;
+
 impl LinearRegression {
     /// For each α of the [ridge path](Self::ridge_path) and each target, the mean over the rows of the weight times the
     /// squared [leave-one-out residual](Self::leave_one_out_residuals). The least is best.
@@ -56,8 +59,9 @@ impl LinearRegression {
         Ok(scores)
     }
 
-    /// By row, α of the [ridge path](Self::ridge_path) and target: y less what the fit of all other rows predicts. A row
-    /// of no weight has 0. It takes three or four passes, however many penalties there are.
+    /// By row, α of the [ridge path](Self::ridge_path) and target: y less what the fit of all other rows predicts. It
+    /// is 0 for a row of no weight, and infinite for one of leverage 1, which the others cannot predict. It takes three
+    /// or four passes, however many penalties there are.
     #[track_caller]
     pub fn leave_one_out_residuals<T: Real>(&self, queue: &Queue, batch: Batch<'_, T>) -> Result<Array3<T>> {
         let queue = &queue.call("leave_one_out_residuals");
@@ -176,6 +180,7 @@ impl<T: Real> HeldOut<T> {
     ) -> Result<()> {
         let ((b, summed), (rank, alphas)) = (self.projections(queue, batch)?, self.shares.shape());
         let (plain, leverage) = (T::from_f64(f64::from(!self.is_saturated)), T::from_f64(self.leverage));
+        let least = plain * T::from_f64(LEVERAGE_MARGIN) * T::epsilon();
         let part = |first, rows: Rows<'_, T>, ready: &Event| {
             let ([u, y], centred) = self.centred(queue, rows, &Event::join([ready, &summed])?)?;
             let matrix = |rows, cols| Matrix::workspace(queue, rows, cols, &[ready]);
@@ -189,7 +194,9 @@ impl<T: Real> HeldOut<T> {
                 let (target, map) = (y.view().col(k)?, Map::new());
                 let (weight, out) = (weight_in(&map, &rows), map.write(&mut residuals));
                 let unexplained = (map.constant(T::ONE) - weight * leverage) * plain + weight * map.read(&spread);
-                out.set(weight.greater(T::ZERO).select((map.read(&target) * plain + out.get()) / unexplained, T::ZERO));
+                let residual = (map.read(&target) * plain + out.get()) / unexplained;
+                let residual = unexplained.greater(least).select(residual, T::infinity());
+                out.set(weight.greater(T::ZERO).select(residual, T::ZERO));
                 let divided = map.run(queue, &[&fitted])?;
                 take(first, k, rows, &mut residuals, &divided)?;
             }

@@ -22,7 +22,8 @@ impl<T: Real> LinearModel<T> {
         );
         footer.extend(self.effects.iter().flat_map(|effects| effects.describe(&self.labels.factors)));
         footer.extend(self.alpha().map(|alpha| format!("Ridge alpha: {alpha}")));
-        if let Some(path) = &self.outcome.path {
+        if let Some(path) = self.outcome.path.as_ref().filter(|it| it.alphas.iter().any(|&alpha| alpha != it.alphas[0]))
+        {
             footer.push("Generalised cross-validation scores, of which the least is best:".into());
             footer.extend(path.alphas.iter().zip(&path.scores).map(|(&alpha, &score)| {
                 let mark = if self.alpha() == Some(alpha) { " (chosen)" } else { "" };

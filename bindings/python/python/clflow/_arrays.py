@@ -123,6 +123,21 @@ class DeviceArray(Arithmetic):
             raise TypeError(f"only an array of one element is a number, and this has the shape {self.shape}")
         return float(np.asarray(self).item())
 
+    def __bool__(self) -> bool:
+        return bool(len(self) if self.ndim else float(self))
+
+    def __lt__(self, other: Any) -> Any:
+        return np.asarray(self) < other
+
+    def __le__(self, other: Any) -> Any:
+        return np.asarray(self) <= other
+
+    def __gt__(self, other: Any) -> Any:
+        return np.asarray(self) > other
+
+    def __ge__(self, other: Any) -> Any:
+        return np.asarray(self) >= other
+
     def __getitem__(self, key: Any) -> Any:
         """Reads the array and indexes that, which lets scikit-learn split it into folds."""
         return np.asarray(self)[key]
@@ -190,6 +205,8 @@ def from_dlpack(a: Any) -> Any:
 def real_array(a: ArrayLike | DeviceArray) -> Array:
     if isinstance(a, DeviceArray):
         return a
+    if hasattr(a, "tocsr"):
+        raise TypeError("only the estimators take a sparse matrix; use its toarray()")
     if np.ma.is_masked(a):
         raise ValueError("the array has masked values; drop or fill them")
     array = with_nan_for_na(np.asarray(from_dlpack(a)))

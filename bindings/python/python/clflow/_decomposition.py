@@ -124,6 +124,7 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
     def _finalize(self, handle: Handle) -> None:
         moments = self._summary.on(handle)
         wanted = min(self._count(), self.n_features_in_) if isinstance(self.n_components, Integral) else 0
+        wanted = self.n_features_in_ if self.n_components == "mle" else wanted
         if hasattr(self, "_model") or moments.rows(handle._queue) >= max(wanted, self._FEWEST_ROWS):
             self._publish(self._MODEL.of_moments(handle._queue, self._options(), moments, None))
 

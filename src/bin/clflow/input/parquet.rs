@@ -224,6 +224,10 @@ fn fields(column: &ColumnDescPtr, reader: &mut ColumnReader, rows: usize) -> Res
         ColumnReader::FloatColumnReader(it) => read(it, rows, |value| Ok(Field::Float(value))),
         ColumnReader::DoubleColumnReader(it) => read(it, rows, |value| Ok(Field::Double(value))),
         ColumnReader::ByteArrayColumnReader(it) => read(it, rows, |value| Field::convert_byte_array(column, value)),
+        ColumnReader::FixedLenByteArrayColumnReader(it) if column.logical_type_ref() == Some(&LogicalType::Uuid) => {
+            let parts = |id: &[u8]| [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hexadecimal(&id[part]));
+            read(it, rows, |id| Ok(Field::Str(parts(id.data()).join("-"))))
+        }
         ColumnReader::FixedLenByteArrayColumnReader(it) => {
             read(it, rows, |value| Field::convert_byte_array(column, value.into()))
         }
@@ -264,8 +268,14 @@ fn written(cell: &Field) -> String {
         Field::Float(value) => unless(value.is_nan(), (value + 0.0).to_string()),
         Field::Float16(value) => unless(value.is_nan(), value.to_string()),
         Field::Str(text) => text.clone(),
-        Field::Bytes(bytes) => str::from_utf8(bytes.data())
-            .map_or_else(|_| bytes.data().iter().map(|byte| format!("{byte:02x}")).collect(), String::from),
+        Field::Bytes(bytes) => {
+            let text = str::from_utf8(bytes.data()).ok().filter(|text| !text.contains(char::is_control));
+            text.map_or_else(|| hexadecimal(bytes.data()), String::from)
+        }
         other => other.to_string().trim_end_matches('.').into(),
     }
+}
+
+fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
