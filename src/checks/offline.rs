@@ -97,9 +97,17 @@ fn spills(target: &str, text: &str, options: &str) -> Vec<String> {
 
 #[test]
 #[ignore = "needs clang and ocloc; scripts/test-drivers runs it"]
-fn no_default_kernel_spills_on_amd_or_intel() {
-    let (amd, intel, narrow) = (portable_builds(128, true), portable_builds(64, true), portable_builds(64, false));
-    let targets = [("pvc", &intel), ("dg2", &narrow), ("gfx90a", &amd), ("gfx1030", &amd)];
+fn no_default_kernel_spills_on_consumer_gpus() {
+    assert_none_spills([("dg2", &portable_builds(64, false)), ("gfx1030", &portable_builds(128, true))]);
+}
+
+#[test]
+#[ignore = "needs clang and ocloc; scripts/test-drivers --slow runs it"]
+fn no_default_kernel_spills_on_data_centre_gpus() {
+    assert_none_spills([("pvc", &portable_builds(64, true)), ("gfx90a", &portable_builds(128, true))]);
+}
+
+fn assert_none_spills(targets: [(&str, &Builds); 2]) {
     let jobs = targets.into_iter().flat_map(|(target, built)| built.iter().map(move |build| (target, build)));
     let own_macros = Device::preferred().unwrap().profile().macros();
     let compile = |(target, (name, options)): (&str, &(String, String))| {
@@ -179,21 +187,27 @@ fn retarget(ptx: &Path, generation: u32) {
 
 #[test]
 #[ignore = "needs clang, libclc and ptxas; scripts/test-drivers runs it"]
-fn every_program_of_the_matrix_units_assembles() {
+fn every_program_of_the_matrix_units_assembles_for_sm_90() {
+    assert_all_assemble(9);
+}
+
+#[test]
+#[ignore = "needs clang, libclc and ptxas; scripts/test-drivers --slow runs it"]
+fn every_program_of_the_matrix_units_assembles_for_sm_80() {
+    assert_all_assemble(8);
+}
+
+fn assert_all_assemble(generation: u32) {
     let own_macros = Device::preferred().unwrap().profile().macros();
-    for generation in [8, 9] {
-        let builds = matrix_unit_builds(generation);
-        let with_ptx = programs::ALL.iter().filter(|program| program.text.contains("asm volatile"));
-        let missed: Vec<_> = with_ptx.map(|it| it.name).filter(|name| builds.iter().all(|it| it.0 != *name)).collect();
-        assert!(missed.is_empty(), "no case builds {missed:?}");
-        let refusal = |(name, options): &(String, String)| {
-            assemble(generation, text_of(name), &options.replace(&own_macros, ""))
-                .err()
-                .map(|why| format!("{name} {why}"))
-        };
-        let refusals: Vec<String> = builds.par_iter().filter_map(refusal).collect();
-        assert!(refusals.is_empty(), "{}", refusals.join("\n"));
-    }
+    let builds = matrix_unit_builds(generation);
+    let with_ptx = programs::ALL.iter().filter(|program| program.text.contains("asm volatile"));
+    let missed: Vec<_> = with_ptx.map(|it| it.name).filter(|name| builds.iter().all(|it| it.0 != *name)).collect();
+    assert!(missed.is_empty(), "no case builds {missed:?}");
+    let refusal = |(name, options): &(String, String)| {
+        assemble(generation, text_of(name), &options.replace(&own_macros, "")).err().map(|why| format!("{name} {why}"))
+    };
+    let refusals: Vec<String> = builds.par_iter().filter_map(refusal).collect();
+    assert!(refusals.is_empty(), "{}", refusals.join("\n"));
 }
 
 #[test]

@@ -102,6 +102,8 @@ pub(super) fn padded_plan(device: &Capabilities, shape: Shape) -> Plan {
 
 fn plan_of(it: Panels, device: &Capabilities, fetched_bytes: usize, per_core: usize) -> Plan {
     let Panels { shape, own, panels, blocks, splits, threads } = it;
+    // The deep stages of few blocks would spill from a small register file.
+    let fetched_bytes = if blocks == 4 && device.registers <= 64 { fetched_bytes.min(48) } else { fetched_bytes };
     let (depth, jobs) = (it.depth(fetched_bytes, device.local_bytes.min(48 << 10) - 64), triangle(panels));
     let mut parameters: SmallVec<[_; 12]> = smallvec![
         ("METHOD", IN_PANELS),

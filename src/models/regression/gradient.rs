@@ -150,10 +150,14 @@ impl<W: Real> Gradient<W> {
     }
 }
 
-/// Builds the programs of a first step of refinement, on a device whose f64 is fast.
+/// Builds the programs of a first step of refinement.
 pub(super) fn build_gradient<T: Real, W: Real>(queue: &Queue) -> Result<()> {
+    let is_short = size_of::<T>() < size_of::<W>();
     refine::Program::<W>::new(queue, &[])?;
-    gradient::Program::<W, T>::new(queue, &[("PAIRED", (size_of::<T>() == size_of::<W>()).into())]).map(drop)
+    match is_short && !queue.capabilities().has_fast_f64() {
+        true => gradient::Program::<T, T>::new(queue, &[("PAIRED", 1)]).map(drop),
+        false => gradient::Program::<W, T>::new(queue, &[("PAIRED", (!is_short).into())]).map(drop),
+    }
 }
 
 /// The names are those of cl_kernels/models/regression/gradient.
