@@ -68,13 +68,21 @@ def ratios(run: Run) -> str:
     return markdown(["Work", "Peer"], ["clflow, ms", "Peer, ms", "Ratio"], rows)
 
 
+def place_of(work: str) -> tuple[bool, bool, str, int]:
+    """Squares, tall matrices and then stacks, each by routine and size."""
+    routine, size = work.split(" ", 1)
+    side = size.split(",")[0].split("×")[-1]
+    return work.endswith("of them"), "×" in size, routine, int(side) if side.isdecimal() else 0
+
+
 def fastest_ratios(prefix: str, run: Run) -> str:
     cases: dict[str, dict[str, list[Outcome]]] = {}
     for outcome in sorted(run.outcomes, key=lambda each: each.precision):
         if outcome.label.startswith(prefix):
             cases.setdefault(outcome.label.removeprefix(prefix), {}).setdefault(outcome.detail, []).append(outcome)
     rows, has_portable = [], any("portable" in variants for variants in cases.values())
-    for work, variants in cases.items():
+    for work in sorted(cases, key=place_of) if prefix == LINALG else cases:
+        variants = cases[work]
         line = variants["default"]
         figures = [
             list(dict.fromkeys(outcome.peer for outcome in line)),
