@@ -148,8 +148,9 @@ impl Report {
     ) -> Self {
         let (features, slopes, intercepts) =
             (model.feature_names().unwrap_or_default(), model.coefficient_estimates(), model.intercept_estimates());
+        let tests = model.f_tests();
         let target = |(k, name): (usize, &String)| {
-            let test = model.f_tests()[k];
+            let test = tests[k];
             Target {
                 exact: model.is_exact()[k],
                 r_squared: model.r_squared()[k],

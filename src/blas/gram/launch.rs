@@ -77,13 +77,8 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         let proof = super::proof::proof::<T, W>();
         queue.require_proof(&proof)?;
         queue.or_portable(proof.work, |variant, is_tuned| {
-            work(Self::new(
-                queue,
-                batch,
-                summation,
-                Geometry::chosen(queue.capabilities(), variant, shape, is_tuned),
-                ready,
-            )?)
+            let geometry = Geometry::chosen(queue.capabilities(), variant, shape, is_tuned);
+            work(Self::new(queue, batch, summation, geometry, ready)?)
         })
     }
 

@@ -150,13 +150,23 @@ impl<W: Real> Gradient<W> {
     }
 }
 
+impl Precision {
+    /// For data of type `T`: whether the sums stay in that type and not in `W`, and whether they are pairs.
+    fn arithmetic<T, W>(self, queue: &Queue) -> (bool, bool) {
+        let is_short = self != Self::Full && size_of::<T>() < size_of::<W>();
+        let stays_narrow = is_short && !queue.capabilities().has_fast_f64();
+        (stays_narrow, stays_narrow || (!is_short && self != Self::Loss))
+    }
+}
+
 /// Builds the programs of a first step of refinement.
 pub(super) fn build_gradient<T: Real, W: Real>(queue: &Queue) -> Result<()> {
-    let is_short = size_of::<T>() < size_of::<W>();
     refine::Program::<W>::new(queue, &[])?;
-    match is_short && !queue.capabilities().has_fast_f64() {
-        true => gradient::Program::<T, T>::new(queue, &[("PAIRED", 1)]).map(drop),
-        false => gradient::Program::<W, T>::new(queue, &[("PAIRED", (!is_short).into())]).map(drop),
+    let (stays_narrow, is_paired) = Precision::Doubled.arithmetic::<T, W>(queue);
+    let parameters = [("PAIRED", is_paired.into())];
+    match stays_narrow {
+        true => gradient::Program::<T, T>::new(queue, &parameters).map(drop),
+        false => gradient::Program::<W, T>::new(queue, &parameters).map(drop),
     }
 }
 
@@ -211,11 +221,10 @@ impl<T: Real, W: Real> Task<T> for Gradient<W> {
             Some(earlier) => earlier.pairs,
             None => Matrix::workspace(queue, 2 * (features + 2), count, &[&ready])?,
         };
-        let (is_short, to) =
-            (self.precision != Precision::Full && size_of::<T>() < size_of::<W>(), (&mut pairs, is_first));
-        let ready = match is_short && !queue.capabilities().has_fast_f64() {
-            true => self.add_in::<T, T>(queue, true, rows, to, &ready)?,
-            false => self.add_in::<T, W>(queue, !is_short && self.precision != Precision::Loss, rows, to, &ready)?,
+        let ((stays_narrow, is_paired), to) = (self.precision.arithmetic::<T, W>(queue), (&mut pairs, is_first));
+        let ready = match stays_narrow {
+            true => self.add_in::<T, T>(queue, is_paired, rows, to, &ready)?,
+            false => self.add_in::<T, W>(queue, is_paired, rows, to, &ready)?,
         };
         Ok(sum.insert(Pairs { pairs, ready }).ready.clone())
     }

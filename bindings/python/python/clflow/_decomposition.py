@@ -217,13 +217,8 @@ class PCA(_Decomposition):
         if keep is None and self.svd_solver == "arpack":
             # scikit-learn then keeps all but one.
             handle = choose_handle(self.handle, dtypes=[self._summary.dtype])
-            return (
-                min(self._summary.on(handle).rows(handle._queue), self.n_features_in_) - 1,
-                True,
-                self.whiten,
-                self.scale,
-            )
-        if keep is not None and keep != "mle":
+            keep = min(self._summary.on(handle).rows(handle._queue), self.n_features_in_) - 1
+        elif keep is not None and keep != "mle":
             keep = float(keep) if isinstance(keep, Real) and not isinstance(keep, Integral) else self._count()
         return keep, True, self.whiten, self.scale
 

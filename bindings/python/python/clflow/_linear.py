@@ -17,7 +17,11 @@ from ._estimator import OnDevice
 from ._handle import Handle
 
 if TYPE_CHECKING:
-    from ._native import _Rows
+    from ._native import _Operand, _Rows
+
+
+def holds_f64(a: _Operand | None) -> bool:
+    return a is not None and (a.is_wide if isinstance(a, _native.Matrix) else a.itemsize == 8)
 
 
 @contextmanager
@@ -64,5 +68,4 @@ class Linear(OnDevice):
         return handle, (operand(x, lossless_type(x, self._summary.is_wide), handle), of_rows[0], of_rows[1])
 
     def _is_wide(self, rows: _Rows) -> bool:
-        x = rows[0]
-        return self._summary.is_wide or (x.is_wide if isinstance(x, _native.Matrix) else x.itemsize == 8)
+        return self._summary.is_wide or holds_f64(rows[0])

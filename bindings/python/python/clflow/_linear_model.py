@@ -15,22 +15,18 @@ from ._checks import checked_flag
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
 from ._inference import Tests, names_of
-from ._linear import Linear, needing_weight
+from ._linear import Linear, holds_f64, needing_weight
 from ._rank import warn_of_rank
 from ._summary import Summary
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from ._native import _Operand, _Options, _Rows
+    from ._native import _Options, _Rows
 
 MOST_DIGITS = 17
 NARROW_DIGITS = 5
 """The fewest digits that a float32 fit may be left with by rounding float64 targets or weights."""
-
-
-def _is_wide(a: _Operand | None) -> bool:
-    return a is not None and (a.is_wide if isinstance(a, _native.Matrix) else a.itemsize == 8)
 
 
 class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
@@ -83,7 +79,7 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
         """Has `attempt` fit the rows in X's type, or in float64 if y or the weights lose too much by that."""
         self._require_targets(y)
         handle, rows, summary = self._take(X, y, sample_weight)
-        if not summary.is_wide and any(map(_is_wide, rows)) and handle._queue.supports_f64:
+        if not summary.is_wide and any(map(holds_f64, rows)) and handle._queue.supports_f64:
             # A fault that the rounding did not cause comes up again.
             with suppress(ValueError):
                 attempt(handle, rows, summary)

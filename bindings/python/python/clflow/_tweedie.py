@@ -50,58 +50,41 @@ class _Tweedie(RegressorMixin, Generalised):  # type: ignore[misc]
         return float(d2_tweedie_score(y, self.predict(X), sample_weight=sample_weight, power=self.power))
 
 
-class PoissonRegressor(_Tweedie):
+class _FixedPower(_Tweedie):
+    """One whose class sets the power, and so the link."""
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: int = 0,
+        handle: Handle | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.handle = handle
+
+
+class PoissonRegressor(_FixedPower):
     """scikit-learn's: the Poisson family and the log link, with a ridge penalty. `GLM` has inference and offsets."""
 
     power = 1.0
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        fit_intercept: bool = True,
-        solver: str = "lbfgs",
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        verbose: int = 0,
-        handle: Handle | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.handle = handle
 
-
-class GammaRegressor(_Tweedie):
+class GammaRegressor(_FixedPower):
     """The same, for the gamma family."""
 
     power = 2.0
-
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        fit_intercept: bool = True,
-        solver: str = "lbfgs",
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        verbose: int = 0,
-        handle: Handle | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.handle = handle
 
 
 class TweedieRegressor(_Tweedie):

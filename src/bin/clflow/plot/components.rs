@@ -6,7 +6,7 @@ use clflow::ndarray::ArrayView2;
 use clflow::{PcaModel, Queue, Real};
 use plotters::prelude::*;
 
-use super::{Drawn, FAINT, FONT, INK, Panel, covering, page, ticks};
+use super::{Drawn, FAINT, FONT, INK, Panel, axes, covering, dots, page, ticks};
 use crate::error::Result;
 use crate::loaded::Sample;
 use crate::selection::Selection;
@@ -57,14 +57,6 @@ fn scatter(panel: &Panel<'_>, coordinates: ArrayView2<'_, f64>, percents: &[f64]
         _ => (coordinates.rows().into_iter().map(|row| (row[0], row[1])).collect(), [name(0), name(1)]),
     };
     let title = if count < rows { format!("Scores, {count} of {rows} rows") } else { "Scores".into() };
-    let mut chart = ChartBuilder::on(panel);
-    chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
     let (across, up) = (covering(points.iter().map(|it| it.0)), covering(points.iter().map(|it| it.1)));
-    let mut chart = chart.build_cartesian_2d(across, up)?;
-    let (of_x, of_y) = (ticks(&chart.x_range()), ticks(&chart.y_range()));
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
-    mesh.x_desc(&names[0]).y_desc(&names[1]).x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
-    let ink = INK.mix(if count > 1000 { 0.3 } else { 0.55 }).filled();
-    chart.draw_series(points.iter().map(|&point| Circle::new(point, 2, ink))).map(drop)
+    dots(&mut axes(panel, &title, [(&names[0], across), (&names[1], up)])?, &points)
 }

@@ -11,6 +11,7 @@ use std::path::Path;
 use clflow::ndarray::{Array2, ArrayView1, Axis, aview1};
 use clflow::{Family, GlmModel, LinearModel, Queue, Real};
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use self::coefficients::coefficients;
@@ -28,7 +29,8 @@ const FAINT: RGBColor = RGBColor(230, 230, 230);
 const FONT: &str = "sans-serif";
 
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type Drawn<R = ()> = std::result::Result<R, DrawingAreaErrorKind<std::io::Error>>;
 
 pub fn write<T: Real>(
     path: &Path,
@@ -115,24 +117,31 @@ fn ticks(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
     }
 }
 
+/// Draws a title, and two named axes over these ranges.
+fn axes<'a, 'b>(panel: &'a Panel<'b>, title: &str, [x, y]: [(&str, Range<f64>); 2]) -> Drawn<Chart<'a, 'b>> {
+    let (of_x, of_y, mut chart) = (ticks(&x.1), ticks(&y.1), ChartBuilder::on(panel));
+    chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
+    let mut chart = chart.build_cartesian_2d(x.1, y.1)?;
+    let mut mesh = chart.configure_mesh();
+    mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
+    mesh.x_desc(x.0).y_desc(y.0).x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
+    Ok(chart)
+}
+
+/// A dot for each row.
+fn dots(chart: &mut Chart<'_, '_>, points: &[(f64, f64)]) -> Drawn {
+    let ink = INK.mix(if points.len() > 1000 { 0.3 } else { 0.55 }).filled();
+    chart.draw_series(points.iter().map(|&point| Circle::new(point, 2, ink))).map(drop)
+}
+
 fn residuals<T: Real>(panel: &Panel<'_>, target: &str, [fitted, y]: [ArrayView1<'_, T>; 2], rows: usize) -> Drawn {
     let pairs = fitted.into_iter().zip(y).filter(|(fit, _)| !fit.is_nan());
     let points: Vec<_> = pairs.map(|(&fit, &y)| (fit.into_f64(), (y - fit).into_f64())).collect();
     let shown = if points.len() < rows { format!(", {} of {rows} rows", points.len()) } else { String::new() };
     let (across, up) =
         (covering(points.iter().map(|point| point.0)), covering(points.iter().map(|point| point.1).chain([0.0])));
-    let mut chart = ChartBuilder::on(panel);
-    chart
-        .caption(format!("Residuals of {target}{shown}"), (FONT, 19))
-        .margin(14)
-        .x_label_area_size(42)
-        .y_label_area_size(72);
-    let mut chart = chart.build_cartesian_2d(across.clone(), up)?;
-    let (of_x, of_y) = (ticks(&chart.x_range()), ticks(&chart.y_range()));
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
-    mesh.x_desc("Fitted value").y_desc("Residual").x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
+    let title = format!("Residuals of {target}{shown}");
+    let mut chart = axes(panel, &title, [("Fitted value", across.clone()), ("Residual", up)])?;
     chart.draw_series([PathElement::new([(across.start, 0.0), (across.end, 0.0)], BLACK)])?;
-    let ink = INK.mix(if points.len() > 1000 { 0.3 } else { 0.55 }).filled();
-    chart.draw_series(points.iter().map(|&point| Circle::new(point, 2, ink))).map(drop)
+    dots(&mut chart, &points)
 }

@@ -2,16 +2,13 @@
 
 use clflow::PenaltyPath;
 use clflow::ndarray::{ArrayView2, Axis};
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::{Drawn, FAINT, FONT, INK, Panel, covering, label, ticks};
+use super::{Chart, Drawn, FONT, INK, Panel, axes, covering, label};
 use crate::output::significant;
 
 const MOST_LINES: usize = 200;
 const MOST_NAMED: usize = 8;
-
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// Each positive α's logarithm, with its value.
 fn along(path: &PenaltyPath, values: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
@@ -29,16 +26,10 @@ fn framed<'a, 'b>(
     [title, quantity]: [&str; 2],
     path: &PenaltyPath,
     values: impl Iterator<Item = f64>,
-) -> Result<Chart<'a, 'b>, DrawingAreaErrorKind<std::io::Error>> {
+) -> Drawn<Chart<'a, 'b>> {
     let (across, up) = (covering(path.alphas().into_iter().map(|alpha| alpha.log10())), covering(values));
     let chosen = path.alpha().log10().max(across.start);
-    let mut chart = ChartBuilder::on(panel);
-    chart.caption(title, (FONT, 19)).margin(14).x_label_area_size(42).y_label_area_size(72);
-    let mut chart = chart.build_cartesian_2d(across, up.clone())?;
-    let (of_x, of_y) = (ticks(&chart.x_range()), ticks(&chart.y_range()));
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(FAINT).label_style((FONT, 14)).x_labels(7).y_labels(8);
-    mesh.x_desc("log₁₀ alpha").y_desc(quantity).x_label_formatter(&of_x).y_label_formatter(&of_y).draw()?;
+    let mut chart = axes(panel, title, [("log₁₀ alpha", across), (quantity, up.clone())])?;
     chart.draw_series([PathElement::new([(chosen, up.start), (chosen, up.end)], BLACK)])?;
     Ok(chart)
 }
