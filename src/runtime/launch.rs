@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
-use smallvec::SmallVec;
 
 use super::cancel::BYTE_COST;
 use super::driver::{DriverResult, During, Space};
@@ -18,8 +17,9 @@ use super::recorder::{Draw, Recorder, Varying};
 use super::{Access, Event, Program, Queue};
 use crate::error::Result;
 
-enum Argument<'a> {
-    Buffer(Access<'a>),
+enum Argument {
+    /// An index into `Launch::accesses`.
+    Buffer(usize),
     /// A range of `Launch::values`.
     Value(Range<usize>),
     /// So many bytes.
@@ -51,10 +51,10 @@ enum Argument<'a> {
 pub struct Launch<'a> {
     program: Program,
     name: &'a str,
-    arguments: Vec<Argument<'a>>,
+    arguments: Vec<Argument>,
     values: Vec<u8>,
-    /// What it touches outside its arguments' views.
-    beyond: Vec<Access<'a>>,
+    /// Its arguments' views, and whatever it touches outside them.
+    accesses: Vec<Access<'a>>,
     /// Work-items in all and in a group, along each dimension.
     geometry: Option<([usize; 3], [usize; 3])>,
     multiplications: f64,
@@ -67,13 +67,13 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
-        // Both stay under the 1 KiB that allocators serve from a thread's own cache.
+        // Each has room for the library's longest lists, within the 1 KiB that allocators serve from a thread's cache.
         Launch {
             program: self.clone(),
             name,
-            arguments: Vec::with_capacity(16),
-            values: Vec::with_capacity(512),
-            beyond: Vec::new(),
+            arguments: Vec::with_capacity(40),
+            values: Vec::with_capacity(1000),
+            accesses: Vec::with_capacity(15),
             geometry: None,
             multiplications: 0.0,
             given: Vec::new(),
@@ -85,7 +85,8 @@ impl Program {
 
 impl<'a> Launch<'a> {
     pub(crate) fn push_buffer(&mut self, access: Access<'a>) {
-        self.arguments.push(Argument::Buffer(access));
+        self.arguments.push(Argument::Buffer(self.accesses.len()));
+        self.accesses.push(access);
     }
 
     pub(crate) fn push_value<T: NoUninit>(&mut self, value: T) {
@@ -124,13 +125,13 @@ impl<'a> Launch<'a> {
 
     /// For a kernel that reaches beyond the views that it is given, to all of these.
     pub(crate) fn touching(mut self, accesses: impl IntoIterator<Item = Access<'a>>) -> Self {
-        self.beyond.extend(accesses);
+        self.accesses.extend(accesses);
         self
     }
 
     /// Its time, in multiplications.
     fn work(&self) -> f64 {
-        let bytes: f64 = self.accesses().iter().map(|access| access.region.bytes() as f64).sum();
+        let bytes: f64 = self.accesses.iter().map(|access| access.region.bytes() as f64).sum();
         self.multiplications.max(BYTE_COST * bytes)
     }
 
@@ -179,7 +180,7 @@ impl<'a> Launch<'a> {
         let submit = || {
             // SAFETY: this runs within a submission, and the caller vouches for the arguments' types and for the
             // kernel.
-            let (_, event) = queue.submit(name, &self.accesses(), deps, |lane, waits| unsafe {
+            let (_, event) = queue.submit(name, &self.accesses, deps, |lane, waits| unsafe {
                 self.set_arguments(&kernel)?;
                 lane.launch(&kernel.raw, &global, &local, waits)
             })?;
@@ -197,7 +198,7 @@ impl<'a> Launch<'a> {
         groups: impl Fn(usize) -> usize,
         deps: &[&Event],
     ) -> Result<Event> {
-        let (kernel, accesses, size) = (self.find_kernel(queue)?, self.accesses(), queue.group_size());
+        let (kernel, accesses, size) = (self.find_kernel(queue)?, &self.accesses, queue.group_size());
         let geometry = |step| (items_of(queue, groups(step), size), [size, 1, 1]);
         if let Some(recorder) = &queue.recorder {
             let launches = steps.map(|step| (geometry(step).0, geometry(step).1, Some(Varying::Step(step as i64))));
@@ -213,7 +214,7 @@ impl<'a> Launch<'a> {
         let submit = |ready: Event, first: usize| {
             let count = batch.min(steps.end - first);
             // SAFETY: this runs within a submission, and the library's kernels stay within their views.
-            queue.submit_series(self.name, count, &accesses, &[&ready], |lane, index, waits, is_last| unsafe {
+            queue.submit_series(self.name, count, accesses, &[&ready], |lane, index, waits, is_last| unsafe {
                 if index == 0 {
                     self.set_arguments(&kernel)?;
                 }
@@ -259,10 +260,10 @@ impl<'a> Launch<'a> {
         launches: impl IntoIterator<Item = ([usize; 3], [usize; 3], Option<Varying>)>,
         deps: &[&Event],
     ) -> Result<Event> {
-        let (site, accesses) = (queue.site(), self.accesses());
-        let event = queue.order(&accesses, deps)?.into_event();
+        let (site, accesses) = (queue.site(), &self.accesses);
+        let event = queue.order(accesses, deps)?.into_event();
         let identity = self.arguments.iter().map(|argument| match argument {
-            Argument::Buffer(access) => Arc::as_ptr(&access.allocation.raw).addr(),
+            Argument::Buffer(at) => Arc::as_ptr(&accesses[*at].allocation.raw).addr(),
             Argument::Value(range) => range.len(),
             Argument::Local(bytes) => *bytes,
         });
@@ -275,7 +276,7 @@ impl<'a> Launch<'a> {
                 // SAFETY: the kernel is new, and whoever enqueues the launch vouches for the arguments.
                 unsafe { self.set_arguments(&kernel) }.during(site).map(|()| kernel)
             })?;
-            recording.push(self.name, site, Step::Launch { kernel, global, local, varying }, &accesses, self.work())?;
+            recording.push(self.name, site, Step::Launch { kernel, global, local, varying }, accesses, self.work())?;
             if let (Some(series), [x, y], Some(node)) = (self.series, &accesses[..], recording.nodes.last_mut())
                 && global == local
             {
@@ -286,19 +287,13 @@ impl<'a> Launch<'a> {
         Ok(event)
     }
 
-    fn accesses(&self) -> SmallVec<[Access<'a>; 6]> {
-        let buffer =
-            |argument: &Argument<'a>| if let Argument::Buffer(access) = argument { Some(*access) } else { None };
-        self.arguments.iter().filter_map(buffer).chain(self.beyond.iter().copied()).collect()
-    }
-
     /// # Safety
     /// The caller must be within a submission. A context's run one at a time, so no other thread is using the kernel.
     unsafe fn set_arguments(&self, kernel: &Kernel) -> DriverResult<()> {
         // SAFETY: the caller has the kernel to itself.
         self.arguments.iter().enumerate().try_for_each(|(index, argument)| unsafe {
             match argument {
-                Argument::Buffer(access) => kernel.set_buffer(index, &access.allocation.raw),
+                Argument::Buffer(at) => kernel.set_buffer(index, &self.accesses[*at].allocation.raw),
                 Argument::Value(range) => kernel.set_value(index, &self.values[range.clone()]),
                 Argument::Local(bytes) => kernel.set_local(index, *bytes),
             }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from . import _native
+from ._indexing import matrix_shape
 
 if TYPE_CHECKING:
     from ._arrays import DeviceArray
@@ -51,8 +52,7 @@ class Arithmetic:
         dtype = np.promote_types(this.dtype, getattr(other, "dtype", this.dtype))
         a, b = (this._beside(it, dtype) for it in ((other, this) if is_reversed else (this, other)))
         shape = np.broadcast_shapes(a.shape, b.shape)
-        sides = (math.prod(shape[:-1]), shape[-1]) if len(shape) > 1 else (math.prod(shape), 1)
-        matrix = _spread(a, shape).combined(this._handle._queue, sign, _spread(b, shape), sides)
+        matrix = _spread(a, shape).combined(this._handle._queue, sign, _spread(b, shape), matrix_shape(shape))
         return this._shaped(matrix, shape, this._handle)
 
     def __add__(self, other: object) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _native, _pickles
 from ._arithmetic import Arithmetic
 from ._handle import Handle, default_f64_handle, default_handle
-from ._indexing import Indexer
+from ._indexing import Indexer, matrix_shape
 from ._sparse import Sparse
 
 FLOATS: tuple[np.dtype[Any], ...] = (np.dtype(np.float32), np.dtype(np.float64))
@@ -223,14 +223,8 @@ def working_type(handle: Handle, *arrays: Array) -> np.dtype[Any]:
 
 def lossless_type(a: Array, is_wide: bool) -> np.dtype[Any]:
     """The type to hand `a` over in, for work that `is_wide` or not. The library then knows what it converts."""
-    if a.dtype.kind == "f":
-        return FLOATS[a.dtype.itemsize > 4]
-    return FLOATS[is_wide or a.dtype.itemsize > 2]
-
-
-def matrix_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    """Of the matrix that holds an array of this shape."""
-    return (math.prod(shape), 1) if len(shape) < 2 else (math.prod(shape[:-1]), shape[-1])
+    dtype = a.dtype
+    return FLOATS[dtype.itemsize > 4 if dtype.kind == "f" else is_wide or dtype.itemsize > 2]
 
 
 def host_matrix(a: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

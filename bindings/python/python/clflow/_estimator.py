@@ -78,15 +78,16 @@ class OnDevice(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Handle, _Rows, Summary]:
         """Checks a batch against the earlier ones. The summary describes them all, but does not hold this one yet."""
         earlier = getattr(self, "_summary", None)
-        self._units = of_x, of_y, of_weights = tuple(map(dict, self._units))
+        of_x, of_y, of_weights = self._units
+        self._units = of_x, of_y, of_weights = of_x.copy(), of_y.copy(), of_weights.copy()
         targets = None if y is None else checked(y, "y", of_y, ensure_2d=False)
         x = checked(X, "X", of_x, min_rows=min_rows)
         self._check_features(X, x, reset=earlier is None)
         weights = None if sample_weight is None else checked_weights(sample_weight, x.shape[0], of_weights)
 
-        handle = choose_handle(self.handle, X, y, dtypes=[x.dtype, earlier.dtype if earlier else x.dtype])
+        handle = choose_handle(self.handle, X, y, dtypes=[x.dtype, earlier.dtype] if earlier else [x.dtype])
         is_wide = working_type(handle, x).itemsize == 8
-        summary = earlier or Summary(b"", is_wide, has_vector_target=targets is not None and targets.ndim == 1)
+        summary = earlier or Summary(b"", is_wide, targets is not None and targets.ndim == 1)
         if is_wide and not summary.is_wide:
             summary = summary.widened(handle)
 

@@ -16,7 +16,7 @@ from ._estimator import UnchangedOnFailure
 from ._handle import Handle
 from ._inference import JointTests, names_of
 from ._labels import DeviceLabels, coded
-from ._linear import Linear, needing_weight
+from ._linear import Linear, NeedingWeight
 from ._rank import list_of, warn_of_rank
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Generalised(Linear):
         labels: Any = [it.codes for it in coded(clusters, "clusters", rows[0].shape[0])], []
         self._summary = summary._replace(has_vector_target=options["family"] != "multinomial")
         offsets = self._offset(offset, handle, summary.is_wide)
-        with needing_weight(sample_weight):
+        with NeedingWeight(sample_weight):
             self._publish(_native.GlmModel.fit(handle._queue, options, rows, offsets, labels, summary.is_wide))
 
     def _publish(self, model: _native.GlmModel) -> dict[str, Any]:

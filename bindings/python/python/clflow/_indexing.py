@@ -1,4 +1,4 @@
-"""Parts of device arrays."""
+"""Where the elements of a device array lie, and its parts."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from . import _native
     from ._arrays import DeviceArray
+
+
+def matrix_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Of the matrix that holds an array of this shape."""
+    return (math.prod(shape), 1) if len(shape) < 2 else (math.prod(shape[:-1]), shape[-1])
 
 
 class Indexer:

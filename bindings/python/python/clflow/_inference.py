@@ -41,8 +41,9 @@ class WaldTest(NamedTuple):
 
 def names_of(y: object) -> list[str] | None:
     """Those of a series or a frame."""
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-    return None if None in names else list(map(str, names))
+    if hasattr(y, "columns"):
+        return None if None in list(y.columns) else list(map(str, y.columns))
+    return None if (name := getattr(y, "name", None)) is None else [str(name)]
 
 
 class Tests:

@@ -14,7 +14,7 @@ from ._checks import as_vector, checked_count, checked_flag, checked_number
 from ._estimator import Estimator, UnchangedOnFailure
 from ._glm import Generalised
 from ._handle import Handle
-from ._linear import needing_weight
+from ._linear import NeedingWeight
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -92,7 +92,7 @@ class ElasticNet(MultiOutputMixin, _LeastSquares, Estimator):  # type: ignore[mi
     def _learn(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         self._require_targets(y)
         handle, rows, summary = self._take(X, y, sample_weight)
-        with needing_weight(sample_weight):
+        with NeedingWeight(sample_weight):
             self._add(handle, rows, summary)
             self._finalize(handle)
 
@@ -237,7 +237,7 @@ class ElasticNetCV(_LeastSquares):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         self._require_targets(y)
         choices = [self._penalised(self._alphas(), ratio) for ratio in np.atleast_1d(self.l1_ratio)]
-        with UnchangedOnFailure(self, afresh=True), needing_weight(sample_weight):
+        with UnchangedOnFailure(self, afresh=True), NeedingWeight(sample_weight):
             models = list(map(self._fitter(X, as_vector(y), sample_weight), choices))
             paths: list[Any] = [model.path() for model in models]
             best = int(np.argmin([path["scores"].mean(axis=1).min() for path in paths]))

@@ -110,9 +110,10 @@ class LinearRegression(JointTests, _Regression):
     def _options(self) -> _Options:
         if not isinstance(self.cov_type, str):
             raise TypeError(f"cov_type is {self.cov_type!r}, but must be a name")
-        most = checked_count("absorb_max_iter", self.absorb_max_iter)
-        kind = None if self.cov_type == "classical" else self.cov_type
-        return super()._options() | {"covariance": kind, "max_iterations": most}
+        options = super()._options()
+        options["covariance"] = None if self.cov_type == "classical" else self.cov_type
+        options["max_iterations"] = checked_count("absorb_max_iter", self.absorb_max_iter)
+        return options
 
     def fit(
         self,
@@ -127,6 +128,25 @@ class LinearRegression(JointTests, _Regression):
         `clusters` has a label of any type for each row, or two for two-way clusters. `absorb` has up to three, and each
         of their levels gets an intercept of its own.
         """
+        with UnchangedOnFailure(self, afresh=True):
+            if clusters is None and absorb is None:
+                self._has_labels, self._levels, self._factor_names = False, (), ()
+                self._fit(X, y, sample_weight, self._options())
+            else:
+                self._fit_labelled(X, y, sample_weight, clusters, absorb)
+            self._warn()
+            if clusters is not None:
+                self._warn_of_repair()
+        return self
+
+    def _fit_labelled(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        clusters: ArrayLike | DeviceLabels | None,
+        absorb: ArrayLike | DeviceLabels | None,
+    ) -> None:
         options = self._options()
 
         def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
@@ -139,12 +159,7 @@ class LinearRegression(JointTests, _Regression):
             self._factor_names = tuple(it.name or f"factor {index}" for index, it in enumerate(factors))
             self._publish(model)
 
-        with UnchangedOnFailure(self, afresh=True):
-            self._learn(X, y, sample_weight, attempt)
-            self._warn()
-            if clusters is not None:
-                self._warn_of_repair()
-        return self
+        self._learn(X, y, sample_weight, attempt)
 
     def predict(self, X: ArrayLike, absorb: ArrayLike | DeviceLabels | None = None) -> NDArray[Any]:
         """The predictions of `coef_` and `intercept_` as they stand, with as many dimensions as y had.

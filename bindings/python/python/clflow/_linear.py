@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,14 +22,18 @@ def holds_f64(a: _Operand | None) -> bool:
     return a is not None and (a.is_wide if isinstance(a, _native.Matrix) else a.itemsize == 8)
 
 
-@contextmanager
-def needing_weight(sample_weight: object) -> Iterator[None]:
-    try:
-        yield
-    except _native.NoRowsError:
-        if sample_weight is None:
-            raise
-        raise ValueError("every sample weight is zero; at least one row must have some") from None
+class NeedingWeight:
+    """Blames the weights, if there are any, when the block finds no rows. A generator here would slow small fits."""
+
+    def __init__(self, sample_weight: object) -> None:
+        self.is_weighted = sample_weight is not None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, failure: BaseException | None, __: object) -> None:
+        if self.is_weighted and isinstance(failure, _native.NoRowsError):
+            raise ValueError("every sample weight is zero; at least one row must have some") from None
 
 
 class Linear(OnDevice):

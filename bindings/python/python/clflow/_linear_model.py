@@ -15,7 +15,7 @@ from ._checks import checked_flag
 from ._estimator import Estimator, UnchangedOnFailure
 from ._handle import Handle
 from ._inference import Tests, names_of
-from ._linear import Linear, holds_f64, needing_weight
+from ._linear import Linear, NeedingWeight, holds_f64
 from ._rank import warn_of_rank
 from ._summary import Summary
 
@@ -86,7 +86,7 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
                 if self.digits_ >= (self._digits() or NARROW_DIGITS):
                     return
             summary = summary.widened(handle)
-        with needing_weight(sample_weight):
+        with NeedingWeight(sample_weight):
             attempt(handle, rows, summary)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -16,7 +16,7 @@ from ._arrays import DeviceArray, choose_handle
 from ._checks import checked, checked_flag, checked_number, checked_weights
 from ._estimator import UnchangedOnFailure
 from ._handle import Handle
-from ._linear import needing_weight
+from ._linear import NeedingWeight
 from ._linear_model import _Regression
 
 if TYPE_CHECKING:
@@ -215,7 +215,7 @@ class RidgeCV(_Regression):
     def _by_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Any, Any]:
         handle, rows, summary = self._take(X, y, sample_weight, min_rows=2)
         keeps_rows = self.store_cv_results or self.scoring is not None
-        with needing_weight(sample_weight):
+        with NeedingWeight(sample_weight):
             options, is_wide = super()._options(), handle._queue.supports_f64
             found = _native.LinearModel.leave_one_out(handle._queue, options, rows, keeps_rows, is_wide)
 

@@ -23,7 +23,7 @@ class Summary(NamedTuple):
         return FLOATS[self.is_wide]
 
     def holding(self, moments: _native.Moments, handle: Handle) -> Summary:
-        return Summary((moments, handle), *self[1:])
+        return Summary((moments, handle), self.is_wide, self.has_vector_target)
 
     def widened(self, handle: Handle) -> Summary:
         """The same rows, ready for float64 ones."""
