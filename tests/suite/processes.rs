@@ -97,6 +97,21 @@ fn a_closed_pipe_ends_the_command_quietly() {
 }
 
 #[test]
+fn every_kind_of_model_can_come_through_a_pipe() {
+    let folder = folder_with_data(9, 2);
+    let lasso = format!("{SAVE} --lasso 0.01");
+    for (save, apply) in [(SAVE, "predict"), (&lasso, "predict"), ("pca data --components 1 --save model", "transform")]
+    {
+        run(&mut command_in(&folder, save), "");
+        let model = fs::read(folder.path().join("model")).unwrap();
+        let with = |path: &str, input: &[u8]| run(&mut command_in(&folder, &format!("{apply} {path} data")), input);
+        let piped = with("/dev/stdin", &model);
+        assert!(piped.out == with("model", b"").out && piped.out.lines().count() == 10, "{save}: {}", piped.err);
+        with("/dev/stdin", &model[..20]).assert_refused(1, "/dev/stdin: the file is truncated or damaged");
+    }
+}
+
+#[test]
 fn a_kill_leaves_no_copy_of_a_stream_behind() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = command_in(&folder, "fit - --target y --categorical k");

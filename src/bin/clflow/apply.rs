@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clflow::ndarray::{Array2, ArrayView2, s};
-use clflow::{Batch, GlmModel, Interval, LinearModel, PcaModel, Queue, Real};
+use clflow::{Batch, Error, GlmModel, Interval, LinearModel, PcaModel, Queue, Real};
 
 use crate::error::{Failure, Result};
 use crate::input::{self, Input, Table, Wanted};
@@ -63,23 +63,42 @@ struct Names<'a> {
     outputs: Vec<String>,
 }
 
-/// How the file of a generalised linear model starts.
-const GLM_SIGNATURE: &[u8] = b"CLFLOWG";
+/// A saved model's bytes. They are read once, since they may come from a pipe.
+struct Saved<'a> {
+    path: &'a Path,
+    bytes: Vec<u8>,
+}
 
-// Whatever is wrong with a file other than its type, the second attempt to load it says so again.
+impl<'a> Saved<'a> {
+    fn read(path: &'a Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(|error| Failure::Input(format!("{}: {error}", path.display())))?;
+        Ok(Self { path, bytes })
+    }
+
+    fn is_glm(&self) -> bool {
+        self.bytes.starts_with(b"CLFLOWG")
+    }
+
+    /// Whatever is wrong with a file other than its type, the attempt in f64 says so again.
+    fn open<M>(&self, from_bytes: impl FnOnce(&[u8]) -> clflow::Result<M>) -> Result<M> {
+        from_bytes(&self.bytes).map_err(|error| match error {
+            Error::InvalidArgument { message, .. } => Failure::Input(format!("{}: {message}", self.path.display())),
+            other => other.into(),
+        })
+    }
+}
+
 pub fn predict(arguments: &Prediction) -> Result<()> {
-    let path = &arguments.files.model;
-    if std::fs::metadata(path).is_ok_and(|it| it.is_file())
-        && std::fs::read(path).is_ok_and(|it| it.starts_with(GLM_SIGNATURE))
-    {
-        return match GlmModel::<f32>::load(path) {
+    let saved = Saved::read(&arguments.files.model)?;
+    if saved.is_glm() {
+        return match saved.open(GlmModel::<f32>::from_bytes) {
             Ok(model) => predict_means(&model, arguments),
-            Err(_) => predict_means(&GlmModel::<f64>::load(path)?, arguments),
+            Err(_) => predict_means(&saved.open(GlmModel::<f64>::from_bytes)?, arguments),
         };
     }
-    match LinearModel::<f32>::load(path) {
+    match saved.open(LinearModel::<f32>::from_bytes) {
         Ok(model) => predict_with(&model, arguments),
-        Err(_) => predict_with(&LinearModel::<f64>::load(path)?, arguments),
+        Err(_) => predict_with(&saved.open(LinearModel::<f64>::from_bytes)?, arguments),
     }
 }
 
@@ -140,9 +159,10 @@ pub fn transform(arguments: &Arguments) -> Result<()> {
         };
         apply(arguments, names, |queue, x, _| model.transform(queue, x))
     }
-    match PcaModel::<f32>::load(&arguments.model) {
+    let saved = Saved::read(&arguments.model)?;
+    match saved.open(PcaModel::<f32>::from_bytes) {
         Ok(model) => with(&model, arguments),
-        Err(_) => with(&PcaModel::<f64>::load(&arguments.model)?, arguments),
+        Err(_) => with(&saved.open(PcaModel::<f64>::from_bytes)?, arguments),
     }
 }
 
