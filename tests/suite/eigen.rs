@@ -1,7 +1,7 @@
 //! syevd, judged by residual and orthogonality in units of n·ε.
 
 use clflow::ndarray::{Array1, Array2, Axis, array};
-use clflow::{DeviceKind, Error, Queue, Real, Scalar, Uplo, Variant, lapack};
+use clflow::{DeviceKind, Error, Hazards, Queue, Real, Scalar, Uplo, Variant, lapack};
 
 use crate::support::*;
 
@@ -160,10 +160,17 @@ for_each_real! {
         // A CPU takes minutes to emulate a GPU on the largest. A GPU runs them all, in every variant.
         let context = queue.context();
         let is_emulated = context.device().kind() == DeviceKind::Cpu && context.variant() != Variant::Cpu;
-        for (name, t, values) in tridiagonal_collection().into_iter().filter(|it| !is_emulated || it.1.nrows() < 400) {
-            for a in [rotated(t.clone()), t] {
-                check(queue, &name, &a.mapv(real::<T>), (Uplo::Lower, false), Some(&values));
+        let chosen = tridiagonal_collection().into_iter().filter(|it| !is_emulated || it.1.nrows() < 400);
+        // The CPU's kernels keep only a few of a GPU's threads busy, for seconds, so the matrices go side by side.
+        std::thread::scope(|scope| {
+            for (name, t, values) in chosen {
+                let own = Queue::builder(context).hazards(Hazards::Report).build();
+                scope.spawn(move || {
+                    for a in [rotated(t.clone()), t] {
+                        check(&own, &name, &a.mapv(real::<T>), (Uplo::Lower, false), Some(&values));
+                    }
+                });
             }
-        }
+        });
     }
 }
