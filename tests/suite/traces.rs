@@ -1,6 +1,7 @@
 //! A queue's record of what it ran.
 
-use clflow::{Error, Gate, Hazards, Queue, Trace, Vector, blas, ops};
+use clflow::ndarray::Array2;
+use clflow::{Error, Gate, Hazards, LinearRegression, Queue, Trace, Vector, blas, ops};
 use serde_json::Value;
 
 use crate::support::*;
@@ -29,6 +30,23 @@ fn a_trace_has_each_command_once_with_its_call_lane_times_and_dependencies() {
     assert_ne!(ones.lane, twos.lane);
     assert!(ones.time.end.max(twos.time.end) <= sum.time.start && !sum.time.is_empty(), "{trace:?}");
     assert!(queue.take_trace().unwrap().spans().is_empty());
+}
+
+#[test]
+fn a_fit_that_needs_no_correction_downloads_once() {
+    let queue = Queue::builder(queue().context()).trace(true).build();
+    let (mut x, y) = (random::<f32>(9000, 12, 1), random::<f32>(9000, 1, 2));
+    let fit = |x: &Array2<f32>| {
+        let model = LinearRegression::new().digits(3).fit(&queue, x, &y).unwrap();
+        let trace = queue.take_trace().unwrap();
+        (model.residual_df(), trace.spans().iter().filter(|span| span.name == "download").count())
+    };
+    // Without fp64, the rows are counted apart.
+    let least = if has_f64() { 1 } else { 2 };
+    assert_eq!(fit(&x), (8987.0, least));
+    // The figures that came with the diagnosis took this feature to vary.
+    x.column_mut(3).fill(5.0);
+    assert_eq!(fit(&x), (8988.0, least + 1));
 }
 
 #[test]

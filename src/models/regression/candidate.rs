@@ -36,8 +36,8 @@ pub(super) struct Candidate<'a, W> {
 
 impl<'a, W: Real> Candidate<'a, W> {
     pub fn of_factor(queue: &Queue, equations: &'a Equations<'a, W>, factor: Factor<W>) -> Result<Self> {
-        let solution = Solution::new(queue, equations, factor)?;
-        let diagnostics = Diagnostics::of(queue, &solution)?;
+        let mut solution = Solution::new(queue, equations, factor)?;
+        let diagnostics = Diagnostics::of(queue, &mut solution)?;
         Ok(Self {
             solution,
             diagnostics,

@@ -2,9 +2,8 @@
 
 use super::condition::largest_eigenvalues;
 use super::solution::{Solution, worst};
-use crate::array::{Matrix, Real};
+use crate::array::Real;
 use crate::error::{Error, Result};
-use crate::kernels::Record;
 use crate::kernels::diagnosis::Program;
 use crate::kernels::shared::{Diagnosis, ONE_GROUP_POWER};
 use crate::runtime::Queue;
@@ -47,28 +46,29 @@ pub(super) struct Diagnostics {
 
 impl Diagnostics {
     /// Waits. Fails if the data was bad or had no rows.
-    pub fn of<W: Real>(queue: &Queue, solution: &Solution<'_, W>) -> Result<Self> {
-        let Solution { equations, factor, slopes, progress, ready } = solution;
+    pub fn of<W: Real>(queue: &Queue, solution: &mut Solution<'_, W>) -> Result<Self> {
+        let Solution { equations, factor, slopes, report, ready } = solution;
+        let (equations, known_rank) = (*equations, factor.rank);
         let (features, targets, inverse) = (equations.features(), equations.targets(), factor.inverse()?);
         let a = equations.parts()?.0;
         let power = (features > ONE_GROUP_POWER).then(|| largest_eigenvalues(queue, a, inverse, ready)).transpose()?;
-        let (largest, found) = power.as_ref().map_or((a.nothing(), ready), |(it, found)| (it.view().as_col(), found));
-        let mut table = Matrix::workspace(queue, Diagnosis::<W>::LEN, targets, &[ready])?;
+        let (largest, found) = power.as_ref().map_or((a.nothing(), &*ready), |(it, found)| (it.view().as_col(), found));
+        let [progress, mut table] = report.records()?;
         let info = factor.info().unwrap_or(a.nothing());
         let diagnosed = Program::new(queue, &[])?
             .diagnose(
-                factor.rank.is_some(),
+                known_rank.is_some(),
                 equations.columns(),
                 &a,
                 &inverse,
                 &largest,
                 &info,
-                slopes,
-                progress,
+                &*slopes,
+                &progress.view(),
                 &mut table,
             )
             .run(queue, targets, &[found])?;
-        let all = Diagnosis::in_columns(table.to_ndarray(queue, &[&diagnosed])?.view());
+        let all = solution.read(queue, false, &diagnosed)?.diagnoses;
 
         let Diagnosis {
             sum_leak, data_leak, condition, varying, rows, failed, lightest, mean_weight, dominance, ..
@@ -80,7 +80,7 @@ impl Diagnostics {
             return Err(Error::NoRows { at: queue.site() });
         }
         let varying = varying.into_f64() as usize;
-        let rank = factor.rank.unwrap_or(varying);
+        let rank = known_rank.unwrap_or(varying);
         let is_invertible = failed == W::ZERO && data_leak < W::ONE && rank <= equations.max_rank(rows);
         let dominance = if equations.centred { dominance.into_f64() } else { 0.0 };
         Ok(Self {

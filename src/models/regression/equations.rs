@@ -2,6 +2,7 @@
 
 use ndarray::{Axis, aview1};
 
+use super::report::Wanted;
 use crate::array::{MatMut, MatRef, Matrix, Real};
 use crate::blas::gemm;
 use crate::error::Result;
@@ -21,6 +22,7 @@ pub(crate) struct Equations<'a, W> {
     /// The spacing of the coarsest type that the features have had.
     pub epsilon: f64,
     noise: &'a [f64],
+    pub wanted: Wanted,
     /// A `Scaling` for each feature and then each target.
     pub scalings: Matrix<W>,
     /// `[A | B | m]`, where m is the features' means.
@@ -53,7 +55,8 @@ impl<'a, W: Real> Equations<'a, W> {
 
     /// The same equations, with no feature noisier than it is in those from `even` weights.
     pub fn trusting<T: Real>(&self, queue: &Queue, even: &Equations<'_, W>) -> Result<Self> {
-        Self::beside::<T>(queue, self.moments, self.features(), (self.centred, self.alpha), (Some(even), self.noise))
+        let (terms, beside) = ((self.centred, self.alpha), (Some(even), self.noise));
+        Ok(Self { wanted: self.wanted, ..Self::beside::<T>(queue, self.moments, self.features(), terms, beside)? })
     }
 
     fn beside<T: Real>(
@@ -79,7 +82,8 @@ impl<'a, W: Real> Equations<'a, W> {
         let formed = Program::new(queue, &[])?
             .scale_equations(centred, forming, moments.view(), &even, &left, &mut scalings, &mut scaled)
             .run(queue, width + 1, summed)?;
-        Ok(Self { moments, centred, alpha, epsilon, noise, scalings, scaled, formed })
+        let wanted = Wanted { is_narrow: size_of::<T>() == size_of::<f32>(), absorbed: 0, keeps_root: false };
+        Ok(Self { moments, centred, alpha, epsilon, noise, wanted, scalings, scaled, formed })
     }
 
     /// Adds the penalty's part to the leading columns of a `gram` matrix of the data along `directions`.

@@ -4,11 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
 use super::kinds::Rung;
-use super::solution::Solution;
-use crate::array::{Real, Vector};
+use super::report::{Figures, Standing};
+use crate::array::Real;
 use crate::error::Result;
-use crate::kernels::Record;
-use crate::kernels::regression::Program;
 use crate::kernels::shared::{FeatureFigures, TargetFigures};
 use crate::models::inference::{Basis, Robust};
 use crate::models::placing::Scale;
@@ -111,55 +109,14 @@ impl Target {
     }
 }
 
-/// Residuals within this many spacings of the data are rounding. f64 data is often saved to 15 digits.
-pub(super) fn exact_margin(epsilon: f64) -> f64 {
-    if epsilon > f64::EPSILON { 2.0 } else { 16.0 }
-}
-
 impl Inference {
     /// Waits for the figures of a `fit`, rounded as data of type `T` is. Also gives the coefficients' relative error
-    /// from underflow. That many `absorbed` parameters count besides the intercept.
-    pub fn classical<T: Real, W: Real>(
-        queue: &Queue,
-        fit: &Candidate<'_, W>,
-        absorbed: usize,
-        keeps_root: bool,
-    ) -> Result<(Self, f64)> {
-        let Solution { equations, factor, slopes, progress, ready } = &fit.solution;
-        let (features, targets, [long, short]) =
-            (equations.features(), equations.targets(), [TargetFigures::<W>::LEN, FeatureFigures::<W>::LEN]);
-        // Both kinds of record and the root share a buffer, and so a download.
-        let (records, kept) = (targets * (long + features * short), if keeps_root { features } else { 0 });
-        let mut both = Vector::workspace(queue, records + kept * kept, &[ready])?;
-        let (all, root) = both.view_mut().as_col().split_at_row(records)?;
-        let ((head, tail), mut root) =
-            (all.split_at_row(targets * long)?, root.col(0)?.as_matrix((kept, kept), (1, kept))?);
-        let mut of_targets = head.col(0)?.as_matrix((long, targets), (1, long))?;
-        let mut of_features = tail.col(0)?.as_matrix((short, targets * features), (1, short))?;
-        let (inverse, means) = (factor.inverse()?, factor.whitened(features + targets..)?);
-        let (centred, is_narrow, columns) =
-            (equations.centred, size_of::<T>() == size_of::<f32>(), equations.columns());
-        let inferred = Program::new(queue, &[])?
-            .infer(
-                centred,
-                is_narrow,
-                fit.rung >= Rung::Refined,
-                W::from_f64(exact_margin(equations.epsilon)),
-                fit.diagnostics.rank + absorbed,
-                columns,
-                &inverse,
-                &means,
-                slopes,
-                progress,
-                &factor.root()?,
-                &mut of_features,
-                &mut of_targets,
-                &mut root,
-            )
-            .run(queue, targets + if queue.capabilities().is_serial() { kept.div_ceil(256) } else { kept }, &[ready])?;
-        let (both, _) = both.to_ndarray(queue, &[&inferred])?.into_raw_vec_and_offset();
-        let ((head, tail), root) = (both[..records].split_at(targets * long), &both[records..]);
-        let (of_targets, of_features) = (TargetFigures::all_in(head), FeatureFigures::all_in(tail));
+    /// from underflow.
+    pub fn classical<T: Real, W: Real>(queue: &Queue, fit: &Candidate<'_, W>) -> Result<(Self, f64)> {
+        let standing = Standing { rank: fit.diagnostics.rank, is_refined: fit.rung >= Rung::Refined };
+        let (values, equations) = (fit.solution.figures(queue, standing)?, fit.solution.equations);
+        let Figures { of_targets, of_features, root } = Figures::within(&values, equations);
+        let (features, centred) = (equations.features(), equations.centred);
 
         let rounded = |value: W| T::from_f64(value.into_f64()).into_f64();
         let target = |(own, of_features): (&TargetFigures<W>, &[FeatureFigures<W>])| Target {

@@ -68,11 +68,10 @@ impl<'a> Ladder<'a> {
         'a: 'e,
     {
         let noise = self.absorption.map_or(&[][..], |it| &it.noise);
-        Equations::with_noise::<T>(self.queue, moments, self.features, (centred, alpha), noise)
-    }
-
-    fn infer<T: Real, W: Real>(self, fit: &Candidate<'_, W>, keeps_root: bool) -> Result<(Inference, f64)> {
-        Inference::classical::<T, W>(self.queue, fit, self.absorption.map_or(0, |it| it.parameters - 1), keeps_root)
+        let mut equations = Equations::with_noise::<T>(self.queue, moments, self.features, (centred, alpha), noise)?;
+        equations.wanted.absorbed = self.absorption.map_or(0, |it| it.parameters - 1);
+        equations.wanted.keeps_root = self.keeps_root && alpha == 0.0;
+        Ok(equations)
     }
 
     /// The model, with further passes over `data` if it can be read again and they are called for. `None` says that the
@@ -163,7 +162,7 @@ impl<'a> Ladder<'a> {
         let equations = self.equations::<T, W>(moments, self.options.intercept, alpha)?;
         match self.one_pass(&equations) {
             Ok(fit) if fit.diagnostics.squares_error <= self.options.goal::<T>().of_squares() => {
-                Ok(Some(self.infer::<T, W>(&fit, false)?.0))
+                Ok(Some(Inference::classical::<T, W>(self.queue, &fit)?.0))
             }
             Ok(_) | Err(Error::Collinear { .. }) => Ok(None),
             Err(error) => Err(error),
@@ -317,7 +316,7 @@ impl<'a> Ladder<'a> {
     fn finish<T: Real, W: Real>(self, fit: Candidate<'_, W>, path: Option<RidgePath>) -> Result<LinearModel<T>> {
         let (Diagnostics { rows, rank, condition, narrowing_error, .. }, equations) =
             (fit.diagnostics, fit.solution.equations);
-        let (inference, underflow_error) = self.infer::<T, W>(&fit, self.keeps_root && equations.alpha == 0.0)?;
+        let (inference, underflow_error) = Inference::classical::<T, W>(self.queue, &fit)?;
         // The penalty is rounded once, which the solution feels as it would any rounding of the data.
         let rounding = T::epsilon().into_f64() * if equations.alpha > 0.0 { SAFETY } else { 1.0 };
         let doubt = if fit.is_rank_in_doubt { DOUBTFUL_ERROR } else { 0.0 };

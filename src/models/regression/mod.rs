@@ -29,6 +29,7 @@ mod null_space;
 mod options;
 mod predict;
 mod refine;
+mod report;
 mod residuals;
 mod ridge_path;
 mod saved;

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::absorb::FixedEffects;
-use super::inference::{Design, Inference, Sandwiched, Target, exact_margin};
+use super::inference::{Design, Inference, Sandwiched, Target};
 use super::kinds::{Rung, Solver};
 use super::model::{LinearModel, Outcome};
+use super::report::exact_margin;
 use super::ridge_path::RidgePath;
 use crate::array::Real;
 use crate::error::Result;

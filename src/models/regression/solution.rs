@@ -1,12 +1,13 @@
 //! A solution on the device.
 
+use std::borrow::Cow;
+
 use super::equations::Equations;
 use super::factor::Factor;
+use super::report::{Records, Report, Solved, Standing};
 use crate::array::{Matrix, Real};
 use crate::error::Result;
-use crate::kernels::Record;
 use crate::kernels::regression::Program;
-use crate::kernels::shared::Progress;
 use crate::runtime::{Event, Queue};
 
 pub(super) struct Solution<'a, W> {
@@ -14,8 +15,7 @@ pub(super) struct Solution<'a, W> {
     pub factor: Factor<W>,
     /// As cl_kernels/models/regression/columns.h describes them.
     pub slopes: Matrix<W>,
-    /// A `Progress` for each target.
-    pub progress: Matrix<W>,
+    pub report: Report<W>,
     pub ready: Event,
 }
 
@@ -23,31 +23,46 @@ impl<'a, W: Real> Solution<'a, W> {
     /// The one-pass solution. The host does not wait.
     pub fn new(queue: &Queue, equations: &'a Equations<'a, W>, factor: Factor<W>) -> Result<Self> {
         let (features, targets, ready) = (equations.features(), equations.targets(), factor.ready.clone());
-        let matrix = |rows| Matrix::<W>::workspace(queue, rows, targets, &[&ready]);
-        let (mut slopes, mut progress) = (matrix(2 * (features + 1))?, matrix(Progress::<W>::LEN)?);
+        let mut slopes = Matrix::workspace(queue, 2 * (features + 1), targets, &[&ready])?;
+        let mut report = Report::new(queue, equations, &ready)?;
+        let [mut progress, _] = report.records()?;
         let (sides, z) = (factor.whitened(features..features + targets)?, factor.solved.view().block(.., features..)?);
         let step = Program::new(queue, &[])?;
         let step =
             step.take_step(true, equations.centred, equations.columns(), &sides, &z, &z, &mut slopes, &mut progress);
         let ready = step.run(queue, targets, &[&ready])?;
-        Ok(Self { equations, factor, slopes, progress, ready })
+        Ok(Self { equations, factor, slopes, report, ready })
     }
 
     /// Corrects it by the solution for `sides`, which is what its `gradient` leaves unexplained.
     pub fn correct(&mut self, queue: &Queue, gradient: &Matrix<W>, sides: &Matrix<W>, ready: &Event) -> Result<()> {
-        let (Self { equations, factor, slopes, progress, .. }, targets) = (&mut *self, sides.ncols());
+        let (Self { equations, factor, slopes, report, .. }, targets) = (&mut *self, sides.ncols());
+        let [mut progress, _] = report.records()?;
         let (both, solved) = factor.solve(queue, sides, ready)?;
         let (whitened, z) = both.view().split_at_col(targets)?;
         self.ready = Program::new(queue, &[])?
-            .take_step(false, equations.centred, equations.columns(), &whitened, &z, gradient, slopes, progress)
+            .take_step(false, equations.centred, equations.columns(), &whitened, &z, gradient, slopes, &mut progress)
             .run(queue, targets, &[&solved])?;
         Ok(())
     }
 
+    /// Waits for `ready`, and gives each target's records.
+    pub fn read(&mut self, queue: &Queue, is_refined: bool, ready: &Event) -> Result<Records<'_, W>> {
+        let Self { equations, factor, slopes, report, .. } = self;
+        // Only a diagnosis shows whether any of a Cholesky factor's features is constant, and few are.
+        let expected = Standing { rank: factor.rank.unwrap_or(equations.features()), is_refined };
+        report.read(queue, Solved { equations, factor, slopes: slopes.view() }, expected, ready)
+    }
+
     /// Waits, and gives the size of the last step relative to the solution, for the worst target.
-    pub fn last_step(&self, queue: &Queue) -> Result<f64> {
-        let progress = Progress::in_columns(self.progress.to_ndarray(queue, &[&self.ready])?.view());
-        Ok(worst(progress.iter().map(|it| it.last_step)))
+    pub fn last_step(&mut self, queue: &Queue) -> Result<f64> {
+        Ok(worst(self.read(queue, true, &self.ready.clone())?.progress.iter().map(|it| it.last_step)))
+    }
+
+    /// As [`Report::figures`].
+    pub fn figures(&self, queue: &Queue, standing: Standing) -> Result<Cow<'_, [W]>> {
+        let Self { equations, factor, slopes, report, ready } = self;
+        report.figures(queue, Solved { equations, factor, slopes: slopes.view() }, standing, ready)
     }
 }
 
