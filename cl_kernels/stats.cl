@@ -1,8 +1,6 @@
-// The program behind `Moments`, but for the Gram kernel. It computes in the wide type.
+// The program that takes a batch to its moments, but for the Gram kernel. It computes in the wide type.
 #include "include/pair.h"
 #include "stats/weights.cl"
 #include "stats/frame.cl"
 #include "stats/audit.cl"
-#include "stats/drift.cl"
 #include "stats/centre.cl"
-#include "stats/merge.cl"

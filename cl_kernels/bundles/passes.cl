@@ -1,3 +1,4 @@
 // A fit's programs of three types, as one. See `bundled` in src/runtime/program.rs.
 #include "stats.cl"
+#include "drift.cl"
 #include "refine.cl"

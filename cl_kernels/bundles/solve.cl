@@ -2,3 +2,4 @@
 #include "regression.cl"
 #include "diagnosis.cl"
 #include "blas.cl"
+#include "merge.cl"

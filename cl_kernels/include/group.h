@@ -23,6 +23,22 @@
         return result;                                                                           \
     }
 
+// The same fold in a tenth of the code and three more barriers, for kernels whose compile time matters more.
+#define DEFINE_COMPACT_GROUP_FOLD(name, type, fold)                                                          \
+    INLINE type name(type own, __local type *scratch) {                                                      \
+        if (GROUP == 1) return own;                                                                          \
+        __local type *x = scratch + LOCAL_ID;                                                                \
+        *x = own;                                                                                            \
+        sync_local();                                                                                        \
+        _Pragma("unroll 1") for (int gap = GROUP / 4; gap > 0; gap /= 4) {                                   \
+            if (LOCAL_ID < gap) *x = fold(fold(x[0], x[gap]), fold(x[2 * gap], x[3 * gap]));                 \
+            sync_local();                                                                                    \
+        }                                                                                                    \
+        type result = *scratch;                                                                              \
+        sync_local();                                                                                        \
+        return result;                                                                                       \
+    }
+
 INLINE real plus(real a, real b) { return a + b; }
 
 DEFINE_GROUP_FOLD(group_sum, real, plus)

@@ -9,8 +9,9 @@ use super::driver::RawContext;
 use super::{Context, Queue, lock};
 use crate::error::Result;
 
-/// Each holds an OpenCL context, which takes some hundreds of megabytes on a GPU.
-const MOST_HELPERS: usize = 4;
+/// Each holds an OpenCL context, which takes some hundreds of megabytes and a tenth of a second on a GPU. Much of
+/// NVIDIA's compiler runs one thread at a time even across contexts, so more would be slower.
+const MOST_HELPERS: usize = 3;
 
 /// Work whose point is the programs that it builds.
 pub(crate) type Build<'a> = Box<dyn Fn(&Queue) -> Result<()> + Send + Sync + 'a>;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::driver::{DriverResult, RawBuffer, RawContext, RawKernel, RawProgram, RawQueue};
+use super::driver::{DriverResult, RawBuffer, RawContext, RawProgram, RawQueue};
 use super::{Device, DeviceKind, Profile, disk_cache, lock};
 use crate::storage::{Contents, Format, refuse};
 
@@ -81,12 +81,9 @@ fn path_in(folder: &Path, profile: &Profile) -> PathBuf {
 fn measure(device: &Device) -> DriverResult<Measurement> {
     let (context, profile) = (RawContext::new(device.raw)?, device.profile());
     let (queue, never) = (RawQueue::new(&context, device.raw, true)?, RawBuffer::new(&context, 4)?);
-    let build = |real: &str| -> DriverResult<RawKernel> {
-        let program = RawProgram::from_source(&context, SOURCE)?;
-        program.build(device.raw, &format!("-w -DREAL={real} -DREAL8={real}8"))?;
-        program.kernel("multiply_add")
-    };
-    let (kernels, group) = ([build("float")?, build("double")?], profile.max_group_size.min(256));
+    let (program, group) = (RawProgram::from_source(&context, SOURCE)?, profile.max_group_size.min(256));
+    program.build(device.raw, "-w")?;
+    let kernels = [program.kernel("multiply_add_float")?, program.kernel("multiply_add_double")?];
     let start = Instant::now();
     let run = |which: usize, turns: i32| {
         let (kernel, launched) = (&kernels[which], Instant::now());

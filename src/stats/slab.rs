@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::array::{AsMatRef, Matrix, Real, Scalar, Tiles, Vector};
 use crate::blas::{Gram, Summation};
 use crate::error::Result;
-use crate::kernels::Record;
 use crate::kernels::shared::{Bounds, FINDING_COUNT, NewMoments, WeightFigures};
 use crate::kernels::stats::Program;
+use crate::kernels::{Record, drift};
 use crate::runtime::{Event, Queue};
 
 /// The weights that a group checks.
@@ -37,6 +37,8 @@ pub(super) fn moments_of<T: Real, W: Real>(
     moments: NewMoments<'_, W>,
     ready: &Event,
 ) -> Result<Event> {
+    // In a first fit, another thread is compiling the program below.
+    gram.build(queue)?;
     let (program, batch, summation) = (Program::<W, T>::new(queue, &[])?, gram.batch, gram.summation);
     let (rows, width) = (batch.x.nrows(), batch.x.ncols() + batch.y.ncols());
     let spare_range = summation == Summation::Wide && size_of::<W>() > size_of::<T>();
@@ -69,6 +71,7 @@ pub(super) fn moments_of<T: Real, W: Real>(
         done = gram.sum(queue, frame.view(), reframed.as_mat_ref(), &mut totals, &done)?;
     }
     if drifts {
+        let program = drift::Program::<W, T>::new(queue, &[])?;
         let measure = program.measure_drift(gram.run(), batch, &frame, &totals, &of_weights, &mut drift);
         done = measure.run(queue, width, &[&done])?;
     }

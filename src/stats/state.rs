@@ -9,10 +9,10 @@ use crate::array::{Matrix, Real, Tiles, Vector};
 use crate::blas::Gram;
 use crate::error::{CallSite, Error, Result};
 use crate::kernels::Record;
+use crate::kernels::merge::Program;
 use crate::kernels::shared::{
     COUNT_PLACES, ColumnMoments, FAULT_COLUMN_PLACE, FAULT_ROW_PLACE, Moments, NO_EXPONENT, NewMoments, ROWS_PLACE,
 };
-use crate::kernels::stats::Program;
 use crate::runtime::{Event, Queue};
 use crate::team::{Packed, Portable};
 

@@ -65,8 +65,8 @@ typedef struct {
 
 INLINE real2 plus_both(real2 a, real2 b) { return a + b; }
 
-DEFINE_GROUP_FOLD(group_pair_sum, pair, pair_add)
-DEFINE_GROUP_FOLD(group_plain_sum, real2, plus_both)
+DEFINE_COMPACT_GROUP_FOLD(group_pair_sum, pair, pair_add)
+DEFINE_COMPACT_GROUP_FOLD(group_plain_sum, real2, plus_both)
 
 // Errors are measured in two norms: of the scaled solution, and of the coefficients in the data's units. The second is
 // taken relative to the largest unit, 2 to this power.

@@ -161,7 +161,6 @@ impl Precision {
 
 /// Builds the programs of a first step of refinement.
 pub(super) fn build_gradient<T: Real, W: Real>(queue: &Queue) -> Result<()> {
-    refine::Program::<W>::new(queue, &[])?;
     let (stays_narrow, is_paired) = Precision::Doubled.arithmetic::<T, W>(queue);
     let parameters = [("PAIRED", is_paired.into())];
     match stays_narrow {
