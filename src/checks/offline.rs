@@ -54,8 +54,8 @@ fn portable_builds(registers: usize, fp64: bool) -> Builds {
     let built = queue.context().attempted_builds();
     let names = programs::ALL.iter().map(|program| program.name);
     let unbuilt: Vec<_> = names.filter(|name| built.iter().all(|(other, _)| other != name)).collect();
-    // It has no kernels.
-    assert_eq!(unbuilt, ["prelude"]);
+    // The prelude has no kernels, and drift is measured against f64.
+    assert_eq!(unbuilt, if fp64 { &["prelude"][..] } else { &["drift", "prelude"] });
     built
 }
 
