@@ -16,6 +16,8 @@ TIMINGS_PER_TURN = 3
 TIMING_SECONDS = 0.004
 LONG_SECONDS = 0.25
 """A timing this long is not repeated within a turn."""
+VERY_LONG_SECONDS = 5.0
+"""And one this long, which noise hardly moves, gets a single turn."""
 CPU_PAUSE_SECONDS = 0.15
 """OpenBLAS's threads spin for a while after a call, and would take cores from the next contender."""
 
@@ -27,8 +29,10 @@ def fault(name: str, contender: Contender, judge: Judge, tolerance: float) -> st
 
 def take_turns(case: Case, contenders: dict[str, Contender], arrays: Arrays) -> dict[str, float]:
     best = {name: contender.seconds(case.calls or 1) for name, contender in contenders.items()}
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         for name, contender in contenders.items():
+            if turn > 0 and best[name] > VERY_LONG_SECONDS:
+                continue
             time.sleep(0 if arrays.is_gpu else CPU_PAUSE_SECONDS)
             for _ in range(TIMINGS_PER_TURN if best[name] < LONG_SECONDS else 1):
                 calls = case.calls or max(1, round(TIMING_SECONDS / best[name]))

@@ -61,9 +61,12 @@ pub struct Operand {
 }
 
 impl Operand {
+    pub fn period<T: Number>(&self) -> Result<Array1<T>> {
+        Ok(read_npy(&self.period)?)
+    }
+
     pub fn on_host<T: Number>(&self) -> Result<Array2<T>> {
-        let period: Array1<T> = read_npy(&self.period)?;
-        let (period, mut values) = (period.to_vec(), vec![T::ZERO; self.rows * self.cols]);
+        let (period, mut values) = (self.period::<T>()?.to_vec(), vec![T::ZERO; self.rows * self.cols]);
         values.chunks_mut(period.len()).for_each(|part| part.copy_from_slice(&period[..part.len()]));
         let mut matrix = Array2::from_shape_vec((self.rows, self.cols).set_f(!self.by_rows), values)?;
         self.diagonal.inspect(|&value| matrix.diag_mut().fill(T::from_f64(value)));
@@ -71,7 +74,7 @@ impl Operand {
     }
 
     pub fn on_device<T: Number>(&self, queue: &Queue) -> Result<Matrix<T>> {
-        let period = Vector::from_ndarray(queue, &read_npy::<_, Array1<T>>(&self.period)?)?;
+        let period = Vector::from_ndarray(queue, &self.period::<T>()?)?;
         let len = self.rows * self.cols;
         let mut values = Vector::zeros(queue, len)?;
         for first in (0..len).step_by(period.len()) {

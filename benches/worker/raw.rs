@@ -53,13 +53,19 @@ impl Device {
 
     /// A buffer with the contiguous `matrix` as it lies.
     pub fn upload<T: Number>(&self, matrix: &Array2<T>) -> Result<Buffer<T>> {
-        let values = matrix.as_slice_memory_order().ok_or("the matrix is not contiguous")?;
-        // SAFETY: no host pointer is given, and the write blocks and is as long as the buffer.
-        unsafe {
-            let mut buffer = Buffer::create(&self.context, CL_MEM_READ_WRITE, values.len(), ptr::null_mut())?;
-            self.queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, values, &[])?;
-            Ok(buffer)
+        self.repeat(matrix.as_slice_memory_order().ok_or("the matrix is not contiguous")?, matrix.len())
+    }
+
+    /// A buffer of `len` elements that repeats `period`.
+    fn repeat<T: Number>(&self, period: &[T], len: usize) -> Result<Buffer<T>> {
+        // SAFETY: no host pointer is given.
+        let mut buffer = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, len, ptr::null_mut()) }?;
+        for first in (0..len).step_by(period.len()) {
+            let part = &period[..period.len().min(len - first)];
+            // SAFETY: the write blocks, and ends within the buffer.
+            unsafe { self.queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, first * size_of::<T>(), part, &[]) }?;
         }
+        Ok(buffer)
     }
 
     /// The column-major matrix that starts at element `offset`.
@@ -85,7 +91,9 @@ pub fn prepare<T: Number>(device: &Device, work: &str, operands: &[Operand]) -> 
         "copy_all" => (len / per_run, 256, len),
         _ => (len / per_run / RUNS, 256, len / per_run / RUNS / 256),
     };
-    let (x, y) = (device.upload(&operands[0].on_host::<T>()?)?, device.upload(&Array2::<T>::zeros((out_len, 1)))?);
+    let x = device.repeat(&operands[0].period::<T>()?.to_vec(), len)?;
+    let checked = out_len.min(CHECKED_LEN);
+    let y = device.repeat(&vec![T::ZERO; checked], out_len)?;
 
     let (queue, reader) = (Rc::clone(&device.queue), device.clone());
     let run = move |y: &mut Buffer<T>, calls| {
@@ -101,6 +109,5 @@ pub fn prepare<T: Number>(device: &Device, work: &str, operands: &[Operand]) -> 
         }
         Ok(last.map_or(Ok(()), |event| event.wait())?)
     };
-    let checked = out_len.min(CHECKED_LEN);
     job(y, run, move |y| Ok(vec![reader.download(y, out_len - checked, (checked, 1))?]))
 }
