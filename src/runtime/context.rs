@@ -174,10 +174,10 @@ impl ContextBuilder {
         if let Some(obstacle) = device.profile().obstacle() {
             return Err(site.unsupported(format!("{} cannot be used: {obstacle}", device.name())));
         }
-        self.assemble(RawContext::new(device.raw).during(site)?, device, site)
+        self.assemble(RawContext::new(device.raw).during(site)?, false, device, site)
     }
 
-    pub(super) fn assemble(self, raw: RawContext, device: Device, site: CallSite) -> Result<Context> {
+    pub(super) fn assemble(self, raw: RawContext, is_adopted: bool, device: Device, site: CallSite) -> Result<Context> {
         let variant = self.variant.map_or_else(|| environment::variant(site), |variant| Ok(Some(variant)))?;
         if let Some(variant) = variant.filter(|variant| !device.variants().contains(variant)) {
             let asker = if self.variant.is_none() { " that CLFLOW_VARIANT asks for" } else { "" };
@@ -186,7 +186,7 @@ impl ContextBuilder {
             return Err(site.unsupported(format!("{name} cannot run the {variant} kernels{asker}; use {others}")));
         }
         let (given, folder) = (self.f64_rate.or(environment::f64_rate(site)?), self.cache_dir.as_deref());
-        let f64_rate = given.unwrap_or_else(|| f64_rate::of(&device, folder));
+        let f64_rate = given.unwrap_or_else(|| f64_rate::of(&device, (!is_adopted).then_some(&raw), folder));
         let mut capabilities = Capabilities::new(device.profile(), variant, f64_rate, folder);
         capabilities.f32_launch_work = self.launch_work.unwrap_or(capabilities.f32_launch_work);
         log::info!("{}: {capabilities}", device.name());

@@ -34,12 +34,15 @@ impl Contents for Rate {
     }
 }
 
-/// A device that cannot be measured counts as slow, which costs only speed.
-pub(super) fn of(device: &Device, folder: Option<&Path>) -> f64 {
+/// A device that cannot be measured counts as slow, which costs only speed. `unused` is an OpenCL context that nobody
+/// else has yet, if there is one.
+pub(super) fn of(device: &Device, unused: Option<&RawContext>, folder: Option<&Path>) -> f64 {
     match device.profile() {
         Profile { fp64: false, .. } => 0.0,
         profile @ Profile { kind: DeviceKind::Gpu, .. } => remembered(profile, folder, || {
-            measure(device).unwrap_or_else(|failure| {
+            // In a context of the caller's, the measurement could wait for the caller's work or gates.
+            let apart = || measure(device, &RawContext::new(device.raw)?);
+            unused.map_or_else(apart, |context| measure(device, context)).unwrap_or_else(|failure| {
                 log::warn!("taking f64 to be slow on {}: timing it failed with {}", profile.name, failure.code_name());
                 Measurement { rate: 0.0, is_sure: false }
             })
@@ -77,11 +80,10 @@ fn path_in(folder: &Path, profile: &Profile) -> PathBuf {
     folder.join(format!("rate-{:032x}.clflow", disk_cache::key("", profile)))
 }
 
-/// It has a context and a queue of its own, so it never waits for the caller's work or gates.
-fn measure(device: &Device) -> DriverResult<Measurement> {
-    let (context, profile) = (RawContext::new(device.raw)?, device.profile());
-    let (queue, never) = (RawQueue::new(&context, device.raw, true)?, RawBuffer::new(&context, 4)?);
-    let (program, group) = (RawProgram::from_source(&context, SOURCE)?, profile.max_group_size.min(256));
+fn measure(device: &Device, context: &RawContext) -> DriverResult<Measurement> {
+    let profile = device.profile();
+    let (queue, never) = (RawQueue::new(context, device.raw, true)?, RawBuffer::new(context, 4)?);
+    let (program, group) = (RawProgram::from_source(context, SOURCE)?, profile.max_group_size.min(256));
     program.build(device.raw, "-w")?;
     let kernels = [program.kernel("multiply_add_float")?, program.kernel("multiply_add_double")?];
     let start = Instant::now();
@@ -178,7 +180,8 @@ mod tests {
     #[test]
     fn the_kernel_runs_on_the_device_in_hand() {
         let device = Device::preferred().unwrap();
-        assert!(!device.supports_f64() || (1.0 / 256.0..=1.0).contains(&measure(&device).unwrap().rate));
+        let context = RawContext::new(device.raw).unwrap();
+        assert!(!device.supports_f64() || (1.0 / 256.0..=1.0).contains(&measure(&device, &context).unwrap().rate));
     }
 
     #[test]

@@ -30,7 +30,7 @@ impl ContextBuilder {
         let site = CallSite::here("ContextBuilder::adopt");
         // SAFETY: the caller vouches for the handle.
         let raw = unsafe { RawContext::retain(context) }.during(site)?;
-        self.assemble(raw, Device::describe(RawDevice::from_id(device), site)?, site)
+        self.assemble(raw, true, Device::describe(RawDevice::from_id(device), site)?, site)
     }
 
     /// As [`adopt`](Self::adopt), with the context and the device of the caller's `queue`. [`QueueBuilder::adopt`] then

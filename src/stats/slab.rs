@@ -7,7 +7,7 @@ use crate::blas::{Gram, Summation};
 use crate::error::Result;
 use crate::kernels::shared::{Bounds, FINDING_COUNT, NewMoments, WeightFigures};
 use crate::kernels::stats::Program;
-use crate::kernels::{Record, drift};
+use crate::kernels::{Record, drift, weights};
 use crate::runtime::{Event, Queue};
 
 /// The weights that a group checks.
@@ -60,6 +60,7 @@ pub(super) fn moments_of<T: Real, W: Real>(
     let survey = program.survey(spare_bits, spare_range, batch, &mut frame, &mut findings, &mut reframed);
     let mut done = survey.run(queue, width, &[ready])?;
     if weight_groups > 0 {
+        let program = weights::Program::<W, T>::new(queue, &[])?;
         let check = program.check_weights(drifts, &batch.weights, &mut findings, &mut of_weights);
         done = check.run(queue, weight_groups, &[&done])?;
     }

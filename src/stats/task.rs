@@ -10,7 +10,7 @@ use super::state::{Faulty, State};
 use crate::array::{Matrix, Real};
 use crate::blas::Summation;
 use crate::error::Result;
-use crate::kernels::stats::Program;
+use crate::kernels::weights::Program;
 use crate::runtime::{Event, Queue};
 use crate::team::Portable;
 
