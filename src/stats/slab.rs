@@ -37,8 +37,6 @@ pub(super) fn moments_of<T: Real, W: Real>(
     moments: NewMoments<'_, W>,
     ready: &Event,
 ) -> Result<Event> {
-    // In a first fit, another thread is compiling the program below.
-    gram.build(queue)?;
     let (program, batch, summation) = (Program::<W, T>::new(queue, &[])?, gram.batch, gram.summation);
     let (rows, width) = (batch.x.nrows(), batch.x.ncols() + batch.y.ncols());
     let spare_range = summation == Summation::Wide && size_of::<W>() > size_of::<T>();

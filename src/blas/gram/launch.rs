@@ -116,14 +116,6 @@ impl<'a, T: Real, W: Real> Gram<'a, T, W> {
         })
     }
 
-    /// Has the kernel compiled now, and not only when it is first launched.
-    pub fn build(&self, queue: &Queue) -> Result<()> {
-        match self.plan.computes_wide(self.summation) {
-            true => Program::<W, T, W>::new(queue, &self.plan.parameters).map(drop),
-            false => Program::<T, T, W>::new(queue, &self.plan.parameters).map(drop),
-        }
-    }
-
     /// The rows in the longest run.
     pub fn run(&self) -> usize {
         self.plan.run

@@ -12,7 +12,7 @@ use super::{absorb, first_pass};
 use crate::array::Real;
 use crate::blas::Summation;
 use crate::error::Result;
-use crate::kernels::{diagnosis, refine, regression, stats};
+use crate::kernels::{diagnosis, refine, regression};
 use crate::models::inference::{self, Covariance};
 use crate::runtime::{Build, Queue};
 use crate::stats::{Batch, BatchSource, Data, Duty, Gather, Moments, Reader, fit_across, in_wide};
@@ -23,10 +23,9 @@ pub(crate) fn duties<T: Real, W: Real>() -> [Duty<T>; 3] {
     [Duty::of::<Gather<W>>(), Duty::of::<Along<W>>(), Duty::of::<Gradient<W>>()]
 }
 
-/// The programs that a plain fit needs beside its Gram kernel, the slowest to compile first.
+/// The programs that a plain fit goes on to need after its first pass, the slowest to compile first.
 fn programs<T: Real, W: Real>(features: Option<usize>) -> Vec<Build<'static>> {
     vec![
-        Box::new(|queue| stats::Program::<W, T>::new(queue, &[]).map(drop)),
         Box::new(|queue| regression::Program::<W>::new(queue, &[]).map(drop)),
         Box::new(|queue| diagnosis::Program::<W>::new(queue, &[]).map(drop)),
         Box::new(move |queue| build_factor::<W>(queue, features.unwrap_or(1))),
