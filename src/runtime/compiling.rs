@@ -9,8 +9,8 @@ use super::driver::RawContext;
 use super::{Context, Queue, lock};
 use crate::error::Result;
 
-/// Each holds an OpenCL context, which takes some hundreds of megabytes and a tenth of a second on a GPU. Much of
-/// NVIDIA's compiler runs one thread at a time even across contexts, so more would be slower.
+/// Each holds an OpenCL context, which takes some hundreds of megabytes and a tenth of a second on a GPU. On an H100,
+/// a first fit was slower with four or six: much of NVIDIA's compiler seems to be serial even across contexts.
 const MOST_HELPERS: usize = 3;
 
 /// Work whose point is the programs that it builds.

@@ -67,7 +67,7 @@ pub struct Launch<'a> {
 impl Program {
     /// Starts a launch of the kernel called `name`.
     pub fn kernel<'a>(&self, name: &'a str) -> Launch<'a> {
-        // Each has room for the library's longest lists, within the 1 KiB that allocators serve from a thread's cache.
+        // Each stays under the 1 KiB that allocators serve from a thread's own cache.
         Launch {
             program: self.clone(),
             name,

@@ -14,7 +14,7 @@ use crate::kernels::regression::Program;
 use crate::kernels::shared::{Diagnosis, FeatureFigures, Progress, TargetFigures};
 use crate::runtime::{Event, Queue};
 
-/// More figures than this take longer to download in vain than a wait does.
+/// The most figures that may be downloaded in vain: enough for one target of 64 features, with the root.
 const MOST_AHEAD: usize = 5000;
 
 /// What the final figures depend on, beside the solution and its [`Standing`].

@@ -12,15 +12,14 @@ from ._arrays import choose_handle
 from ._checks import checked_count
 from ._estimator import UnchangedOnFailure
 from ._handle import Handle
-from ._inference import JointTests, WaldTest, names_of
+from ._inference import JointTests, WaldTest
 from ._labels import DeviceLabels, coded, recoded
 from ._linear_model import _Regression
-from ._summary import Summary
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from ._native import _Options, _Rows
+    from ._native import _Labels, _Options
 
 
 class Influence(NamedTuple):
@@ -128,38 +127,22 @@ class LinearRegression(JointTests, _Regression):
         `clusters` has a label of any type for each row, or two for two-way clusters. `absorb` has up to three, and each
         of their levels gets an intercept of its own.
         """
+
+        def take_labels(count: int) -> _Labels:
+            of_clusters, factors = coded(clusters, "clusters", count), coded(absorb, "absorb", count)
+            self._has_labels, self._levels = bool(of_clusters or factors), tuple(it.levels for it in factors)
+            self._factor_names = tuple(it.name or f"factor {index}" for index, it in enumerate(factors))
+            return [it.codes for it in of_clusters], [it.codes for it in factors]
+
         with UnchangedOnFailure(self, afresh=True):
-            if clusters is None and absorb is None:
-                self._has_labels, self._levels, self._factor_names = False, (), ()
-                self._fit(X, y, sample_weight, self._options())
-            else:
-                self._fit_labelled(X, y, sample_weight, clusters, absorb)
+            self._has_labels, self._levels, self._factor_names = False, (), ()
+            self._fit(
+                X, y, sample_weight, self._options(), None if clusters is None and absorb is None else take_labels
+            )
             self._warn()
             if clusters is not None:
                 self._warn_of_repair()
         return self
-
-    def _fit_labelled(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        clusters: ArrayLike | DeviceLabels | None,
-        absorb: ArrayLike | DeviceLabels | None,
-    ) -> None:
-        options = self._options()
-
-        def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
-            count = rows[0].shape[0]
-            of_clusters, factors = coded(clusters, "clusters", count), coded(absorb, "absorb", count)
-            labels = [it.codes for it in of_clusters], [it.codes for it in factors]
-            model, moments = _native.LinearModel.fit(handle._queue, options, rows, labels, summary.is_wide)
-            self._summary, self._has_labels = summary.holding(moments, handle), any(labels)
-            self._levels, self._target_names = tuple(it.levels for it in factors), names_of(y)
-            self._factor_names = tuple(it.name or f"factor {index}" for index, it in enumerate(factors))
-            self._publish(model)
-
-        self._learn(X, y, sample_weight, attempt)
 
     def predict(self, X: ArrayLike, absorb: ArrayLike | DeviceLabels | None = None) -> NDArray[Any]:
         """The predictions of `coef_` and `intercept_` as they stand, with as many dimensions as y had.

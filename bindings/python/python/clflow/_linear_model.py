@@ -22,7 +22,7 @@ from ._summary import Summary
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from ._native import _Options, _Rows
+    from ._native import _Labels, _Options, _Rows
 
 MOST_DIGITS = 17
 NARROW_DIGITS = 5
@@ -96,9 +96,19 @@ class _Regression(Linear, Tests, MultiOutputMixin, RegressorMixin, Estimator):  
             self._warn()
         return self
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, options: _Options) -> None:
+    def _fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        options: _Options,
+        take_labels: Callable[[int], _Labels] | None = None,
+    ) -> None:
+        """`take_labels` gives the codes of the clusters and the absorbed factors of that many rows."""
+
         def attempt(handle: Handle, rows: _Rows, summary: Summary) -> None:
-            model, moments = _native.LinearModel.fit(handle._queue, options, rows, ([], []), summary.is_wide)
+            labels = take_labels(rows[0].shape[0]) if take_labels else ([], [])
+            model, moments = _native.LinearModel.fit(handle._queue, options, rows, labels, summary.is_wide)
             self._summary, self._target_names = summary.holding(moments, handle), names_of(y)
             self._publish(model)
 
