@@ -7,7 +7,13 @@
 #else
 #define SUB_GROUPS
 #endif
+#ifdef STACKED
+// STACKED means PoCL before 6. It aborts if a kernel that names its size is running when its program's binary is asked
+// for, in any context. It compiles for the size of each launch anyway.
+#define KERNEL_OF(size) __kernel
+#else
 #define KERNEL_OF(size) __kernel __attribute__((reqd_work_group_size(size, 1, 1), SUB_GROUPS))
+#endif
 // A kernel that keeps to MOST_REGISTERS, if that is defined. NVIDIA's compiler ignores the cap if it knows the size.
 #ifdef MOST_REGISTERS
 #define CAPPED_KERNEL(size) __kernel

@@ -75,7 +75,7 @@ pub(crate) fn scattered<T: Real>(rows: usize, cols: usize) -> Array2<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Batch, Context, Error, LinearRegression};
+    use crate::{Batch, Context, Error, LinearRegression, Matrix, blas};
 
     #[test]
     fn stored_programs_serve_other_data_in_a_new_context() {
@@ -101,5 +101,32 @@ mod tests {
         assert!(files() == stored);
         let idle: Vec<Build<'_>> = (0..100_000).map(|_| Box::new(|_: &Queue| Ok(())) as _).collect();
         assert!(matches!(run(&first.cancel_when(|| true), &idle, |_, _| ()), Err(Error::Cancelled { .. })));
+    }
+
+    #[test]
+    fn programs_are_stored_while_their_kernels_run() {
+        const SIDE: usize = 2000;
+        const MARK: &str = "CLFLOW_TEST_IS_ALONE";
+
+        let folder = tempfile::tempdir().unwrap();
+        if std::env::var_os(MARK).is_none() {
+            // Storing takes long enough to overlap the kernel's end only if PoCL has nothing cached.
+            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+            let again = again.arg("stored_while_their_kernels_run").env(MARK, "1").env("POCL_CACHE_DIR", folder.path());
+            let output = again.output().unwrap();
+            let has_passed = String::from_utf8_lossy(&output.stdout).contains("1 passed");
+            return assert!(output.status.success() && has_passed, "{output:?}");
+        }
+        let whole_launches = Context::builder().launch_work(1e12);
+        let queue = &whole_launches.cache_dir(Some(folder.path().into())).build().unwrap().queue();
+        let ones = Matrix::from_ndarray(queue, &Array2::<f32>::ones((SIDE, SIDE))).unwrap();
+        let mut product = Matrix::zeros(queue, SIDE, SIDE).unwrap();
+        let mut add = || blas::gemm(queue, 1.0, &ones, &ones, 1.0, &mut product, &[]).unwrap();
+        add().wait().unwrap();
+        let added = add();
+        // Into the middle of the product, on a CPU.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        run(queue, &[], |_, _| ()).unwrap();
+        assert!(product.to_ndarray(queue, &[&added]).unwrap().iter().all(|&sum| sum == 2.0 * SIDE as f32));
     }
 }
