@@ -14,8 +14,8 @@ use crate::kernels::regression::Program;
 use crate::kernels::shared::{Diagnosis, FeatureFigures, Progress, TargetFigures};
 use crate::runtime::{Event, Queue};
 
-/// The most figures that may be downloaded in vain: enough for one target of 64 features, with the root.
-const MOST_AHEAD: usize = 5000;
+/// The most figures that may be downloaded in vain: enough for one target of 128 features, with the root.
+const MOST_AHEAD: usize = 18_000;
 
 /// What the final figures depend on, beside the solution and its [`Standing`].
 #[derive(Clone, Copy)]
