@@ -1,5 +1,8 @@
 //! Building every program ahead of time.
 
+#[cfg(test)]
+#[path = "../../tests/suite/alone.rs"]
+mod alone;
 mod models;
 mod primitives;
 
@@ -106,16 +109,12 @@ mod tests {
     #[test]
     fn programs_are_stored_while_their_kernels_run() {
         const SIDE: usize = 2000;
-        const MARK: &str = "CLFLOW_TEST_IS_ALONE";
 
         let folder = tempfile::tempdir().unwrap();
-        if std::env::var_os(MARK).is_none() {
-            // Storing takes long enough to overlap the kernel's end only if PoCL has nothing cached.
-            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-            let again = again.arg("stored_while_their_kernels_run").env(MARK, "1").env("POCL_CACHE_DIR", folder.path());
-            let output = again.output().unwrap();
-            let has_passed = String::from_utf8_lossy(&output.stdout).contains("1 passed");
-            return assert!(output.status.success() && has_passed, "{output:?}");
+        // Storing takes long enough to overlap the kernel's end only if PoCL has nothing cached.
+        let uncached = [("POCL_CACHE_DIR", folder.path().as_os_str())];
+        if alone::is_rerun_alone("precompile::tests::programs_are_stored_while_their_kernels_run", &uncached) {
+            return;
         }
         let whole_launches = Context::builder().launch_work(1e12);
         let queue = &whole_launches.cache_dir(Some(folder.path().into())).build().unwrap().queue();

@@ -9,6 +9,7 @@ use clflow::ndarray::Array1;
 use clflow::{Allocator, Batch, Buffer, BufferRequest, Context, Error, LinearRegression, Matrix, Moments, Pca, Rung};
 use clflow::{Queue, Scalar, Uplo, Vector, blas, lapack};
 
+use crate::alone::is_rerun_alone;
 use crate::support::*;
 
 /// Grants so many requests, and refuses the rest.
@@ -70,7 +71,7 @@ fn a_request_larger_than_the_device_is_refused_at_once() {
 
 #[test]
 fn a_process_can_drop_everything_and_exit_with_work_in_flight() {
-    if is_rerun_alone("faults::a_process_can_drop_everything_and_exit_with_work_in_flight") {
+    if is_rerun_alone("faults::a_process_can_drop_everything_and_exit_with_work_in_flight", &[]) {
         return;
     }
     for order in 0..3 {

@@ -8,6 +8,7 @@ use clflow::{Event, LinearRegression, Matrix, Queue, Scalar, Vector, blas};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
+use crate::alone::is_rerun_alone;
 use crate::support::*;
 
 /// Each thread's grids keep growing, which is what older PoCL stumbles on when launches overlap.
@@ -96,7 +97,7 @@ fn random_graphs_over_shared_views_and_queues_equal_their_calls_in_order() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_million_calls_leave_memory_flat() {
-    if is_rerun_alone("load::a_million_calls_leave_memory_flat") {
+    if is_rerun_alone("load::a_million_calls_leave_memory_flat", &[]) {
         return;
     }
     let resident_bytes = || {

@@ -6,6 +6,7 @@ mod support;
 mod absorbed;
 mod accuracy;
 mod allocators;
+mod alone;
 mod arrays;
 mod batched;
 mod binning;

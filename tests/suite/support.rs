@@ -236,16 +236,3 @@ pub fn triangles() -> impl Iterator<Item = (Uplo, bool)> {
 pub fn around(edges: &[usize]) -> Vec<usize> {
     [0, 1].into_iter().chain(edges.iter().flat_map(|&edge| [edge - 1, edge, edge + 1])).collect()
 }
-
-/// Runs the test `name` in a process of its own and asserts that it passes, unless this is that process.
-pub fn is_rerun_alone(name: &str) -> bool {
-    const MARK: &str = "CLFLOW_TEST_IS_ALONE";
-    if std::env::var_os(MARK).is_some() {
-        return false;
-    }
-    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = again.args(["--exact", name]).env(MARK, "1").output().unwrap();
-    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}");
-    true
-}
